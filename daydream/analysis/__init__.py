@@ -1,0 +1,1 @@
+"""Calculations over the tables: frames in, frames out, no input or output."""

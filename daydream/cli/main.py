@@ -1,0 +1,87 @@
+"""The ``daydream`` command: find the subcommand, run it, and turn expected failures into sentences.
+
+A subcommand is a module of this package with ``configure(parser)`` and ``run(arguments) -> int``. Only
+the chosen module is imported, and it imports what it needs inside ``run``.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+
+from daydream import __version__
+from daydream.errors import DaydreamError, UsageError
+
+COMMANDS = {
+    "report": ("report", "write one offline HTML report from recorded runs"),
+    "compare": ("compare", "say whether a change helped; can gate a pull request"),
+    "sql": ("sql", "query the tables with DuckDB"),
+    "export": ("export", "write the tables as plain files"),
+    "summarize": ("summarize", "print a trajectory or a run folder as Markdown"),
+    "judge": ("judge", "have a coding agent judge runs, or check how far judges agree"),
+    "import": ("import_history", "bring a review bot's history from GitHub"),
+    "review": ("review", "review a repository's change and record the run (also: daydream TARGET)"),
+    "label": ("label", "record what you thought of an archived run"),
+    "post-findings": ("post_findings", "post a findings file to its pull request"),
+    "benchmark": ("benchmark", "build and run a private benchmark from your pull requests"),
+    "tasks": ("tasks", "compare coding agents on tasks with hidden tests"),
+}
+
+
+def _overview() -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {name:<15}{summary}" for name, (_, summary) in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="daydream",
+        usage="daydream COMMAND [options]",
+        description=f"Did that change make your AI code reviewer better?\n\ncommands:\n{listing}",
+        epilog="Start with `daydream report`. `daydream COMMAND --help` lists a command's options.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"daydream {__version__}")
+    return parser
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or words[0] in ("-h", "--help", "--version"):
+        _overview().parse_args(words or ["--help"])
+    name, *rest = words
+    if name == "bench":
+        raise UsageError("There is no `daydream bench`; use `daydream benchmark`.")
+    if name not in COMMANDS:
+        if name.replace("-", "").isalpha() and not name.startswith("-") and not Path(name).exists():
+            nearest = get_close_matches(name, COMMANDS, n=1)
+            advice = f"did you mean `daydream {nearest[0]}`?" if nearest else "see `daydream --help`."
+            raise UsageError(f"{name!r} is neither a command nor a folder to review; {advice}")
+        name, rest = "review", words
+    module_name, summary = COMMANDS[name]
+    module = import_module(f"daydream.cli.{module_name}")
+    parser = argparse.ArgumentParser(
+        prog=f"daydream {name}", description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+    )
+    module.configure(parser)
+    # Sources may stand between options, except in commands that have subcommands of their own.
+    parse = parser.parse_args if parser._subparsers else parser.parse_intermixed_args
+    return int(module.run(parse(rest)))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except DaydreamError as error:
+        print(f"daydream: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"daydream: {place}{error.strerror or error}; mend that and run it again.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("daydream: interrupted.", file=sys.stderr)
+        return 130
+    return status

@@ -1,0 +1,73 @@
+"""Options and output that several commands share."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from daydream.errors import UsageError
+from daydream.support.files import write_atomic
+from daydream.support.paths import output_folder
+
+
+def add_sources(parser: argparse.ArgumentParser, *, out: bool = True) -> None:
+    """The sources and how to read them. ``loading`` turns these into arguments for ``daydream.load``."""
+    parser.add_argument("sources", nargs="*", metavar="SOURCE", help="a file or folder of recorded runs")
+    group = parser.add_argument_group("reading")
+    group.add_argument("--db", metavar="FILE", help="a ReviewPhin database")
+    group.add_argument("--logs", metavar="DIR", help="its run logs, when they are not beside it")
+    group.add_argument(
+        "--map", action="append", default=[], metavar="OURS=THEIRS", help="rename a plain table's column"
+    )
+    group.add_argument(
+        "--changes", metavar="FILE", help="a table that dates prompt, model and release changes"
+    )
+    group.add_argument("--scheduler", metavar="ADDRESS", help="read and judge offline on this Dask cluster")
+    if out:
+        parser.add_argument("--out", metavar="DIR", help="folder for reports and caches (benchmark-report)")
+
+
+def add_period(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("selecting")
+    group.add_argument("--from", dest="since", metavar="DATE", help="first day (UTC), a timestamp, or 7d")
+    group.add_argument("--to", dest="until", metavar="DATE", help="last day (UTC), included")
+    group.add_argument("--modes", metavar="A,B", help="modes to keep, in place of reviews of the change")
+
+
+def pairs(entries: list[str], option: str) -> dict[str, str]:
+    """Repeated ``NAME=VALUE`` options as a mapping."""
+    for entry in entries:
+        if not all(entry.partition("=")):
+            raise UsageError(f"{option} takes NAME=VALUE, not {entry!r}.")
+    return {name.strip(): value for name, _, value in (entry.partition("=") for entry in entries)}
+
+
+def source_paths(arguments: argparse.Namespace) -> list[str]:
+    return [*arguments.sources, *([arguments.db] if arguments.db else [])]
+
+
+def loading(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Keyword arguments for ``daydream.load``, apart from ``output_dir``."""
+    return {
+        "logs": arguments.logs,
+        "columns": pairs(arguments.map, "--map") or None,
+        "changes": arguments.changes,
+        "scheduler": arguments.scheduler,
+    }
+
+
+def output_dir(arguments: argparse.Namespace) -> Path:
+    return output_folder(arguments.out)
+
+
+def emit_json(value: object, destination: str) -> None:
+    """Write JSON to a file, or for ``-`` to standard output."""
+    text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False, default=_plain)
+    if destination == "-":
+        print(text)
+    else:
+        write_atomic(Path(destination), text + "\n")
+
+
+def _plain(value: object) -> str:
+    return str(value.isoformat() if hasattr(value, "isoformat") else value)

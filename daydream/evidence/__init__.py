@@ -1,0 +1,1 @@
+"""The tables, and the readers that fill them from recorded files."""

@@ -1,0 +1,123 @@
+"""What a reader provides, and the helpers that most readers need."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from shutil import copyfile
+from tempfile import mkdtemp
+from typing import Any, NamedTuple
+
+import msgspec
+
+from daydream.errors import DaydreamError
+from daydream.evidence.rows import Rows
+from daydream.support.files import decode, read_bytes
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or folder in one format."""
+
+    path: Path
+    scratch: Path
+    """A folder for temporary copies, removed when loading ends."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For plain tables: our name for a column, to the user's."""
+    logs: Path | None = None
+    """For a ReviewPhin export: its logs, when they are not beside the database."""
+
+
+class Unit(NamedTuple):
+    """The smallest part of a source that is read again when it changes: usually one run."""
+
+    key: str
+    """Unique in the source and stable; the path of the unit's file or folder where it has one."""
+    stamp: str
+    """Differs whenever anything that ``read`` would see differs."""
+    payload: Any = None
+    """Whatever else ``read`` needs. It is pickled to worker processes."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A source format. The loader fills in ``runs.format`` and ``runs.source``."""
+
+    format: str
+    detect: Callable[[Path], bool]
+    """Whether the path itself is a source in this format. The loader searches folders below it."""
+    units: Callable[[Source], Iterable[Unit]]
+    """List the source's units cheaply. Raises ``DaydreamError`` when the whole source is unusable."""
+    read: Callable[[Source, Unit, Rows], None]
+    """Add one unit's rows, perhaps in another process. An exception costs that unit only."""
+    fill: Callable[[Source, Sequence[Unit]], Sequence[Unit]] | None = None
+    """Give a batch of units their payloads just before they are read, in the loading process."""
+
+
+def read_json(path: str | Path, shape: Any = Any) -> Any:
+    """Parse a JSON file. With a ``msgspec.Struct`` as its shape, other fields are skipped quickly."""
+    data = read_bytes(path)
+    if data[:1] in (b"\xef", b"\xff", b"\xfe"):
+        data = decode(data).encode()
+    return msgspec.json.decode(data, type=shape, strict=False)
+
+
+def derive_id(*parts: object) -> str:
+    """A stable id from a run's own content. Paths must not be among the parts."""
+    return hashlib.sha256("\x1f".join(map(str, parts)).encode(errors="replace")).hexdigest()[:24]
+
+
+def walk(folder: str, depth: int = 8) -> Iterator[os.DirEntry[str]]:
+    """The files below a folder, to a bounded depth. A folder that cannot be listed has none."""
+    try:
+        with os.scandir(folder) as listing:
+            entries = list(listing)
+    except OSError:
+        return
+    for entry in entries:
+        if not entry.is_dir():
+            yield entry
+        elif depth:
+            yield from walk(entry.path, depth - 1)
+
+
+def stamp(*paths: str | Path) -> str:
+    """A digest of the names, sizes and change times of these files and of all files below these folders."""
+    marks = []
+    for path in map(os.fspath, paths):
+        for name in [entry.path for entry in walk(path)] or [path]:
+            try:
+                status = os.stat(name)  # noqa: PTH116  (a Path per file doubles the time on large sources)
+                marks.append(f"{name}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")
+            except OSError:
+                marks.append(name)
+    return derive_id(*sorted(marks))
+
+
+def settled_database(path: Path, scratch: Path) -> Path:
+    """A SQLite file that holds all its commits: ``path``, or a copy with its pending WAL applied."""
+    log = Path(f"{path}-wal")
+    if not log.is_file() or not log.stat().st_size:
+        return path
+    copy = Path(mkdtemp(dir=scratch)) / "copy.sqlite"
+    copyfile(path, copy)
+    copyfile(log, f"{copy}-wal")
+    connection = sqlite3.connect(copy)
+    try:
+        connection.execute("pragma wal_checkpoint(truncate)")
+    except sqlite3.Error as error:
+        raise DaydreamError(
+            f"{path} is not a readable SQLite database ({error}); export it again."
+        ) from error
+    finally:
+        connection.close()
+    return copy
+
+
+def open_database(path: Path) -> sqlite3.Connection:
+    """Open a settled SQLite file in a way that never writes to it or beside it."""
+    connection = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
+    connection.text_factory = lambda data: data.decode(errors="replace")
+    return connection

@@ -1,0 +1,40 @@
+"""The known formats, and the search of a path for sources in them."""
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from daydream.evidence.readers.base import Reader
+from daydream.support.paths import OUTPUT_NAME
+
+# Modules of this package that define READER. The first to recognise a path reads it.
+MODULES = ("reviewphin", "code_review_bench", "workspace", "archive", "harbor", "omnibench", "atif", "tables")
+
+SEARCH_DEPTH = 4
+_NEVER_SEARCHED = {OUTPUT_NAME, "node_modules", "__pycache__"}
+_DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".sqlite", ".db", ".xlsx"}
+
+
+@cache
+def readers() -> dict[str, Reader]:
+    names = [f"{__package__}.{name}" for name in MODULES]
+    found = [import_module(name).READER for name in names if find_spec(name)]
+    return {reader.format: reader for reader in found}
+
+
+def discover(path: Path, depth: int = SEARCH_DEPTH) -> Iterator[tuple[Path, Reader | None]]:
+    """The sources at or below a path. What looks like data but is in no known format has no reader."""
+    try:
+        reader = next((reader for reader in readers().values() if reader.detect(path)), None)
+        children = sorted(path.iterdir()) if reader is None and path.is_dir() and depth else []
+    except OSError:
+        yield path, None
+        return
+    if reader or (path.suffix.lower() in _DATA_SUFFIXES and not children):
+        yield path, reader
+    for child in children:
+        hidden = child.name.startswith(".") and child.name != ".daydream"
+        if not hidden and child.name not in _NEVER_SEARCHED:
+            yield from discover(child, depth - 1)

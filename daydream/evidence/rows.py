@@ -1,0 +1,153 @@
+"""The collector that readers add rows to, and its conversion to typed, redacted frames."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from daydream.errors import DaydreamError
+from daydream.evidence.redaction import RULES
+from daydream.evidence.schema import COUNT, FLAG, NUMBER, SCHEMAS, TABLES, TEXT, TIME, conform
+from daydream.support.dates import as_utc, parse_time
+
+UNIT = "_unit"
+"""The column that says which unit of a source a row came from, until the tables are merged."""
+
+_ANY_SECRET = "|".join(f"(?:{pattern})" for pattern, _ in RULES)
+
+
+def describe(error: BaseException) -> str:
+    """An exception as the cause in a ``problems`` message."""
+    if isinstance(error, DaydreamError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"Could not be read: {error.strerror or error}."
+    if isinstance(error, RecursionError):
+        return "Could not be read: it is nested too deeply."
+    cause = f"the field {error} is missing" if isinstance(error, KeyError) else str(error).split("\n")[0]
+    return f"Could not be read: {cause[:300].rstrip('.')}."
+
+
+class Rows:
+    """What a reader found. Columns that a table does not declare are kept as further columns."""
+
+    def __init__(self) -> None:
+        self.unit = ""
+        self._rows: dict[str, list[dict[str, Any]]] = {table: [] for table in TABLES}
+        self._frames: dict[str, list[pl.DataFrame]] = {table: [] for table in TABLES}
+
+    def add(self, table: str, /, **values: Any) -> None:
+        """Add one row. A time may be a ``datetime`` or ISO 8601 text."""
+        values[UNIT] = self.unit
+        self._rows[table].append(values)
+
+    def extend(self, table: str, frame: pl.DataFrame) -> None:
+        """Add many rows whose values already have, or cast to, the declared types."""
+        if frame.height:
+            self._frames[table].append(conform(table, frame).with_columns(pl.lit(self.unit).alias(UNIT)))
+
+    def problem(self, path: str | Path, message: str, run_id: str | None = None) -> None:
+        self.add("problems", path=str(path), run_id=run_id, message=message)
+
+    @contextmanager
+    def attempt(self, path: str | Path, run_id: str | None = None) -> Iterator[None]:
+        """Turn any failure in the block into a ``problems`` row, and drop the block's other rows."""
+        marks = [(held, len(held)) for held in (*self._rows.values(), *self._frames.values())]
+        try:
+            yield
+        except (Exception, pl.exceptions.PanicException) as error:
+            for held, mark in marks:
+                if held is not self._rows["problems"]:
+                    del held[mark:]
+            self.problem(path, describe(error), run_id)
+
+    def frames(self) -> dict[str, pl.DataFrame]:
+        """The tables that have rows. ``problems`` is built last, so that it holds the wrong types seen."""
+        tables = {}
+        for table in TABLES:
+            parts = [*([self._frame(table)] if self._rows[table] else []), *self._frames[table]]
+            if parts:
+                tables[table] = redacted(pl.concat(parts, how="diagonal_relaxed"))
+        return tables
+
+    def _frame(self, table: str) -> pl.DataFrame:
+        rows = self._rows[table]
+        columns = []
+        for name in dict.fromkeys(name for keys in dict.fromkeys(map(tuple, rows)) for name in keys):
+            values = [row.get(name) for row in rows]
+            dtype = SCHEMAS[table].get(name) or _inferred(values)
+            if dtype == TIME or not set(map(type, values)) <= _PLAIN.get(dtype, {list, type(None)}):
+                values = self._coerced(table, name, dtype, values)
+            try:
+                columns.append(pl.Series(name, values, dtype))
+            except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+                columns.append(pl.Series(name, self._coerced(table, name, dtype, values), dtype))
+        return conform(table, pl.DataFrame(columns))
+
+    def _coerced(self, table: str, name: str, dtype: pl.DataType, values: list[Any]) -> list[Any]:
+        coerced = [_coerce(value, dtype) for value in values]
+        for row, before, after in zip(list(self._rows[table]), values, coerced, strict=True):
+            if after is None and before is not None and before != "":
+                self.unit = row[UNIT]
+                message = (
+                    f"{table}.{name} holds {ascii(before)[:60]}, which is not valid; it is left unknown."
+                )
+                self.problem("", message, row.get("run_id"))
+        return coerced
+
+
+_PLAIN: dict[pl.DataType, set[type]] = {
+    TEXT: {str, type(None)},
+    COUNT: {int, type(None)},
+    NUMBER: {float, type(None)},
+    FLAG: {bool, type(None)},
+}
+
+
+def _inferred(values: list[Any]) -> pl.DataType:
+    types = set(map(type, values)) - {type(None)}
+    if not types:
+        return pl.Null()
+    for dtype, allowed in ((FLAG, {bool}), (COUNT, {int}), (NUMBER, {int, float}), (TIME, {datetime})):
+        if types <= allowed:
+            return dtype
+    return pl.List(TEXT) if types == {list} else TEXT
+
+
+def _coerce(value: Any, dtype: pl.DataType) -> Any:
+    """The value in the column's type, or None when it has no such reading."""
+    if dtype == TIME:
+        return as_utc(value) if isinstance(value, datetime) else parse_time(value)
+    if isinstance(dtype, pl.List):
+        return [_coerce(item, TEXT) for item in value] if isinstance(value, list | tuple) else None
+    if not isinstance(value, str | int | float):
+        return None
+    if dtype == TEXT:
+        return str(value).encode(errors="replace").decode()
+    if dtype == FLAG:
+        return bool(value) if value in (0, 1) else None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    if dtype == NUMBER:
+        return number
+    return int(number) if number.is_integer() and abs(number) < 2**53 else None
+
+
+def redacted(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with credentials removed from its text columns. Ids are left, as tables join on them."""
+    names = [n for n, dtype in frame.schema.items() if dtype == TEXT and n != UNIT and not n.endswith("_id")]
+    if not names:
+        return frame
+    for hits in frame.select(pl.col(names).str.contains(_ANY_SECRET)):
+        if hits.any():
+            positions = hits.arg_true()
+            texts = frame[hits.name].gather(positions)
+            for pattern, marker in RULES:
+                texts = texts.str.replace_all(pattern, "${1}" + marker)
+            frame = frame.with_columns(frame[hits.name].clone().scatter(positions, texts))
+    return frame

@@ -1,0 +1,113 @@
+"""The declared columns of every table. Unknown is null, never 0 or an empty text. Times are UTC."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from daydream.evidence.vocabulary import SEVERITY_OF
+
+TEXT, COUNT, NUMBER, FLAG = pl.String(), pl.Int64(), pl.Float64(), pl.Boolean()
+TIME = pl.Datetime("us", "UTC")
+
+
+def _all(dtype: pl.DataType, names: str) -> dict[str, pl.DataType]:
+    return dict.fromkeys(names.split(), dtype)
+
+
+_DEFECT = {**_all(TEXT, "title body severity path"), **_all(COUNT, "start_line end_line")}
+_USAGE = {**_all(COUNT, "input_tokens cached_tokens output_tokens"), "cost_usd": NUMBER}
+
+SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
+    "runs": {
+        **_all(TEXT, "run_id format source"),
+        "started_at": TIME,
+        **_all(TEXT, "status error reviewer model prompt release tenant mode case_id head_sha"),
+        "attempt": COUNT,
+        **_all(TEXT, "title overview"),
+        **_all(COUNT, "files_changed lines_changed"),
+        **_USAGE,
+        "cost_source": TEXT,
+        "duration_s": NUMBER,
+        "outcome": TEXT,
+        "run_kind": TEXT,  # one of RUN_KINDS
+        "finding_count": COUNT,  # null when the findings were not recorded; 0 for a clean review
+        "session_modes": TEXT,  # comma-separated, in order, when a run did several jobs
+        "skip_reason": TEXT,  # why ``select`` leaves the run out
+        "limitation": TEXT,  # evidence that the run lacks
+        "url": TEXT,
+        "simulated": FLAG,
+        "isolated": FLAG,  # false for a benchmark run made on the host
+    },
+    "findings": {
+        **_all(TEXT, "run_id finding_id"),
+        **_DEFECT,
+        **_all(TEXT, "suggestion outcome extractor category confidence"),
+        "side": TEXT,  # "old" when the lines count in the file before the change
+        **_all(TEXT, "diff_hunk outcome_evidence"),
+    },
+    # A case listed here has gold. With no rows in ``gold`` it is clean: any finding on it is false.
+    "cases": {**_all(TEXT, "case_id gold_version"), "current": FLAG},
+    "gold": {**_all(TEXT, "case_id gold_version gold_id"), **_DEFECT, "optional": FLAG},
+    "judgments": {
+        **_all(TEXT, "run_id judge job state gold_version"),
+        **_all(COUNT, "tp fp fn"),
+        "error": TEXT,
+        "reused": FLAG,  # taken from the score cache
+        **_USAGE,  # the judge's own
+        "detail": TEXT,  # JSON: strengths, weaknesses and the scores of each finding
+    },
+    "matches": {**_all(TEXT, "run_id judge finding_id gold_id"), "confidence": NUMBER, "reason": TEXT},
+    "scores": {**_all(TEXT, "run_id judge metric"), "value": NUMBER, "reason": TEXT},
+    "steps": {
+        **_all(TEXT, "run_id agent"),
+        "step": COUNT,
+        "at": TIME,
+        **_all(TEXT, "role phase model"),
+        **_USAGE,
+    },
+    "tool_calls": {
+        **_all(TEXT, "run_id agent"),
+        "step": COUNT,
+        **_all(TEXT, "phase tool"),
+        "paths": pl.List(TEXT),  # files that the call read, relative to the checkout where known
+    },
+    # kind: "diff" (a row per changed file; text is null when only the name is known), "description",
+    # "inspection" (a tool's result), "instructions", "discussion". Readers may add kinds.
+    "context": _all(TEXT, "run_id kind path text"),
+    "problems": _all(TEXT, "path run_id message"),
+}
+TABLES = tuple(SCHEMAS)
+RUN_TABLES = tuple(name for name in TABLES if "run_id" in SCHEMAS[name] and name != "problems")
+"""The tables whose every row belongs to one run."""
+
+_DEFAULTS: Mapping[str, Mapping[str, str | bool]] = {
+    "runs": {"status": "complete", "run_kind": "review"},
+    "cases": {"current": True},
+    "gold": {"optional": False},
+    "judgments": {"state": "scored"},
+}
+
+
+def empty(table: str) -> pl.DataFrame:
+    return pl.DataFrame(schema=dict(SCHEMAS[table]))
+
+
+def conform(table: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """Give a frame the table's columns and types, in order. Further columns are kept after them."""
+    if not frame.height and not frame.width:
+        return empty(table)
+    columns = []
+    for name, dtype in SCHEMAS[table].items():
+        column = pl.col(name).cast(dtype) if name in frame.columns else pl.lit(None, dtype)
+        if name == "severity":
+            spelling = column.str.strip_chars().str.to_lowercase()
+            column = spelling.replace_strict(SEVERITY_OF, default=None, return_dtype=TEXT)
+        elif name in frame.columns and dtype == TEXT:
+            column = pl.when(column != "").then(column)
+        elif name in frame.columns and dtype == NUMBER:
+            column = pl.when(column.is_finite()).then(column)
+        if (default := _DEFAULTS.get(table, {}).get(name)) is not None:
+            column = column.fill_null(default)
+        columns.append(column.alias(name))
+    further = [name for name in frame.columns if name not in SCHEMAS[table]]
+    return frame.with_columns(columns)[[*SCHEMAS[table], *further]]

@@ -1,0 +1,1 @@
+"""Scoring reviews on the seven dimensions, and matching findings to gold."""

@@ -1,0 +1,1 @@
+"""Reports: sections as data first, rendered last."""

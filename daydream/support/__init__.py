@@ -1,0 +1,1 @@
+"""Plumbing shared by every layer. Importing any of it loads only the standard library."""

@@ -1,0 +1,79 @@
+"""Bounded reads and atomic writes."""
+
+import json
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from daydream.errors import DaydreamError
+
+MEGABYTE = 1024 * 1024
+MAX_FILE_BYTES = 256 * MEGABYTE
+"""The largest file that is read whole."""
+MAX_TYPED_BYTES = 16 * MEGABYTE
+"""The largest file of the kinds that people write: gold, manifests, prices, lists."""
+
+
+def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """A regular file's content. Raises ``OSError``, or ``DaydreamError`` for a pipe or an oversized file."""
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise DaydreamError(f"{path} is not a regular file; save its content to one.")
+        if status.st_size > limit:
+            raise DaydreamError(
+                f"{path} is {status.st_size / MEGABYTE:,.0f} MB, over the limit of "
+                f"{limit / MEGABYTE:,.0f} MB; split it or leave it out."
+            )
+        return file.read()
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32 text, with or without a byte order mark. Raises ``UnicodeDecodeError``."""
+    return data.decode(json.detect_encoding(data))
+
+
+def read_text(path: str | Path, limit: int = MAX_TYPED_BYTES) -> str:
+    """The text of a file that a user wrote. Every failure is a ``DaydreamError`` that names the file."""
+    try:
+        return decode(read_bytes(path, limit))
+    except OSError as error:
+        raise DaydreamError(f"Cannot read {path}: {error.strerror or error}; check the path.") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise DaydreamError(f"{path} is not UTF-8 text (line {line}); save it as UTF-8.") from error
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o600) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of ``path`` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:100]}.", suffix=".tmp")
+    temporary = Path(name)
+    try:
+        yield temporary
+        os.fsync(descriptor)
+        temporary.chmod(mode)
+        temporary.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, name):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+    finally:
+        os.close(descriptor)
+        temporary.unlink(missing_ok=True)
+
+
+def write_atomic(path: Path, content: str | bytes, mode: int = 0o600) -> Path:
+    """Write the whole file or leave the old one. Text is UTF-8."""
+    with replacing(path, mode) as temporary:
+        temporary.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+    return path
+
+
+def write_json(path: Path, value: object, mode: int = 0o600) -> Path:
+    """Write strict, indented JSON atomically."""
+    return write_atomic(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n", mode)
