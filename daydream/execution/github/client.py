@@ -1,0 +1,263 @@
+"""GitHub's REST and GraphQL APIs: one request at a time, with paging, retries and rate limits."""
+
+import base64
+import os
+import re
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import httpx
+
+from daydream import __version__
+from daydream.errors import DaydreamError
+from daydream.support.progress import notice
+
+PUBLIC_API = "https://api.github.com"
+_ATTEMPTS = 5
+_THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { id isResolved isOutdated comments(first: 100) { ...Comments } }
+    }
+  } }
+}"""
+_MORE_COMMENTS = """
+query($id: ID!, $after: String) {
+  node(id: $id) { ... on PullRequestReviewThread { comments(first: 100, after: $after) { ...Comments } } }
+}"""
+_COMMENTS = """
+fragment Comments on PullRequestReviewCommentConnection {
+  pageInfo { hasNextPage endCursor }
+  nodes { id body isMinimized viewerDidAuthor author { __typename login } }
+}"""
+
+
+class GitHubError(DaydreamError):
+    """A refused or failed request. ``status`` is None when there was no HTTP error status."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class RateLimited(GitHubError):
+    """A rate limit that was not waited out."""
+
+
+def repository_name(text: str) -> str:
+    """``OWNER/REPO``, from that or from the repository's address."""
+    name = re.sub(r"^(?:https?://[^/]+/|git@[^:]+:)|(?:\.git)?/?$", "", text.strip())
+    if not re.fullmatch(r"[\w-][\w.-]*/(?!\.+$)[\w.-]+", name, re.ASCII):
+        raise DaydreamError(f"{text!r} does not name a repository; write it as OWNER/REPO.")
+    return name
+
+
+def find_token(host: str) -> str | None:
+    """The token in the environment, or else that of the ``gh`` command's login to this host."""
+    enterprise = [] if host == "github.com" else ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
+    for name in [*enterprise, "GH_TOKEN", "GITHUB_TOKEN"]:
+        if token := os.environ.get(name, "").strip():
+            return token
+    try:
+        command = ["gh", "auth", "token", "--hostname", host]
+        login = subprocess.run(command, capture_output=True, text=True, timeout=20, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return login.stdout.strip() or None
+
+
+class GitHub:
+    """A connection to ``base_url``, else to ``GITHUB_API_URL``, else to github.com.
+
+    With ``wait=False`` a rate limit raises ``RateLimited`` in place of a pause.
+    """
+
+    def __init__(
+        self,
+        base_url: str | None = None,
+        token: str | None = None,
+        *,
+        wait: bool = True,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        given = (base_url or os.environ.get("GITHUB_API_URL") or PUBLIC_API).strip().rstrip("/")
+        parts = re.fullmatch(r"(https?://)(api\.)?([\w.-]+(?::\d{1,5})?)(/[\w./-]*)?", given)
+        if not parts:
+            raise DaydreamError("The GitHub API address is not valid; write one like https://HOST/api/v3.")
+        scheme, api, self.host, path = parts.groups("")
+        if self.host == "github.com" or self.host.endswith(".ghe.com"):
+            self.base_url = f"{scheme}api.{self.host}"
+        else:  # Enterprise Server, which has the API below its own address
+            self.host = api + self.host
+            self.base_url = f"{scheme}{self.host}{path or '/api/v3'}"
+        self.web_url = scheme + self.host
+        self.token = token or find_token(self.host)
+        if self.token and not re.fullmatch(r"[!-~]+", self.token):
+            raise DaydreamError("The GitHub token holds spaces or unusual characters; set GH_TOKEN again.")
+        self.request_count = 0
+        self._wait, self._sleep = wait, sleep
+        headers = {"Accept": "application/vnd.github+json", "User-Agent": f"daydream/{__version__}"}
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
+        # httpx drops the Authorization header on a redirect to another origin.
+        self._http = httpx.Client(headers=headers, timeout=60, follow_redirects=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def get(self, path: str, **parameters: Any) -> Any:
+        return self._send("GET", self.base_url + path, params=parameters or None)[0]
+
+    def pages(self, path: str, **parameters: Any) -> Iterator[Any]:
+        """Each item of a REST list. A page is asked for only when it is reached."""
+        url = httpx.URL(self.base_url + path, params={"per_page": 100, **parameters})
+        while True:
+            items, response = self._send("GET", url)
+            yield from items
+            if "next" not in response.links:
+                return
+            url, previous = url.join(response.links["next"]["url"]), url
+            if (url.scheme, url.netloc) != (previous.scheme, previous.netloc) or url == previous:
+                raise GitHubError(f"The next page of {path} is not on {self.base_url}; check that address.")
+
+    def post(self, path: str, body: Any) -> Any:
+        """Write once. Only a rate limit is retried: after any other failure the write may have happened."""
+        return self._send("POST", self.base_url + path, repeatable=False, json=body)[0]
+
+    def graphql(self, query: str, **variables: Any) -> Any:
+        """The ``data`` of a query or mutation."""
+        if not self.token:
+            raise GitHubError("GitHub needs a token for this; set GH_TOKEN, or run `gh auth login`.", 401)
+        url = self.base_url.removesuffix("/v3") + "/graphql"
+        repeatable = not query.lstrip().startswith("mutation")
+        reply, _ = self._send("POST", url, repeatable, json={"query": query, "variables": variables})
+        if errors := reply.get("errors"):
+            status = {"NOT_FOUND": 404, "FORBIDDEN": 403}.get(errors[0].get("type"))
+            raise GitHubError(f"GitHub refused a query: {_reason(reply)}.", status)
+        return reply["data"]
+
+    def repository(self, name: str) -> Any:
+        """The REST description of ``OWNER/REPO``. After a rename, ``full_name`` is the new name."""
+        try:
+            return self.get(f"/repos/{repository_name(name)}")
+        except GitHubError as error:
+            if error.status != 404:
+                raise
+            remedy = "that your token may read it" if self.token else "set GH_TOKEN if it is private"
+            message = f"{self.host} shows no repository {name}; check the spelling, and {remedy}."
+            raise GitHubError(message, 404) from error
+
+    def review_threads(self, repository: str, number: int) -> list[Any]:
+        """A pull request's threads. ``comments`` is the whole list; their ``id`` is REST's ``node_id``."""
+        owner, name = repository.split("/")
+        threads = self.nodes(
+            _THREADS + _COMMENTS,
+            "repository.pullRequest.reviewThreads",
+            owner=owner,
+            name=name,
+            number=number,
+        )
+        more = _MORE_COMMENTS + _COMMENTS
+        return [
+            thread
+            | {"comments": list(self.nodes(more, "node.comments", thread["comments"], id=thread["id"]))}
+            for thread in threads
+        ]
+
+    def nodes(self, query: str, path: str, page: Any = None, /, **variables: Any) -> Iterator[Any]:
+        """Each node of the connection at a dotted path, paged by ``$after``, from ``page`` if one is held."""
+        while True:
+            if page is not None:
+                yield from filter(None, page["nodes"] or ())
+                if not page["pageInfo"]["hasNextPage"]:
+                    return
+            page = self.graphql(query, after=page and page["pageInfo"]["endCursor"], **variables)
+            for key in path.split("."):
+                if (page := page[key]) is None:
+                    return
+
+    def git_url(self, repository: str) -> str:
+        return f"{self.web_url}/{repository}.git"
+
+    def git_environment(self) -> dict[str, str]:
+        """Variables that give git the token, for this host only, without it reaching a file or argument."""
+        environment = {"GIT_TERMINAL_PROMPT": "0"}
+        if self.token:
+            credentials = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
+            environment["GIT_CONFIG_COUNT"] = "1"
+            environment["GIT_CONFIG_KEY_0"] = f"http.{self.web_url}/.extraHeader"
+            environment["GIT_CONFIG_VALUE_0"] = f"Authorization: Basic {credentials}"
+        return environment
+
+    def _send(
+        self, method: str, url: str | httpx.URL, repeatable: bool = True, **options: Any
+    ) -> tuple[Any, httpx.Response]:
+        attempt = 0
+        while True:
+            attempt += 1
+            self.request_count += 1
+            retry = repeatable and attempt < 3
+            try:
+                response = self._http.request(method, url, **options)
+            except httpx.HTTPError as error:
+                if not retry:
+                    message = f"Cannot reach {self.base_url} ({error}); check the address and the network."
+                    raise GitHubError(message) from error
+                self._sleep(attempt)
+                continue
+            try:
+                reply = response.json()
+            except ValueError:
+                reply = None
+            if (pause := _rate_limit_pause(response, reply, attempt)) is not None:
+                until = time.strftime("%H:%M:%S UTC", time.gmtime(time.time() + pause))
+                if not self._wait or attempt >= _ATTEMPTS:
+                    message = f"GitHub's rate limit is reached; run the command again after {until}."
+                    raise RateLimited(message, response.status_code)
+                notice(f"GitHub's rate limit is reached; waiting until {until}.")
+                self._sleep(pause)
+            elif response.is_server_error and retry:
+                self._sleep(attempt)
+            elif response.is_success and isinstance(reply, dict | list):
+                return reply, response
+            else:
+                raise GitHubError(self._refusal(response, reply), response.status_code)
+
+    def _refusal(self, response: httpx.Response, reply: Any) -> str:
+        status, request = response.status_code, f"{response.request.method} {response.request.url.path}"
+        if status == 401:
+            cause = "rejected the token" if self.token else "needs a token"
+            return f"{self.host} {cause}; set GH_TOKEN to a valid one, or run `gh auth login`."
+        if status >= 500:
+            return f"{self.host} failed with status {status} on {request}; try again later."
+        if not isinstance(reply, dict):
+            return f"{self.base_url} does not answer like GitHub's API (status {status}); check the address."
+        remedy = "; check that it exists and that the token has access" if status in (403, 404) else ""
+        return f"{self.host} answered {request} with {status}: {_reason(reply)}{remedy}."
+
+
+def _reason(reply: Any) -> str:
+    errors = [reply.get("message"), *(reply.get("errors") or ())]
+    texts = [error.get("message", error) if isinstance(error, dict) else error for error in errors]
+    return "; ".join(str(text).rstrip(".") for text in texts if text)[:400]
+
+
+def _rate_limit_pause(response: httpx.Response, reply: Any, attempt: int) -> float | None:
+    """Seconds to wait, or None when the reply is no rate limit. GraphQL reports one with status 200."""
+    body, headers = reply if isinstance(reply, dict) else {}, response.headers
+    if response.status_code not in (403, 429) and not (response.is_success and body.get("errors")):
+        return None
+    if headers.get("retry-after", "").isdecimal():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
+        return min(max(float(headers["x-ratelimit-reset"]) - time.time(), 0), 3600) + 1
+    if response.status_code == 429 or "rate limit" in _reason(body).lower():
+        return 30.0 * (1 << attempt)
+    return None
