@@ -17,8 +17,22 @@ SourceLike = str | os.PathLike[str] | pl.DataFrame
 def default_sources() -> list[Path]:
     """The user's exports in ``data/``, and when there are none, the simulated sample."""
     data = Path("data")
-    found = [path for path, reader in discover(data) if reader] if data.is_dir() else []
-    return [path for path in found if not path.is_relative_to(data / "sample")] or [bundled("data/sample")]
+    if not data.is_dir():
+        return [bundled("data/sample")]
+    # A ReviewPhin export may lie directly in the folder, with other exports in folders beside it.
+    folders = [path for path in sorted(data.iterdir()) if path.is_dir() and path.name != "run-logs"]
+    found = [path for start in (data, *folders) for path, reader in discover(start) if reader]
+    own = [path for path in dict.fromkeys(found) if not path.is_relative_to(data / "sample")]
+    return own or [bundled("data/sample")]
+
+
+def _expanded(source: SourceLike) -> list[Path | pl.DataFrame]:
+    if isinstance(source, pl.DataFrame):
+        return [source]
+    path = Path(source).expanduser()
+    # Naming the checkout's data/ must not mix the simulated sample in with real runs.
+    holds_sample = path.resolve() == Path("data").resolve() == bundled("data/sample").parent
+    return [*default_sources()] if holds_sample else [path]
 
 
 def load(
@@ -37,13 +51,13 @@ def load(
     cached there as Parquet, and only changed runs are read again. ``scheduler`` is a Dask address.
     """
     given = [
-        source
+        expanded
         for entry in sources
         for source in ([entry] if isinstance(entry, str | os.PathLike | pl.DataFrame) else entry)
+        for expanded in _expanded(source)
     ]
     evidence = read_sources(
-        [source if isinstance(source, pl.DataFrame) else Path(source).expanduser() for source in given]
-        or list(default_sources()),
+        given or default_sources(),
         logs=Path(logs).expanduser() if logs else None,
         columns=columns or {},
         output_dir=Path(output_dir) if output_dir else None,

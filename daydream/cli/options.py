@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from daydream.errors import UsageError
+from daydream.errors import DaydreamError, UsageError
 from daydream.support.files import write_atomic
 from daydream.support.paths import output_folder
 
@@ -58,6 +58,16 @@ def loading(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def output_dir(arguments: argparse.Namespace) -> Path:
     return output_folder(arguments.out)
+
+
+def cache_dir(arguments: argparse.Namespace) -> Path | None:
+    """For commands that write only the cache: they go without it where the default folder is read-only."""
+    try:
+        return output_folder(arguments.out)
+    except DaydreamError:
+        if arguments.out:
+            raise
+        return None
 
 
 def emit_json(value: object, destination: str) -> None:

@@ -1,41 +1,180 @@
-"""From paths to ``Evidence``."""
+"""From paths to ``Evidence``: find the sources, read the units that are not cached, and merge."""
 
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import polars as pl
 
 from daydream.errors import DaydreamError
-from daydream.evidence.model import Evidence, from_frames
-from daydream.evidence.readers.base import Source
-from daydream.evidence.readers.registry import discover
-from daydream.evidence.rows import UNIT, Rows
+from daydream.evidence.merging import merge
+from daydream.evidence.model import Evidence
+from daydream.evidence.readers.base import Reader, Source, Unit, derive_id
+from daydream.evidence.readers.registry import KNOWN_FORMATS, discover
+from daydream.evidence.rows import UNIT, describe
+from daydream.evidence.schema import TEXT
+from daydream.evidence.shards import Work, read_batch
+from daydream.evidence.store import ShardStore
+from daydream.support.parallel import local_workers, spread
+from daydream.support.paths import output_folder
+from daydream.support.progress import progress, warn
+
+PROCESSES_FROM = 400
+"""With fewer units than this to read, starting worker processes costs more than it saves."""
+MAX_BATCH = 1000
 
 
-def read_sources(sources, logs, columns, output_dir, scheduler) -> Evidence:
-    parts = {}
-    with TemporaryDirectory() as scratch:
-        for given in sources:
-            if isinstance(given, pl.DataFrame):
-                given.write_parquet(Path(scratch, f"frame{len(parts)}.parquet"))
-                given = Path(scratch, f"frame{len(parts)}.parquet")
-            for path, reader in discover(given):
-                rows = Rows()
-                if reader is None:
-                    rows.problem(path, "In no known format.")
-                else:
-                    source = Source(path, Path(scratch), columns, logs)
-                    units = list(reader.units(source))
-                    for unit in reader.fill(source, units) if reader.fill else units:
-                        with rows.attempt(unit.key):
-                            reader.read(source, unit, rows)
-                for name, frame in rows.frames().items():
-                    if name == "runs":
-                        frame = frame.with_columns(
-                            format=pl.col("format").fill_null(reader.format),
-                            source=pl.col("source").fill_null(path.name),
-                        )
-                    parts.setdefault(name, []).append(frame.drop(UNIT))
-    if "runs" not in parts:
-        raise DaydreamError(f"No runs were found. {parts.get('problems', [pl.DataFrame()])[0].rows()}")
-    return from_frames(**{name: pl.concat(frames, how="diagonal_relaxed") for name, frames in parts.items()})
+@dataclass(frozen=True, eq=False)
+class _Found:
+    reader: Reader
+    source: Source
+    named_after: Path
+
+
+class _Entry(NamedTuple):
+    found: _Found
+    unit: Unit
+    token: str
+
+
+def _frame_as_file(frame: pl.DataFrame, scratch: Path) -> Path:
+    """A frame of runs is read like the same table in a file, so that both follow one set of rules."""
+    count = len(list(scratch.glob("frame*")))
+    path = scratch / (f"frame-{count + 1}.parquet" if count else "frame.parquet")
+    try:
+        frame.write_parquet(path)
+    except pl.exceptions.PolarsError as error:
+        raise DaydreamError(f"The frame cannot be read as a table of runs: {error}") from error
+    return path
+
+
+def _survey(given: Source, seen: set[Path], failures: dict[Path, str]) -> list[_Entry]:
+    """Every unit at or below a path. Sources in ``seen`` are passed over."""
+    entries, recognised = [], False
+    for path, reader in discover(given.path):
+        recognised = recognised or reader is not None
+        if (real := path.resolve()) in seen:
+            continue
+        seen.add(real)
+        if reader is None:
+            failures[path] = f"{path} is in no format that Daydream reads."
+            continue
+        # A trajectory is one run, so those found in a folder are one source, named after that folder.
+        named_after = given.path if reader.format == "atif" else path
+        found = _Found(reader, replace(given, path=path), named_after)
+        try:
+            for unit in list(reader.units(found.source)):
+                mark = f"{path}\0{unit.key}\0{unit.stamp}".encode(errors="replace")
+                entries.append(_Entry(found, unit, hashlib.blake2b(mark, digest_size=8).hexdigest()))
+        except Exception as error:
+            cause = describe(error)
+            failures[path] = cause if path.name in cause else f"{path}: {cause}"
+    if not recognised:
+        for path in [path for path in failures if path.is_relative_to(given.path)]:
+            del failures[path]
+        failures[given.path] = f"{given.path} is in no format that Daydream reads; give {KNOWN_FORMATS}."
+    return entries
+
+
+def _work(entries: Sequence[_Entry]) -> Iterator[Work]:
+    for found, group in groupby(entries, key=lambda entry: entry.found):
+        _, units, tokens = zip(*group, strict=True)
+        filled = found.reader.fill(found.source, units) if found.reader.fill else units
+        yield Work(found.reader, found.source, filled, tokens)
+
+
+def _read_missing(entries: Sequence[_Entry], store: ShardStore, scheduler: str | None) -> None:
+    store.reuse({entry.token for entry in entries})
+    missing = [entry for entry in entries if entry.token not in store.shard_of]
+    many = len(missing) >= PROCESSES_FROM
+    share = -(-len(missing) // (4 * local_workers())) if many or scheduler else len(missing)
+    size = max(1, min(MAX_BATCH, share))
+    batches = [missing[start : start + size] for start in range(0, len(missing), size)]
+    work = (list(_work(batch)) for batch in batches)
+    try:
+        with progress("Reading", len(missing) if many else 0) as advance:
+            shards = spread(read_batch, work, processes=many, scheduler=scheduler if missing else None)
+            for batch, tables in zip(batches, shards, strict=True):
+                store.add([entry.token for entry in batch], tables)
+                advance(len(batch))
+    finally:
+        store.save()  # after an interruption too, so that the next load goes on from here
+
+
+def _names(paths: set[Path]) -> dict[Path, str]:
+    """Each source's name, with as many parent folders as it takes to tell equal names apart."""
+    parts = {path: path.resolve().parts for path in paths}
+    names: dict[Path, str] = {}
+    depth = 0
+    while unnamed := [path for path in paths if path not in names]:
+        depth += 1
+        uses = Counter(whole[-depth:] for whole in set(parts.values()))
+        names |= {path: "/".join(parts[path][-depth:]) for path in unnamed if uses[parts[path][-depth:]] == 1}
+    return names
+
+
+def _no_runs(sources: Sequence[Path], failures: Mapping[Path, str], evidence: Evidence) -> DaydreamError:
+    if failures:
+        return DaydreamError(next(iter(failures.values())))
+    for path, _, message in evidence.problems.head(1).iter_rows():
+        return DaydreamError(message if Path(path).name in message else f"{path}: {message}")
+    return DaydreamError(f"There are no runs in {', '.join(map(str, sources))}; give a source that has some.")
+
+
+def read_sources(
+    sources: Sequence[Path | pl.DataFrame],
+    *,
+    logs: Path | None,
+    columns: Mapping[str, str],
+    output_dir: Path | None,
+    scheduler: str | None,
+) -> Evidence:
+    """A source that cannot be read becomes a problem, unless there is nothing else to show."""
+    for path in (*sources, logs):
+        if isinstance(path, Path) and not path.exists():
+            raise DaydreamError(f"{path} does not exist; check the path.")
+    entries: list[_Entry] = []
+    stores: list[ShardStore] = []
+    failures: dict[Path, str] = {}
+    seen: set[Path] = set()
+    with TemporaryDirectory(dir=output_folder(output_dir, "tmp") if output_dir else None) as name:
+        scratch = Path(name)
+        paths = [path if isinstance(path, Path) else _frame_as_file(path, scratch) for path in sources]
+        for path in paths:
+            temporary = path.is_relative_to(scratch)
+            cluster = None if temporary else scheduler
+            # Workers on other machines have other working folders.
+            given = Source(path.absolute() if cluster else path, scratch, columns, logs and logs.absolute())
+            if not (surveyed := _survey(given, seen, failures)):
+                continue
+            key = derive_id(path.resolve(), given.logs, sorted(columns.items()))
+            cached = output_dir and not temporary
+            stores.append(
+                ShardStore(output_folder(output_dir, "evidence").absolute() / key if cached else None)
+            )
+            _read_missing(surveyed, stores[-1], cluster)
+            entries += surveyed
+
+    names = _names({found.named_after for found in {entry.found for entry in entries}})
+    shard_of = {token: shard for store in stores for token, shard in store.shard_of.items()}
+    units = pl.DataFrame(
+        [
+            (token, shard_of[token], unit.key, found.reader.format, names[found.named_after])
+            for found, unit, token in entries
+        ],
+        schema=dict.fromkeys((UNIT, "shard", "key", "format", "source"), TEXT),
+        orient="row",
+    ).unique(UNIT, maintain_order=True)
+    shards = {shard: parts for store in stores for shard, parts in store.parts.items()}
+    evidence = merge(shards, units, [{"path": str(path), "message": text} for path, text in failures.items()])
+    if not evidence.runs.height and not evidence.cases.height:
+        raise _no_runs(paths, failures, evidence)
+    for path in paths:
+        if path in failures:
+            warn(f"{failures[path]} Going on without it.")
+    return evidence

@@ -6,11 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from daydream.evidence import selection
+from daydream.evidence import display, selection
 from daydream.evidence.schema import RUN_TABLES, TABLES, TEXT, conform, empty
+from daydream.evidence.shards import ROW_HASH, StoredTable, row_hash
 from daydream.support.dates import Moment, Period
 
-Table = pl.DataFrame | pl.LazyFrame
+Table = pl.DataFrame | StoredTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,31 +87,31 @@ class Evidence:
         """
         period = Period.parse(since, until)
         kept, dropped = selection.split(self.runs, period, modes, labels)
+        narrowed = only_runs(self, kept["run_id"]) if dropped.height else self
         return replace(
-            only_runs(with_tables(self, runs=kept), kept["run_id"])
-            if dropped.height
-            else with_tables(self, runs=kept),
+            with_tables(narrowed, runs=kept),
             excluded=pl.concat([self.excluded, dropped]),
             _period=Period(period.since or self._period.since, period.until or self._period.until),
         )
 
     def sql(self, query: str) -> pl.DataFrame:
-        """Run a DuckDB query in which each table is known by its name."""
+        """Run a DuckDB query in which each table, and ``excluded``, is known by its name."""
         from daydream.evidence.query import run_query
 
-        return run_query(
-            query, {name: scan(self, name) for name in TABLES} | {"excluded": self.excluded.lazy()}
-        )
+        tables = {name: self._tables.get(name, empty(name)) for name in TABLES}
+        return run_query(query, tables | {"excluded": self.excluded})
+
+    def _summary(self) -> tuple[str, list[tuple[str, str]]]:
+        sizes = {
+            name: table(self, name).height for name in ("findings", "gold", "matches", "scores", "problems")
+        }
+        return display.summary(self.runs, self.excluded, sizes)
 
     def __repr__(self) -> str:
-        from daydream.evidence.display import as_text
-
-        return as_text(self.runs, self.findings, self.problems, self.excluded)
+        return display.as_text(*self._summary())
 
     def _repr_html_(self) -> str:
-        from daydream.evidence.display import as_html
-
-        return as_html(self.runs, self.findings, self.problems, self.excluded)
+        return display.as_html(*self._summary())
 
 
 # The functions below serve the rest of the package. They are not methods, to keep the public class small.
@@ -128,7 +129,7 @@ def from_frames(**tables: pl.DataFrame) -> Evidence:
 
 def table(evidence: Evidence, name: str) -> pl.DataFrame:
     held = evidence._tables.get(name)
-    if isinstance(held, pl.LazyFrame):
+    if isinstance(held, StoredTable):
         held = evidence._tables[name] = held.collect()
     return empty(name) if held is None else held
 
@@ -160,11 +161,23 @@ def with_rows(evidence: Evidence, **rows: pl.DataFrame) -> Evidence:
 
 def only_runs(evidence: Evidence, run_ids: Iterable[str] | pl.Series) -> Evidence:
     """The evidence of these runs alone, without counting the others as excluded. Problems all stay."""
-    wanted = pl.col("run_id").is_in(
-        pl.Series(run_ids if isinstance(run_ids, pl.Series) else list(run_ids), dtype=TEXT).implode()
-    )
-    held = {name: rows.filter(wanted) for name, rows in evidence._tables.items() if name in RUN_TABLES}
+    wanted = run_ids if isinstance(run_ids, pl.Series) else pl.Series(list(run_ids), dtype=TEXT)
+    held: dict[str, Table] = {
+        name: rows.filter(wanted)
+        if isinstance(rows, StoredTable)
+        else rows.filter(pl.col("run_id").is_in(wanted.implode()))
+        for name, rows in evidence._tables.items()
+        if name in RUN_TABLES
+    }
     return with_tables(evidence, **held)
+
+
+def row_hashes(evidence: Evidence, name: str) -> pl.LazyFrame:
+    """``run_id`` and a ``hash`` for each row of a table. Hashes may differ between versions of Polars."""
+    held = evidence._tables.get(name, empty(name))
+    if isinstance(held, StoredTable):
+        return held.hashed().select("run_id", hash=ROW_HASH)
+    return held.lazy().select("run_id", hash=row_hash(name))
 
 
 def findings_for(evidence: Evidence, judge: str | None) -> pl.DataFrame:

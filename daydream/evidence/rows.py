@@ -38,6 +38,9 @@ class Rows:
         self.unit = ""
         self._rows: dict[str, list[dict[str, Any]]] = {table: [] for table in TABLES}
         self._frames: dict[str, list[pl.DataFrame]] = {table: [] for table in TABLES}
+        self._held: list[list[Any]] = [
+            held[table] for held in (self._rows, self._frames) for table in TABLES if table != "problems"
+        ]
 
     def add(self, table: str, /, **values: Any) -> None:
         """Add one row. A time may be a ``datetime`` or ISO 8601 text."""
@@ -55,13 +58,12 @@ class Rows:
     @contextmanager
     def attempt(self, path: str | Path, run_id: str | None = None) -> Iterator[None]:
         """Turn any failure in the block into a ``problems`` row, and drop the block's other rows."""
-        marks = [(held, len(held)) for held in (*self._rows.values(), *self._frames.values())]
+        marks = [len(held) for held in self._held]
         try:
             yield
         except (Exception, pl.exceptions.PanicException) as error:
-            for held, mark in marks:
-                if held is not self._rows["problems"]:
-                    del held[mark:]
+            for held, mark in zip(self._held, marks, strict=True):
+                del held[mark:]
             self.problem(path, describe(error), run_id)
 
     def frames(self) -> dict[str, pl.DataFrame]:

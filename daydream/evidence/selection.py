@@ -7,7 +7,7 @@ import polars as pl
 
 from daydream.errors import unknown_name
 from daydream.evidence.schema import TEXT
-from daydream.evidence.vocabulary import SIDE_MODES
+from daydream.evidence.vocabulary import REVIEW_MODES, SIDE_MODES
 from daydream.support.dates import Period
 
 OUTSIDE_PERIOD = "outside the period"
@@ -60,9 +60,10 @@ def split(
         )
         mode = pl.when(mode.is_not_null()).then("_wanted")
     else:
-        rules.append(
-            (review & mode.is_in(SIDE_MODES), pl.format("mode {} is not a review of the change", mode))
-        )
+        in_sessions = pl.col("session_modes").is_not_null()
+        aside = mode.is_in(SIDE_MODES) | (in_sessions & ~mode.is_in(REVIEW_MODES))
+        rules.append((review & aside, pl.format("mode {} is not a review of the change", mode)))
+        rules.append((review & in_sessions & mode.is_null(), pl.lit("no mode is recorded")))
 
     reason = pl.coalesce(pl.when(test).then(text) for test, text in rules).cast(TEXT)
     marked = runs.with_columns(_reason=reason, mode=mode).drop("_wanted", strict=False)

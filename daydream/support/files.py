@@ -48,14 +48,18 @@ def read_text(path: str | Path, limit: int = MAX_TYPED_BYTES) -> str:
 
 
 @contextmanager
-def replacing(path: Path, mode: int = 0o600) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of ``path`` only if the block succeeds."""
+def replacing(path: Path, mode: int = 0o600, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of ``path`` only if the block succeeds.
+
+    Without ``durable`` the content is not forced to disk first, which suits files that carry a checksum.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:100]}.", suffix=".tmp")
     temporary = Path(name)
     try:
         yield temporary
-        os.fsync(descriptor)
+        if durable:
+            os.fsync(descriptor)
         temporary.chmod(mode)
         temporary.replace(path)
     except OSError as error:
@@ -67,9 +71,9 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def write_atomic(path: Path, content: str | bytes, mode: int = 0o600) -> Path:
+def write_atomic(path: Path, content: str | bytes, mode: int = 0o600, *, durable: bool = True) -> Path:
     """Write the whole file or leave the old one. Text is UTF-8."""
-    with replacing(path, mode) as temporary:
+    with replacing(path, mode, durable=durable) as temporary:
         temporary.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
     return path
 

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from shutil import copyfile
 from tempfile import mkdtemp
@@ -86,7 +87,7 @@ def walk(folder: str, depth: int = 8) -> Iterator[os.DirEntry[str]]:
 def stamp(*paths: str | Path) -> str:
     """A digest of the names, sizes and change times of these files and of all files below these folders."""
     marks = []
-    for path in map(os.fspath, paths):
+    for path in map(str, paths):
         for name in [entry.path for entry in walk(path)] or [path]:
             try:
                 status = os.stat(name)  # noqa: PTH116  (a Path per file doubles the time on large sources)
@@ -119,5 +120,5 @@ def settled_database(path: Path, scratch: Path) -> Path:
 def open_database(path: Path) -> sqlite3.Connection:
     """Open a settled SQLite file in a way that never writes to it or beside it."""
     connection = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
-    connection.text_factory = lambda data: data.decode(errors="replace")
+    connection.text_factory = partial(str, encoding="utf-8", errors="replace")
     return connection

@@ -12,6 +12,11 @@ from daydream.support.paths import OUTPUT_NAME
 # Modules of this package that define READER. The first to recognise a path reads it.
 MODULES = ("reviewphin", "code_review_bench", "workspace", "archive", "harbor", "omnibench", "atif", "tables")
 
+KNOWN_FORMATS = (
+    "a ReviewPhin export, a Daydream archive or benchmark workspace, ATIF trajectories, a Harbor job, "
+    "OmniBench or Code Review Bench results, or a table of runs"
+)
+
 SEARCH_DEPTH = 4
 _NEVER_SEARCHED = {OUTPUT_NAME, "node_modules", "__pycache__"}
 _DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".sqlite", ".db", ".xlsx"}

@@ -1,0 +1,73 @@
+"""Runs that share an id: one run that was reached twice, or different runs that must both be kept."""
+
+from collections import defaultdict
+from typing import Any
+
+import polars as pl
+
+from daydream.evidence.readers.base import derive_id
+from daydream.evidence.rows import UNIT
+
+# These can differ between two records of one run: a live folder and its archive, a source and its export.
+_INCIDENTAL = {"source", "format", "outcome", "limitation", "head_sha", "cost_source", UNIT}
+
+Facts = dict[Any, Any]
+
+
+def _facts(runs: pl.DataFrame, findings: pl.DataFrame, scores: pl.DataFrame) -> list[Facts]:
+    """All that is known about each row of runs, as flat mappings that can be compared."""
+    extra: dict[tuple[str, str], Facts] = defaultdict(dict)
+    shared = pl.col("run_id").is_in(runs["run_id"].implode())
+    texts = findings.filter(shared).select(UNIT, "run_id", "finding_id", "title", "body")
+    for unit, run_id, finding_id, *text in texts.iter_rows():
+        extra[unit, run_id]["finding", finding_id] = text
+    for unit, run_id, *key, value in (
+        scores.filter(shared).select(UNIT, "run_id", "judge", "metric", "value").rows()
+    ):
+        extra[unit, run_id][tuple(key)] = value
+    return [
+        {key: value for key, value in (row | extra[row[UNIT], row["run_id"]]).items() if value is not None}
+        for row in runs.iter_rows(named=True)
+    ]
+
+
+def _digest(facts: Facts) -> str:
+    return derive_id(*sorted(f"{key}={value}" for key, value in facts.items() if key not in _INCIDENTAL))
+
+
+def _agree(one: Facts, other: Facts) -> bool:
+    return all(one[key] == other[key] for key in (one.keys() & other.keys()) - _INCIDENTAL)
+
+
+def resolve(
+    runs: pl.DataFrame, findings: pl.DataFrame, scores: pl.DataFrame
+) -> tuple[pl.DataFrame, list[Facts]]:
+    """One row per distinct run, with a unique id in ``_id``; and a problem for each id that was shared.
+
+    Of several records of one run the fullest is kept, and the others fill its gaps. The result does not
+    depend on the order of loading.
+    """
+    repeated = pl.col("run_id").is_duplicated()
+    contested = runs.filter(repeated)
+    runs = runs.filter(~repeated).with_columns(_id="run_id")
+    if not contested.height:
+        return runs, []
+
+    records: dict[str, list[Facts]] = defaultdict(list)
+    for facts in _facts(contested, findings, scores):
+        records[facts["run_id"]].append(facts)
+    kept, problems = [], []
+    for run_id, group in records.items():
+        distinct: list[Facts] = []
+        for facts in sorted(group, key=lambda facts: (-len(facts), _digest(facts), facts["source"])):
+            if same := next((known for known in distinct if _agree(known, facts)), None):
+                same.update({key: value for key, value in facts.items() if key not in same})
+            else:
+                distinct.append(facts)
+        names = [run_id, *(f"{run_id}~{_digest(facts)[:8]}" for facts in distinct[1:])]
+        kept += [facts | {"_id": name} for facts, name in zip(distinct, names, strict=True)]
+        for facts, name in zip(distinct[1:], names[1:], strict=True):
+            message = f"A different run has the id {run_id} too. Both are kept; this one is called {name}."
+            problems.append({UNIT: facts[UNIT], "run_id": name, "message": message})
+    columns = {name: [facts.get(name) for facts in kept] for name in runs.columns}
+    return pl.concat([runs, pl.DataFrame(columns, schema=runs.schema)]), problems

@@ -1,0 +1,163 @@
+"""Code Review Bench results: golden comments, and each judge's candidates and verdicts for each tool."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from daydream.errors import DaydreamError
+from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, read_json, stamp
+from daydream.evidence.rows import Rows
+
+Review = tuple[str, str]
+"""A pull request's address and a tool."""
+
+
+def _root(path: Path) -> Path:
+    return path / "offline" if (path / "offline" / "golden_comments").is_dir() else path
+
+
+def _detect(path: Path) -> bool:
+    return (_root(path) / "golden_comments").is_dir()
+
+
+def _units(source: Source) -> Iterator[Unit]:
+    root = _root(source.path)
+    yield Unit(str(root), stamp(root / "golden_comments", root / "results"))
+
+
+class _Case:
+    """A pull request and its golden comments."""
+
+    def __init__(self, tenant: str, entry: dict[str, Any]) -> None:
+        self.tenant, self.url, self.title = tenant, entry["url"], entry.get("pr_title")
+        # Some tenants' pull requests come from two repositories, whose numbers can coincide.
+        parts = re.search(r"([^/]+)/pull/(\d+)", self.url)
+        repository = "" if not parts or parts[1] == tenant else f"/{parts[1]}"
+        self.id = f"{tenant}{repository}#{parts[2] if parts else derive_id(self.url)[:8]}"
+        self.gold = {f"g{n}": (c["comment"], c.get("severity")) for n, c in enumerate(entry["comments"], 1)}
+        self.version = derive_id(*self.gold.values())[:12]
+
+
+def _read_cases(root: Path, rows: Rows) -> dict[str, _Case]:
+    cases: dict[str, _Case] = {}
+    for file in sorted((root / "golden_comments").glob("*.json")):
+        with rows.attempt(file):
+            found = [_Case(file.stem, entry) for entry in read_json(file, list[dict[str, Any]])]
+            for case in found:
+                rows.add("cases", case_id=case.id, gold_version=case.version)
+                for gold_id, (body, severity) in case.gold.items():
+                    entry = {"gold_id": gold_id, "body": body, "severity": severity}
+                    rows.add("gold", case_id=case.id, gold_version=case.version, **entry)
+            cases |= {case.url: case for case in found}
+    return cases
+
+
+def _by_review(file: Path, rows: Rows) -> dict[Review, Any]:
+    reviews: dict[Review, Any] = {}
+    if file.exists():
+        with rows.attempt(file):
+            content = read_json(file, dict[str, dict[str, Any]])
+            reviews = {(url, tool): value for url, tools in content.items() for tool, value in tools.items()}
+    return reviews
+
+
+def _candidates(listed: list[dict[str, Any]], verdict: dict[str, Any]) -> list[dict[str, Any]]:
+    """The judge's candidates. Its verdict can name some that its list lacks, and count some with no text."""
+    named = [entry["matched_candidate"] for entry in verdict.get("true_positives") or []]
+    named += [entry["candidate"] for entry in verdict.get("false_positives") or []]
+    known = {candidate["text"] for candidate in listed}
+    found = [*listed, *({"text": text} for text in dict.fromkeys(named) if text not in known)]
+    unnamed = (verdict.get("total_candidates") or 0) - len(found)
+    if unnamed > 1000:
+        raise DaydreamError(f"A review claims {unnamed:,} candidates that it does not list.")
+    return found + [{"text": None}] * unnamed
+
+
+def _add_verdict(
+    rows: Rows, run_id: str, judge: str, case: _Case, listed: list[dict[str, Any]], verdict: dict[str, Any]
+) -> int:
+    """Add one judge's view of one review, and return the number of its findings."""
+    candidates = _candidates(listed, verdict)
+    finding_of: dict[str, str] = {}
+    for number, candidate in enumerate(candidates, 1):
+        finding_id = f"{judge}:{number}"
+        finding_of.setdefault(candidate["text"], finding_id)
+        line = candidate.get("line")
+        place = {"path": candidate.get("path"), "start_line": line, "end_line": line}
+        rows.add(
+            "findings", run_id=run_id, finding_id=finding_id, body=candidate["text"], extractor=judge, **place
+        )
+    if not verdict:
+        return len(candidates)
+
+    judgment = {"run_id": run_id, "judge": judge, "job": "match", "gold_version": case.version}
+    if verdict.get("skipped"):
+        rows.add(
+            "judgments", **judgment, state="failed", error=verdict.get("reason") or "The judge skipped it."
+        )
+        return len(candidates)
+    rows.add("judgments", **judgment, **{count: verdict.get(count) for count in ("tp", "fp", "fn")})
+    for entry in verdict.get("true_positives") or []:
+        same_text = [key for key, (body, _) in case.gold.items() if body == entry["golden_comment"]]
+        if not same_text:
+            raise DaydreamError("A verdict names a golden comment that is not in golden_comments/.")
+        for gold_id in same_text:
+            pair = {"finding_id": finding_of[entry["matched_candidate"]], "gold_id": gold_id}
+            why = {"confidence": entry.get("confidence"), "reason": entry.get("reasoning")}
+            rows.add("matches", run_id=run_id, judge=judge, **pair, **why)
+    return len(candidates)
+
+
+def _labels(root: Path, rows: Rows) -> dict[str, dict[str, Any]]:
+    labels: dict[str, dict[str, Any]] = {}
+    if (file := root / "results" / "pr_labels.json").exists():
+        with rows.attempt(file):
+            for url, entry in read_json(file, dict[str, dict[str, Any]]).items():
+                derived, labelled = entry.get("derived") or {}, entry.get("llm_pr_labels") or {}
+                labels[url] = {
+                    "language": derived.get("language"),
+                    "files_changed": derived.get("num_files_touched"),
+                    "domain": labelled.get("domain"),
+                    "size": labelled.get("pr_size_category"),
+                }
+    return labels
+
+
+def _read(source: Source, unit: Unit, rows: Rows) -> None:
+    root = Path(unit.key)
+    cases, labels = _read_cases(root, rows), _labels(root, rows)
+    views: dict[Review, list[tuple[Path, Any, Any]]] = defaultdict(list)
+    for folder in sorted(path for path in root.glob("results/*") if path.is_dir()):
+        listed = _by_review(folder / "candidates.json", rows)
+        verdicts = _by_review(folder / "evaluations.json", rows)
+        for review in listed | verdicts:
+            views[review].append((folder, listed.get(review) or [], verdicts.get(review) or {}))
+
+    for (url, tool), judged in views.items():
+        if (case := cases.get(url)) is None:
+            rows.problem(
+                root / "golden_comments", f"{url} has reviews but no golden comments; they are left out."
+            )
+            continue
+        run_id, counts = derive_id("code-review-bench", url, tool), []
+        for folder, candidates, verdict in judged:
+            with rows.attempt(folder / "evaluations.json", run_id):
+                counts.append(_add_verdict(rows, run_id, folder.name, case, candidates, verdict))
+        rows.add(
+            "runs",
+            run_id=run_id,
+            run_kind="benchmark",
+            status="complete" if counts else "unscored",
+            reviewer=tool,
+            tenant=case.tenant,
+            case_id=case.id,
+            title=case.title,
+            url=url,
+            finding_count=next(filter(None, counts), 0) if counts else None,
+            **labels.get(url, {}),
+        )
+
+
+READER = Reader("code-review-bench", _detect, _units, _read)

@@ -1,0 +1,98 @@
+"""Shards: the tables of one batch of units, as Parquet. A large table stays in its shards until it is used."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from io import BytesIO
+from pathlib import Path
+
+import polars as pl
+
+from daydream.evidence.readers.base import Reader, Source, Unit
+from daydream.evidence.rows import UNIT, Rows
+from daydream.evidence.schema import SCHEMAS, conform, empty
+
+LARGE_TABLES = ("steps", "tool_calls", "context")
+ROW_HASH = "_hash"
+"""Stored with each row of a large table, so that a change shows without reading its text."""
+
+Part = Path | bytes
+"""One table of one shard: a file in the cache, or the same bytes in memory."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """Units of one source, and for each the token that tags its rows."""
+
+    reader: Reader
+    source: Source
+    units: Sequence[Unit]
+    tokens: Sequence[str]
+
+
+def row_hash(table: str) -> pl.Expr:
+    return pl.struct(name for name in SCHEMAS[table] if name != "run_id").hash()
+
+
+def read_batch(batch: Sequence[Work]) -> dict[str, bytes]:
+    """Read units into one shard. This is what worker processes run."""
+    rows = Rows()
+    for work in batch:
+        for unit, token in zip(work.units, work.tokens, strict=True):
+            rows.unit = token
+            with rows.attempt(unit.key):
+                work.reader.read(work.source, unit, rows)
+    shard = {}
+    for table, frame in rows.frames().items():
+        hashed = frame.with_columns(row_hash(table).alias(ROW_HASH)) if table in LARGE_TABLES else frame
+        buffer = BytesIO()
+        hashed.write_parquet(buffer, compression_level=1, statistics=False)
+        shard[table] = buffer.getvalue()
+    return shard
+
+
+def scan_parts(parts: Sequence[Part]) -> pl.LazyFrame:
+    return pl.concat([pl.scan_parquet(part, glob=False) for part in parts], how="diagonal_relaxed")
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    """A large table that has not been read yet."""
+
+    name: str
+    parts: Mapping[str, Part]
+    """By shard."""
+    owners: pl.DataFrame
+    """The runs whose rows count, in order: ``shard``, ``_unit``, ``run_id`` as stored, and ``_id`` as shown."""
+
+    def filter(self, wanted: pl.Series) -> "StoredTable":
+        return replace(self, owners=self.owners.filter(pl.col("_id").is_in(wanted.implode())))
+
+    def needed(self) -> list[Part]:
+        shards = self.owners["shard"].unique(maintain_order=True)
+        return [self.parts[shard] for shard in shards if shard in self.parts]
+
+    def hashed(self) -> pl.LazyFrame:
+        """The rows with their hashes. A run's rows keep their order, but the runs are in none."""
+        if not (parts := self.needed()):
+            return empty(self.name).lazy().with_columns(row_hash(self.name).alias(ROW_HASH))
+        owners = self.owners.lazy().select(UNIT, "run_id", "_id")
+        rows = scan_parts(parts).join(owners, on=[UNIT, "run_id"], maintain_order="left")
+        return rows.with_columns(run_id="_id").drop(UNIT, "_id")
+
+    def lazy(self) -> pl.LazyFrame:
+        return self.hashed().drop(ROW_HASH)
+
+    def collect(self) -> pl.DataFrame:
+        return in_run_order(self.name, self.lazy().collect(), self.owners["_id"])
+
+
+def tidy(table: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """Further columns in name order and without empty ones, so that they do not depend on the shards."""
+    further = [c.name for c in frame if c.name not in SCHEMAS[table] and c.null_count() < frame.height]
+    return frame[[*SCHEMAS[table], *sorted(further)]] if frame.height else conform(table, pl.DataFrame())
+
+
+def in_run_order(table: str, frame: pl.DataFrame, run_ids: pl.Series) -> pl.DataFrame:
+    order = run_ids.alias("run_id").to_frame().with_row_index("_position")
+    placed = frame.join(order, on="run_id", maintain_order="left").sort("_position", maintain_order=True)
+    return tidy(table, placed.drop("_position"))

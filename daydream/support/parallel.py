@@ -1,0 +1,76 @@
+"""Applying a function to batches: here, in worker processes, or on a Dask cluster."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from daydream.errors import DaydreamError
+
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
+
+MAX_WORKERS = 8
+
+
+def local_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MAX_WORKERS)
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+@contextmanager
+def _processes() -> Iterator[tuple[Any, int]]:
+    # loky, unlike multiprocessing, neither forks Polars' threads nor runs the caller's script again.
+    from loky import ProcessPoolExecutor
+
+    workers = local_workers()
+    pool = ProcessPoolExecutor(workers, initializer=_ignore_interrupts, env={"POLARS_MAX_THREADS": "1"})
+    try:
+        yield pool, workers
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple[Any, int]]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise DaydreamError("--scheduler needs Dask; install Daydream with its `cluster` extra.") from error
+    try:
+        client: Any = Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise DaydreamError(f"No Dask scheduler answers at {address}; check the address.") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=30)
+        except TimeoutError as error:
+            raise DaydreamError(f"The Dask scheduler at {address} has no workers; start some.") from error
+        yield client.get_executor(pure=False), sum(client.nthreads().values())
+
+
+def spread(
+    function: Callable[[Batch], Result],
+    batches: Iterable[Batch],
+    *,
+    processes: bool = False,
+    scheduler: str | None = None,
+) -> Iterator[Result]:
+    """Yield the results in order. Only a few batches are drawn ahead, which bounds the memory."""
+    if not scheduler and not (processes and local_workers() > 1):
+        yield from map(function, batches)
+        return
+    with _cluster(scheduler) if scheduler else _processes() as (executor, workers):
+        running: deque[Any] = deque()
+        for batch in batches:
+            running.append(executor.submit(function, batch))
+            if len(running) > 2 * workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
