@@ -1,0 +1,106 @@
+"""``daydream.assess``: score each review on the seven dimensions."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from daydream.evidence.model import Evidence
+from daydream.evidence.vocabulary import OFFLINE
+from daydream.judging import assessments, names, paying
+from daydream.judging.asking import Outcome, Question
+from daydream.judging.assessments import KIND, REPEAT_KIND
+from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.choosing import Judge, Options, choose, replace_rows
+from daydream.judging.packets import MAX_FINDINGS, assessable, packets
+from daydream.judging.prompting import fenced
+
+_TOO_LONG = Outcome(None, f"the review has more than {MAX_FINDINGS} findings")
+_PURPOSE = "Assessing reviews"
+
+
+def assess(
+    evidence: Evidence,
+    judge: str = OFFLINE,
+    *,
+    output_dir: str | Path | None = None,
+    force: bool = False,
+    max_cost: float | None = None,
+    scheduler: str | None = None,
+    cached_only: bool = False,
+) -> Evidence:
+    """Add the seven dimensions to ``scores``, and a row for each run to ``judgments``.
+
+    ``judge`` is ``offline`` (rule-based estimates), ``model`` (the one in ``DAYDREAM_JUDGE_MODEL``, or
+    ``model:NAME``), ``agent`` (what ``daydream judge store`` kept) or a judge that is already recorded.
+    ``cascade`` pays only for matching, and assesses offline.
+
+    Scores are cached in ``output_dir``: for paid judges by default ``benchmark-report``, while the offline
+    judge then writes nothing. ``force`` judges these runs again, ``cached_only`` pays for nothing, and
+    ``max_cost`` is a limit in US dollars. ``scheduler`` is a Dask address for the offline judge.
+    """
+    options = Options(output_dir, force, paying.Budget(max_cost), scheduler, cached_only)
+    return assess_with(evidence, judge, options)
+
+
+def assess_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
+    chosen = choose(evidence, OFFLINE if names.split(judge)[0] == names.CASCADE else judge, options)
+    if chosen is None or assessable(evidence).is_empty():
+        return evidence
+    if chosen.kind == OFFLINE:
+        from daydream.judging.estimates import assess_offline
+
+        folder = Path(options.output_dir) if options.output_dir else None
+        return assess_offline(evidence, output_dir=folder, force=options.force, scheduler=options.scheduler)
+
+    keys: dict[str, str] = {}
+    outcomes: dict[str, Outcome] = {}
+    pending: dict[str, Question] = {}
+    may_pay = chosen.kind == names.MODEL and not options.cached_only
+    with ScoreCache(options.output_dir) as cache:
+        asked = questions(evidence, chosen)
+        # In batches, so that only the packets that must be sent stay in memory.
+        while batch := list(islice(asked, 500)):
+            keys |= {run_id: key for run_id, key, _ in batch}
+            if not options.force:
+                outcomes |= paying.cached(cache, KIND, [key for _, key, _ in batch])
+            outcomes |= {key: _TOO_LONG for _, key, question in batch if question is None}
+            if may_pay:
+                pending |= {key: question for _, key, question in batch if question and key not in outcomes}
+        if pending:
+            paying.announce(chosen.settings(), pending.values(), options.budget, _PURPOSE)
+            if options.force:
+                cache.forget(KIND, pending, keep_as=REPEAT_KIND)
+            outcomes |= paying.buy(cache, KIND, pending, chosen.settings(), options.budget, _PURPOSE)
+    by_run = {run_id: outcomes[key] for run_id, key in keys.items() if key in outcomes}
+    return with_assessments(evidence, chosen.name, by_run)
+
+
+def questions(evidence: Evidence, judge: Judge) -> Iterator[tuple[str, str, Question | None]]:
+    """Each run's id, cache key and question. A review that is too long to assess has no question."""
+    system = assessments.instructions()
+    version = digest(system)
+    for run_id, packet in packets(evidence, judge.name):
+        count = len(packet["reviewOutput"]["findings"])
+        question = Question(
+            system,
+            f"Assess this packet, and reply with the JSON object alone.\n\n{fenced('packet', packet)}",
+            partial(assessments.check, assessments.facts(packet)),
+            expected_tokens=450 + 150 * count,
+        )
+        key = assessments.cache_key(judge.name, version, digest(packet))
+        yield run_id, key, question if count <= MAX_FINDINGS else None
+
+
+def with_assessments(evidence: Evidence, judge: str, outcomes: dict[str, Outcome]) -> Evidence:
+    judgments: list[dict[str, Any]] = []
+    scores: list[dict[str, Any]] = []
+    for run_id, outcome in outcomes.items():
+        judgment = {"run_id": run_id, "judge": judge, "job": "assess", **paying.usage_columns([outcome])}
+        if outcome.value is None:
+            judgments.append(judgment | {"state": "failed", "error": outcome.error})
+        else:
+            judgments.append(judgment | {"state": "scored", "detail": assessments.detail(outcome.value)})
+            scores.extend(assessments.score_rows(run_id, judge, outcome.value))
+    return replace_rows(evidence, judge, "assess", judgments=judgments, scores=scores)

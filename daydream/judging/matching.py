@@ -1,0 +1,190 @@
+"""``daydream.match``: decide which findings report which golden findings."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from daydream.evidence.model import Evidence
+from daydream.evidence.vocabulary import OFFLINE
+from daydream.judging import names, pairs, paying
+from daydream.judging.asking import Outcome, Question
+from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.choosing import Judge, Options, choose, replace_rows
+from daydream.judging.client import Usage
+from daydream.judging.contests import MAX_PAIRS, Contest, contests, gold_by_version, matchable
+from daydream.judging.offline_matching import Estimate, estimate_all, fitted
+from daydream.judging.packets import rows_by
+
+KIND = "pair"
+_PURPOSE = "Matching findings to gold"
+
+Pair = tuple[str, str]
+"""A finding's id and a gold entry's."""
+Verdicts = dict[Pair, Outcome]
+
+
+def match(
+    evidence: Evidence,
+    judge: str = OFFLINE,
+    *,
+    output_dir: str | Path | None = None,
+    force: bool = False,
+    max_cost: float | None = None,
+    scheduler: str | None = None,
+    cached_only: bool = False,
+) -> Evidence:
+    """Add to ``matches`` each pair of a finding and current gold that the judge takes for one defect.
+
+    ``judge`` is ``offline`` (names, wording and location), ``model`` (one call for each pair), ``cascade``
+    (the model for the pairs that are not clear offline), ``agent``, or a judge that is already recorded.
+    The judge's verdicts on older gold are replaced. The other arguments are those of ``assess``.
+    """
+    options = Options(output_dir, force, paying.Budget(max_cost), scheduler, cached_only)
+    return match_with(evidence, judge, options)
+
+
+def match_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
+    runs = matchable(evidence)
+    if runs.is_empty() and names.split(judge)[0]:
+        return evidence
+    if (chosen := choose(evidence, judge, options)) is None:
+        return evidence
+    recorded = _recorded(evidence, chosen.name).clear() if options.force else _recorded(evidence, chosen.name)
+    runs = runs.join(
+        recorded, on=["run_id", "gold_version"], how="anti", nulls_equal=True, maintain_order="left"
+    )
+    every = contests(evidence, chosen.name, runs)
+    sized = [contest for contest in every if not contest.is_too_large]
+
+    verdicts: dict[str, Verdicts] = {contest.run_id: {} for contest in sized}
+    if chosen.kind in (OFFLINE, names.CASCADE):
+        for contest, estimate in zip(sized, estimate_all(sized, options), strict=True):
+            verdicts[contest.run_id] = _settled(contest, estimate, only_clear=chosen.kind == names.CASCADE)
+    if chosen.kind != OFFLINE:
+        for run_id, pair, outcome in _carried_over(evidence, chosen.name, recorded, sized):
+            verdicts[run_id][pair] = outcome
+        _ask(sized, verdicts, chosen, options)
+
+    judgments, matches = [], []
+    for contest in every:
+        judged = verdicts.get(contest.run_id)
+        if judged is not None and len(judged) < len(contest.findings) * len(contest.gold):
+            continue  # not judged yet
+        judgment, edges = _rows(contest, chosen.name, judged)
+        judgments.append(judgment)
+        matches.extend(edges)
+    return replace_rows(evidence, chosen.name, "match", judgments=judgments, matches=matches)
+
+
+def pair_keys(contest: Contest, judge: str, prompt_digest: str) -> dict[Pair, str]:
+    """A verdict's key holds the two texts and no id, so it outlives a change to the case's other gold."""
+    ours = {name: digest(pairs.content(defect)) for name, defect in contest.findings.items()}
+    theirs = {name: digest(pairs.content(defect)) for name, defect in contest.gold.items()}
+    return {pair: digest(judge, prompt_digest, ours[pair[0]], theirs[pair[1]]) for pair in contest.pairs}
+
+
+def _verdict(is_match: bool, confidence: float | None, reasoning: str | None, reused: bool) -> Outcome:
+    return Outcome({"edge": is_match, "confidence": confidence, "reasoning": reasoning}, reused=reused)
+
+
+def _settled(contest: Contest, estimate: Estimate, *, only_clear: bool) -> Verdicts:
+    """The offline judge's verdicts; with ``only_clear``, those outside the cascade's band."""
+    low, high = fitted().band if only_clear else (fitted().threshold, fitted().threshold)
+    return {
+        pair: _verdict(chance >= high, chance, reason, estimate.reused)
+        for pair, chance, reason in zip(contest.pairs, estimate.chances, estimate.reasons, strict=True)
+        if not low <= chance < high
+    }
+
+
+def _recorded(evidence: Evidence, judge: str) -> pl.DataFrame:
+    """The judge's verdicts that came with the sources: those made here say whether they were reused."""
+    return evidence.judgments.filter(
+        pl.col("reused").is_null(), judge=judge, job="match", state="scored"
+    ).select("run_id", "gold_version")
+
+
+def _carried_over(
+    evidence: Evidence, judge: str, recorded: pl.DataFrame, current: list[Contest]
+) -> Iterator[tuple[str, Pair, Outcome]]:
+    """Verdicts recorded on older gold still hold for the entries that have not changed."""
+    if recorded.is_empty():
+        return
+    versions, gold = dict(recorded.iter_rows()), gold_by_version(evidence)
+    case_of = dict(evidence.runs.select("run_id", "case_id").iter_rows())
+    edges = rows_by("run_id", evidence.matches.filter(judge=judge))
+    for run_id, _, findings, entries in (contest for contest in current if contest.run_id in versions):
+        earlier = {
+            digest(defect): name for name, defect in gold.get((case_of[run_id], versions[run_id]), {}).items()
+        }
+        found = {(row["finding_id"], row["gold_id"]): row for row in edges[run_id]}
+        for gold_id, defect in entries.items():
+            for finding_id in findings if (old_id := earlier.get(digest(defect))) else ():
+                edge = found.get((finding_id, old_id), {})
+                verdict = _verdict(bool(edge), edge.get("confidence"), edge.get("reason"), reused=True)
+                yield run_id, (finding_id, gold_id), verdict
+
+
+def _ask(sized: list[Contest], verdicts: dict[str, Verdicts], judge: Judge, options: Options) -> None:
+    """Fill in the open pairs from the cache, and then from the model."""
+    system, version = pairs.instructions(), pairs.prompt_digest()
+    open_pairs = [
+        (contest, pair, key)
+        for contest in sized
+        for pair, key in pair_keys(contest, judge.payer, version).items()
+        if pair not in verdicts[contest.run_id]
+    ]
+    with ScoreCache(options.output_dir) as cache:
+        outcomes = {} if options.force else paying.cached(cache, KIND, [key for _, _, key in open_pairs])
+        if judge.kind != names.AGENT and not options.cached_only:
+            pending: dict[str, Question] = {
+                key: pairs.question(
+                    system, pairs.content(contest.findings[ours]), pairs.content(contest.gold[theirs])
+                )
+                for contest, (ours, theirs), key in open_pairs
+                if key not in outcomes
+            }
+            paying.announce(judge.settings(), pending.values(), options.budget, _PURPOSE)
+            if options.force:
+                cache.forget(KIND, pending)
+            outcomes |= paying.buy(cache, KIND, pending, judge.settings(), options.budget, _PURPOSE)
+    for contest, pair, key in open_pairs:
+        if outcome := outcomes.get(key):
+            value = outcome.value and outcome.value | {"edge": pairs.is_edge(outcome.value)}
+            verdicts[contest.run_id][pair] = outcome._replace(value=value)
+            # Runs that share a pair share its verdict, and only the first bears its cost.
+            outcomes[key] = outcome._replace(usage=Usage())
+
+
+def _rows(
+    contest: Contest, judge: str, verdicts: Verdicts | None
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """A run's judgment and matches. One pair without a verdict leaves the whole run unscored."""
+    whose = {"run_id": contest.run_id, "judge": judge}
+    judgment = whose | {
+        "job": "match",
+        "gold_version": contest.gold_version,
+        "state": "failed",
+        "reused": False,
+    }
+    if verdicts is None:
+        return judgment | {"error": f"the findings and gold make more than {MAX_PAIRS:,} pairs"}, []
+    judgment |= paying.usage_columns(verdicts.values())
+    if errors := [outcome.error for outcome in verdicts.values() if outcome.error]:
+        return judgment | {
+            "error": f"{len(errors):,} of {len(verdicts):,} pairs have no verdict ({errors[0]})"
+        }, []
+    edges = [
+        whose
+        | {
+            "finding_id": pair[0],
+            "gold_id": pair[1],
+            "confidence": value["confidence"],
+            "reason": value["reasoning"],
+        }
+        for pair in contest.pairs
+        if (value := verdicts[pair].value) and value["edge"]
+    ]
+    return judgment | {"state": "scored"}, edges
