@@ -66,7 +66,7 @@ def _survey(given: Source, seen: set[Path], failures: dict[Path, str]) -> list[_
             continue
         # A trajectory is one run, so those found in a folder are one source, named after that folder.
         named_after = given.path if reader.format == "atif" else path
-        found = _Found(reader, replace(given, path=path), named_after)
+        found = _Found(reader, replace(given, path=path, named=path == given.path), named_after)
         try:
             for unit in list(reader.units(found.source)):
                 mark = f"{path}\0{unit.key}\0{unit.stamp}".encode(errors="replace")

@@ -1,4 +1,4 @@
-"""Shards: the tables of one batch of units, as Parquet. A large table stays in its shards until it is used."""
+"""Shards: the tables of one batch of units, as Parquet. A large table stays in them until it is used."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -62,7 +62,7 @@ class StoredTable:
     parts: Mapping[str, Part]
     """By shard."""
     owners: pl.DataFrame
-    """The runs whose rows count, in order: ``shard``, ``_unit``, ``run_id`` as stored, and ``_id`` as shown."""
+    """The runs that count, in order: ``shard``, ``_unit``, ``run_id`` as stored, and ``_id`` as shown."""
 
     def filter(self, wanted: pl.Series) -> "StoredTable":
         return replace(self, owners=self.owners.filter(pl.col("_id").is_in(wanted.implode())))

@@ -29,6 +29,8 @@ class Source:
     """For plain tables: our name for a column, to the user's."""
     logs: Path | None = None
     """For a ReviewPhin export: its logs, when they are not beside the database."""
+    named: bool = True
+    """False when the user did not give this path, but a folder in which it was found."""
 
 
 class Unit(NamedTuple):

@@ -53,7 +53,7 @@ def _text_measures(text: pl.Expr) -> dict[str, pl.Expr]:
         "words": text.str.count_matches(word),
         "letters": text.str.len_chars() - text.str.count_matches(r"[ \t\r\n]"),
         "sentences": text.str.count_matches(r"[a-z0-9][^a-z0-9.!?\n]*(?:[.!?]+(?:[ \"')*]|$)|[.!?]*\r?\n|$)"),
-        "longest_paragraph": paragraphs.list.max() + 1,
+        "longest_paragraph": paragraphs.list.max().cast(pl.Int64) + 1,
         "jargon": text.str.count_matches(lexicon.JARGON),
         "long_words": text.str.count_matches(r"[a-z]{11,}"),
         "common_words": text.str.count_matches(lexicon.COMMON_WORDS),
@@ -81,7 +81,7 @@ def estimate(runs: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
         10
         - (0.35 * (sentence - 10)).clip(0, 5)
         - (0.04 * (column("longest_paragraph") - 40)).clip(0, 3)
-        - (1.5 * (word_length - 4.5)).clip(0, 3)
+        - (1.5 * (word_length - 4.8)).clip(0, 3)
     ).clip(0)
     explained = 3.5 * column("consequence") / count + 2.5 * column("next_step") / count + 0.4 * unjargonity
     friendliness = pl.when(count > 0).then(explained).otherwise(0.6 * unjargonity + 0.3 * readability)

@@ -13,7 +13,9 @@ Row = dict[str, Any]
 
 # Our name for a table or column, then the names that older schemas gave it. The first column is the join.
 _TABLES = {
-    "interaction_runs": "id interaction_job_id tenant_id status started_at finished_at model result_json error",
+    "interaction_runs": (
+        "id interaction_job_id tenant_id status started_at finished_at model result_json error"
+    ),
     "interaction_jobs": "id code_review_id|merge_request_iid head_sha",
     "tenants": "id tenant_key",
     "interaction_run_metrics": (
