@@ -8,7 +8,7 @@ import random
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -133,7 +133,7 @@ class Usage:
     def __add__(self, other: "Usage") -> "Usage":
         sums: list[Any] = [
             theirs if ours is None else ours + (theirs or 0)
-            for ours, theirs in zip(astuple(self), astuple(other), strict=True)
+            for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
         ]
         return Usage(*sums)
 

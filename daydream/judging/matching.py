@@ -14,7 +14,8 @@ from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.choosing import Judge, Options, choose, replace_rows
 from daydream.judging.client import Usage
 from daydream.judging.contests import MAX_PAIRS, Contest, contests, gold_by_version, matchable
-from daydream.judging.offline_matching import Estimate, estimate_all, fitted
+from daydream.judging.matcher.model import fitted
+from daydream.judging.offline_matching import Estimate, estimate_all
 from daydream.judging.packets import rows_by
 
 KIND = "pair"

@@ -1,39 +1,72 @@
-"""The offline judge of pairs: a first version, by shared words."""
+"""The offline judge's chances for many runs: from the cache, or worked out here or on a cluster."""
 
-import re
+import json
+from contextlib import nullcontext
+from functools import cache
 from typing import NamedTuple
 
+from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.choosing import Options
 from daydream.judging.contests import Contest
+from daydream.judging.matcher.model import WEIGHTS_FILE, chances, fitted, reason
+from daydream.support.parallel import spread
+from daydream.support.progress import progress
 
-
-class Fitted(NamedTuple):
-    threshold: float
-    band: tuple[float, float]
+KIND = "offline-match"
+_BATCH = 250
+_WORTH_PROCESSES = 2000
 
 
 class Estimate(NamedTuple):
+    """A chance for each of a contest's pairs, and a reason for each that may be a match."""
+
     chances: list[float]
     reasons: list[str | None]
     reused: bool = False
 
 
-def fitted() -> Fitted:
-    return Fitted(0.3, (0.15, 0.5))
+@cache
+def _version() -> str:
+    """Any change to the matcher's code, words or weights makes new keys."""
+    files = [WEIGHTS_FILE, *sorted(WEIGHTS_FILE.parent.glob("*.py"))]
+    return digest([file.read_text(encoding="utf-8") for file in files])
+
+
+def _estimate(contest: Contest) -> Estimate:
+    found = chances(contest, model := fitted())
+    reasons = [
+        reason(contest.findings[ours], contest.gold[theirs]) if chance >= model.threshold else None
+        for (ours, theirs), chance in zip(contest.pairs, found, strict=True)
+    ]
+    return Estimate(found, reasons)
+
+
+def _estimate_batch(batch: list[tuple[str, Contest]]) -> dict[str, Estimate]:
+    return {key: _estimate(contest) for key, contest in batch}
+
+
+def _stored(text: str) -> Estimate | None:
+    try:
+        found, reasons = json.loads(text)
+    except (ValueError, TypeError):
+        return None
+    return Estimate(found, reasons, reused=True)
 
 
 def estimate_all(contests: list[Contest], options: Options) -> list[Estimate]:
-    estimates = []
-    for contest in contests:
-        ours, theirs = (
-            {
-                name: set(re.findall(r"\w{4,}", f"{d['title'] or ''} {d['body'] or ''}".lower()))
-                for name, d in side.items()
-            }
-            for side in (contest.findings, contest.gold)
+    keys = [digest(_version(), [*each.findings.values()], [*each.gold.values()]) for each in contests]
+    with ScoreCache(options.output_dir) if options.output_dir and contests else nullcontext() as store:
+        texts = store.get_many(KIND, keys) if store and not options.force else {}
+        estimates = {key: estimate for key, text in texts.items() if (estimate := _stored(text))}
+        new = list(
+            {key: each for key, each in zip(keys, contests, strict=True) if key not in estimates}.items()
         )
-        chances = [
-            len(ours[f] & theirs[g]) / max(1, len(ours[f]) * len(theirs[g])) ** 0.5 for f, g in contest.pairs
-        ]
-        estimates.append(Estimate(chances, ["Shared words."] * len(chances)))
-    return estimates
+        batches = (new[start : start + _BATCH] for start in range(0, len(new), _BATCH))
+        with progress("Matching findings to gold", len(new)) as advance:
+            many, scheduler = len(new) >= _WORTH_PROCESSES, options.scheduler if new else None
+            for batch in spread(_estimate_batch, batches, processes=many, scheduler=scheduler):
+                estimates |= batch
+                if store:
+                    store.put_many(KIND, [(key, json.dumps(each[:2])) for key, each in batch.items()])
+                advance(len(batch))
+    return [estimates[key] for key in keys]

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from daydream.errors import DaydreamError
+from daydream.evidence.rates import price
 from daydream.judging.asking import Outcome, Question, ask, concurrently
 from daydream.judging.cache import ScoreCache
 from daydream.judging.client import Client, Settings, Usage
@@ -55,18 +56,17 @@ def entry(answer: Mapping[str, Any], usage: Usage | None = None) -> str:
 
 def usage_columns(outcomes: Collection[Outcome]) -> dict[str, Any]:
     """A judgment's usage: what its answers cost whenever they were bought, and what was spent just now."""
-    whole = sum((outcome.usage for outcome in outcomes), Usage())
-    now = sum((outcome.usage for outcome in outcomes if not outcome.reused), Usage())
+    paid = [outcome for outcome in outcomes if outcome.usage.requests]
+    whole = sum((outcome.usage for outcome in paid), Usage())
+    now = sum((outcome.usage for outcome in paid if not outcome.reused), Usage())
     reused = bool(outcomes) and all(outcome.reused for outcome in outcomes)
-    return asdict(whole) | {"requests": now.requests, "spent_usd": now.cost_usd, "reused": reused}
+    return vars(whole) | {"requests": now.requests, "spent_usd": now.cost_usd, "reused": reused}
 
 
 def _price(settings: Settings, usage: Usage) -> float | None:
-    from daydream.evidence.prices import price
-
     if usage.input_tokens is None or usage.output_tokens is None:
         return None
-    return price(settings.model, usage.input_tokens, usage.cached_tokens or 0, usage.output_tokens)
+    return price(settings.model, usage.input_tokens, usage.output_tokens, usage.cached_tokens or 0)
 
 
 def _expected(question: Question) -> Usage:
@@ -93,7 +93,7 @@ def announce(settings: Settings, questions: Collection[Question], budget: Budget
     # Priced as so many average calls, because some models charge more for one very long prompt.
     count = total.requests
     each = Usage(1, (total.input_tokens or 0) // count, None, (total.output_tokens or 0) // count)
-    cost = None if (price := _price(settings, each)) is None else price * count
+    cost = None if (one := _price(settings, each)) is None else one * count
     estimate = f"about {dollars(cost)}" if cost is not None else "its price is not known"
     calls = f"{count:,} call{'s' * (count != 1)} to {settings.model} at {settings.host}"
     notice(f"{purpose}: {calls}, about {total.input_tokens:,} input tokens; {estimate}.")

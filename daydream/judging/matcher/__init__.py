@@ -1,0 +1,1 @@
+"""The offline judge of pairs: a small logistic model over names, wording and competition."""
