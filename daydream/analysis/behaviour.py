@@ -1,0 +1,213 @@
+"""What a reviewer read, against what changed and what its findings cite."""
+
+import polars as pl
+
+from daydream.evidence import model
+from daydream.evidence.model import Evidence
+from daydream.evidence.schema import FLAG, TEXT
+from daydream.evidence.vocabulary import RECORDED
+
+OTHER_PHASES = ("exploration", "intent", "verify", "fix", "test", "parse")
+"""Reading a file in these phases is not reviewing it."""
+_ANYONE = "*"
+
+_SOURCE_ENDINGS = (
+    "c cc cfg cjs clj conf cpp cs css csv dart erl ex exs go gradle graphql h hpp hs html in ini ipynb java js "
+    "json jsx kt lock lua md mjs php pl proto py pyi rb rs rst scala scss sh sql svelte swift tf toml ts tsx "
+    "txt vue xml yaml yml zig"
+)
+# A whole word that ends like a file name, with the bracket after it if it is a call.
+_WORD = r"[\w@~/.:+-]*\.[A-Za-z]\w*\(?"
+_LOOKS_LIKE_PATH = rf"^[^.]*(?:/\.)?[^.]*/[^/]+\.(?:{'|'.join(_SOURCE_ENDINGS.split())})$"
+
+
+def with_columns_held(table: pl.LazyFrame, **columns: pl.DataType) -> pl.LazyFrame:
+    """The table with these further columns, null where no reader supplied them."""
+    held = table.collect_schema()
+    return table.with_columns(
+        (pl.col(name) if name in held else pl.lit(None)).cast(dtype).alias(name)
+        for name, dtype in columns.items()
+    )
+
+
+def _name(path: str) -> pl.Expr:
+    return pl.col(path).str.extract("([^/]*)$")
+
+
+def _plain(path: str) -> pl.Expr:
+    return pl.col(path).str.strip_prefix("./")
+
+
+def reads(evidence: Evidence) -> pl.DataFrame:
+    """``run_id``, ``agent``, ``path`` and whether it was ``reviewing``, for each file that a tool call read."""
+    reviewing = ~pl.col("phase").is_in(OTHER_PHASES).fill_null(False)
+    return (
+        model.scan(evidence, "tool_calls")
+        .select("run_id", "agent", path="paths", reviewing=reviewing)
+        .explode("path")
+        .drop_nulls("path")
+        .with_columns(_plain("path"))
+        .unique()
+        .collect()
+    )
+
+
+def runs_with_known_reads(evidence: Evidence) -> pl.DataFrame:
+    """A run with no tool calls read nothing if its trajectory is whole, and otherwise nobody knows."""
+    called = model.scan(evidence, "tool_calls").drop_nulls("paths").select("run_id").unique()
+    return (
+        with_columns_held(evidence.runs.lazy(), reads_recorded=FLAG)
+        .join(called.with_columns(called=True), on="run_id", how="left")
+        .filter(pl.coalesce("reads_recorded", "called"), pl.col("run_kind") != "task")
+        .select("run_id")
+        .collect()
+    )
+
+
+def _mark_read(
+    wanted: pl.DataFrame, read: pl.DataFrame, by: list[str], *, short: bool = False
+) -> pl.DataFrame:
+    """Add ``read``: whether ``path`` was read. Paths are compared by whole parts.
+
+    An absolute path may begin with an unknown checkout. With ``short``, ``path`` may lack leading folders.
+    """
+    tail = pl.col("_read").str.ends_with("/" + pl.col("path"))
+    absolute = pl.col("_read").str.contains("^(?:[A-Za-z]:)?/")
+    hits = (
+        wanted.select(*by, "path", _name=_name("path"))
+        .join(read.select(*by, _read="path", _name=_name("path")), on=[*by, "_name"])
+        .filter((pl.col("_read") == pl.col("path")) | (tail & (absolute | short)))
+        .select(*by, "path", read=True)
+        .unique()
+    )
+    return wanted.join(hits, on=[*by, "path"], how="left", maintain_order="left").with_columns(
+        pl.col("read").fill_null(False)
+    )
+
+
+class Reading:
+    """The reads of the runs that recorded them, and the measures that follow."""
+
+    def __init__(self, evidence: Evidence, runs: pl.DataFrame | None = None) -> None:
+        self.runs = runs_with_known_reads(evidence) if runs is None else runs
+        self.evidence = model.only_runs(evidence, self.runs["run_id"])
+        self.reads = reads(self.evidence)
+        self._context = with_columns_held(
+            model.scan(self.evidence, "context"), stack=TEXT, record_id=TEXT, title=TEXT, confidence=TEXT
+        )
+        changed = self._context.filter(pl.col("kind") == "diff").select("run_id", _plain("path"))
+        self.changed = changed.drop_nulls().unique(maintain_order=True).collect()
+
+    def files(self) -> pl.DataFrame:
+        """Each changed file, and whether it was ``read`` while reviewing."""
+        return _mark_read(self.changed, self.reads.filter("reviewing"), ["run_id"])
+
+    def shipped(self) -> pl.DataFrame:
+        """The final findings, checked against all that was read while reviewing."""
+        findings = self.evidence.findings.filter(pl.col("extractor").is_null())
+        return self._grounded(
+            findings.select(
+                "run_id", "finding_id", "title", "confidence", "path", text="body", reader=pl.lit(_ANYONE)
+            )
+        )
+
+    def candidates(self) -> pl.DataFrame:
+        """Each stack's findings before merging, checked against what that stack's own agent read."""
+        slug = pl.col("stack").str.to_lowercase().str.replace_all("[^a-z0-9]+", "-").str.strip_chars("-")
+        records = (
+            self._context.filter(pl.col("kind") == "record")
+            .select("run_id", "stack", "title", "confidence", "path", "text", finding_id="record_id")
+            .with_columns(reader="deep-" + slug)
+        )
+        agents = model.scan(self.evidence, "steps").select("run_id", "agent").unique()
+        present = agents.select("run_id", reader=reader_of_agent(), present=True).unique()
+        # A stack without an agent of its own was reviewed by the root.
+        return self._grounded(
+            records.join(present, on=["run_id", "reader"], how="left", maintain_order="left")
+            .with_columns(reader=pl.when("present").then("reader").otherwise(pl.lit(_ANYONE)))
+            .drop("present")
+            .collect()
+        )
+
+    def _grounded(self, findings: pl.DataFrame) -> pl.DataFrame:
+        """Add ``file_was_read``, the ``unread`` files that the text names, and ``grounded``."""
+        by = ["run_id", "reader"]
+        read = pl.concat(
+            [
+                self.reads.select("run_id", "path", reader=reader_of_agent()),
+                self.reads.filter("reviewing").select("run_id", "path", reader=pl.lit(_ANYONE)),
+            ]
+        )
+        findings = findings.with_columns(_plain("path")).with_row_index("_row")
+        unread = (
+            _mark_read(self._mentions(findings), read, by, short=True)
+            .filter(~pl.col("read"))
+            .group_by("_row")
+            .agg(unread=pl.col("path").sort())
+        )
+        return (
+            _mark_read(findings, read, by)
+            .join(unread, on="_row", how="left", maintain_order="left")
+            .with_columns(
+                pl.col("unread").fill_null([]), grounded=pl.col("read") & pl.col("unread").is_null()
+            )
+            .rename({"read": "file_was_read"})
+            .drop("_row")
+        )
+
+    def _mentions(self, findings: pl.DataFrame) -> pl.DataFrame:
+        """The files that each text names: words that are known files of the run, or have a folder."""
+        path = pl.col("path")
+        words = (
+            findings.select("_row", "run_id", "reader", path=pl.col("text").str.extract_all(_WORD))
+            .explode("path")
+            .filter(~path.str.contains(r"://|\($"))
+            .with_columns(path.str.replace(r"^.*:", "").str.strip_prefix("./"))
+            .unique()
+        )
+        known = pl.concat(frame.select("run_id", "path") for frame in (self.changed, self.reads, findings))
+        marked = _mark_read(words, known.drop_nulls().unique(), ["run_id"], short=True)
+        return marked.filter(pl.col("read") | path.str.contains(_LOOKS_LIKE_PATH)).drop("read")
+
+    def scores(self) -> pl.DataFrame:
+        """``coverage`` and ``grounding_rate`` of each run that has changed files, and findings."""
+        candidates = self.candidates().select("run_id", "grounded")
+        shipped = self.shipped().select("run_id", "grounded").join(candidates, on="run_id", how="anti")
+        return pl.concat(
+            [
+                _shares(self.files(), "read", "coverage", "{} of {} changed files were read."),
+                _shares(
+                    candidates,
+                    "grounded",
+                    "grounding_rate",
+                    "{} of {} findings before merging rest on files read.",
+                ),
+                _shares(shipped, "grounded", "grounding_rate", "{} of {} findings rest on files read."),
+            ]
+        )
+
+
+def reader_of_agent() -> pl.Expr:
+    """The sweep of uncovered files is one stack, shared among numbered agents."""
+    return pl.col("agent").str.replace(r"^(deep-uncovered)-\d+$", "${1}")
+
+
+def _shares(frame: pl.DataFrame, flag: str, metric: str, sentence: str) -> pl.DataFrame:
+    counts = frame.group_by("run_id", maintain_order=True).agg(hits=pl.col(flag).sum(), all=pl.len())
+    return counts.select(
+        "run_id",
+        judge=pl.lit(RECORDED),
+        metric=pl.lit(metric),
+        value=(pl.col("hits") / pl.col("all")).round(4),
+        reason=pl.format(sentence, "hits", "all"),
+    )
+
+
+def with_measures(evidence: Evidence) -> Evidence:
+    """Add recorded ``coverage`` and ``grounding_rate`` scores. Those that a source gave are kept."""
+    runs = runs_with_known_reads(evidence)
+    if not runs.height:
+        return evidence
+    scores = Reading(evidence, runs).scores()
+    new = scores.join(evidence.scores, on=["run_id", "judge", "metric"], how="anti", maintain_order="left")
+    return model.with_rows(evidence, scores=new)

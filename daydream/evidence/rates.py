@@ -1,0 +1,182 @@
+"""What a model's tokens cost: the user's price file, then the built-in table. Imports nothing heavy."""
+
+import math
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from daydream.errors import DaydreamError
+from daydream.support.files import read_text
+
+# The values of ``cost_source``. The first three are joined by "+" when a run's parts differ.
+REPORTED, PRICE_FILE, BUILT_IN = "reported", "price_file", "built_in"
+INCOMPLETE, UNAVAILABLE = "incomplete", "unavailable"
+
+MILLION = 1_000_000
+_RATE_NAMES = ("input", "cached_input", "output")
+_SNAPSHOT = re.compile(r"(?:[-@]\d{8}|-\d{4}-\d{2}-\d{2}|-latest)$")
+
+
+class Rates(NamedTuple):
+    """US dollars per million tokens, for requests with more input tokens than ``above``."""
+
+    input: float
+    cached_input: float
+    output: float
+    above: int = -1
+
+
+@dataclass(frozen=True)
+class PriceList:
+    """The user's prices, over the built-in ones."""
+
+    path: Path
+    own: Mapping[str, Rates] = field(default_factory=dict)
+    complaints: tuple[str, ...] = ()
+
+    @classmethod
+    def load(cls) -> "PriceList":
+        """Read ``DAYDREAM_PRICES_FILE`` or ``~/.daydream/prices.toml``. What is wrong becomes a complaint."""
+        named = os.environ.get("DAYDREAM_PRICES_FILE")
+        path = Path(named or "~/.daydream/prices.toml").expanduser()
+        if not named and not path.exists():
+            return cls(path)
+        try:
+            document = tomllib.loads(read_text(path))
+        except DaydreamError as error:
+            return cls(path, complaints=(f"{error} None of its prices are used.",))
+        except (ValueError, RecursionError) as error:
+            return cls(path, complaints=(f"It is not valid TOML ({error}), so none of its prices are used.",))
+        own, complaints = {}, []
+        for model, entry in _entries(document.pop("prices", {}), ()):
+            try:
+                own[model] = _own_rates(entry)
+            except DaydreamError as error:
+                complaints.append(f"The price of {model!r} is not used: {error}")
+        complaints += [f'{name!r} is not used; write each price as [prices."MODEL"].' for name in document]
+        return cls(path, own, tuple(complaints))
+
+    def source(self, model: str) -> str | None:
+        """Where this model's price comes from; None for a model that has none."""
+        return PRICE_FILE if model in self.own else BUILT_IN if _built_in(model) else None
+
+    def varies_by_hour(self, model: str) -> bool:
+        prices = None if model in self.own else getattr(_built_in(model), "prices", None)
+        return isinstance(prices, list) and any(hasattr(entry.constraint, "start_time") for entry in prices)
+
+    def rates(self, model: str, at: datetime | None = None) -> list[Rates]:
+        """The rates in force at that time, the ordinary ones first and then those for long requests."""
+        if model in self.own:
+            return [self.own[model]]
+        entry = _built_in(model)
+        prices = vars(entry.get_prices(at or datetime.now(UTC))) if entry else {}
+        fresh, output = prices.get("input_mtok"), prices.get("output_mtok")
+        if fresh is None or output is None:
+            return []
+        cached = prices.get("cache_read_mtok")
+        columns = (fresh, fresh if cached is None else cached, output)
+        starts = sorted({-1, *(tier.start for column in columns for tier in getattr(column, "tiers", ()))})
+        return [Rates._make([*(_in_tier(column, start) for column in columns), start]) for start in starts]
+
+
+def price(
+    model: str,
+    input_tokens: int,
+    output_tokens: int,
+    cached_tokens: int = 0,
+    *,
+    at: datetime | None = None,
+    prices: PriceList | None = None,
+) -> float | None:
+    """The cost of one request in US dollars, or None for an unknown model. Input includes cached tokens."""
+    tiers = [rates for rates in (prices or PriceList.load()).rates(model, at) if input_tokens > rates.above]
+    return (
+        charge(tiers[-1], max(input_tokens - cached_tokens, 0), cached_tokens, output_tokens)
+        if tiers
+        else None
+    )
+
+
+def charge(rates: Any, fresh: Any, cached: Any, output: Any) -> Any:
+    """The one formula, for numbers and for Polars columns."""
+    return (fresh * rates[0] + cached * rates[1] + output * rates[2]) / MILLION
+
+
+def _entries(table: Any, names: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+    """TOML reads an unquoted ``[prices.gpt-5.5]`` as nested tables; their names are joined again."""
+    if not isinstance(table, dict):
+        yield ".".join(names) or "prices", table
+        return
+    values = {name: value for name, value in table.items() if not isinstance(value, dict)}
+    if names and (values or not table):
+        yield ".".join(names), values
+    for name, value in table.items():
+        if not names or name not in values:
+            yield from _entries(value, (*names, name.strip()))
+
+
+def _own_rates(entry: Any) -> Rates:
+    if not isinstance(entry, dict):
+        raise DaydreamError('write it as a table, [prices."MODEL"], with input and output.')
+    given = {name.strip().lower().replace("-", "_"): value for name, value in entry.items()}
+    if unknown := [name for name in given if name not in _RATE_NAMES]:
+        raise DaydreamError(f"{unknown[0]!r} is not one of {', '.join(_RATE_NAMES)}.")
+    given.setdefault("cached_input", given.get("input"))
+    for name in _RATE_NAMES:
+        value = given.get(name)
+        if value is None:
+            raise DaydreamError(f"it has no {name}; give it in US dollars per million tokens.")
+        if type(value) not in (int, float) or not 0 <= value < MILLION or not math.isfinite(value):
+            raise DaydreamError(f"{name} is {ascii(value)[:40]}; write a number from 0 up, without quotes.")
+    return Rates(float(given["input"]), float(given["cached_input"]), float(given["output"]))
+
+
+def _in_tier(column: Any, start: int) -> float:
+    reached = [tier.price for tier in getattr(column, "tiers", ()) if tier.start <= start]
+    return float(reached[-1] if reached else getattr(column, "base", column))
+
+
+@cache
+def _built_in(model: str) -> Any:
+    """The genai-prices entry of exactly this model, which may be written as PROVIDER/MODEL."""
+    try:
+        from genai_prices.data import providers
+    except ImportError:  # the programs that run in containers go without it
+        return None
+    name = model.strip().lower()
+    prefix, _, rest = name.partition("/")
+    by_id = {provider.id: provider for provider in providers}
+    places = [
+        (provider, name)
+        for provider in providers
+        if provider.model_match and provider.model_match.is_match(name)
+    ]
+    if rest:
+        named = by_id.get({"gemini": "google", "xai": "x-ai"}.get(prefix, prefix))
+        places = [(named, rest), (by_id.get("openrouter"), name), *places]
+    for provider, spelling in places:
+        entry = provider and provider.find_model(spelling, all_providers=providers)
+        if entry and (_plain(spelling) == _plain(entry.id) or _lists(entry.match, spelling)):
+            return entry
+    return None
+
+
+def _plain(name: str) -> str:
+    return _SNAPSHOT.sub("", name.lower()).replace(".", "-")
+
+
+def _lists(clause: Any, name: str) -> bool:
+    """Whether an entry spells out this name. The table also matches by prefix, which prices near names."""
+    if alternatives := getattr(clause, "or_", None):
+        return any(_lists(alternative, name) for alternative in alternatives)
+    if pattern := getattr(clause, "regex", None):
+        return re.fullmatch(pattern, name) is not None and not re.search(r"(?<!\\)\.[*+]", pattern)
+    spelled = getattr(clause, "equals", None) or getattr(clause, "starts_with", None)
+    spelled = spelled or getattr(clause, "contains", None)
+    return isinstance(spelled, str) and _plain(spelled) == _plain(name)

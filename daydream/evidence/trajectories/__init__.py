@@ -1,0 +1,1 @@
+"""ATIF trajectories: their documents, their steps, and the files that their tool calls read."""

@@ -1,0 +1,174 @@
+"""A trajectory as rows of ``steps`` and ``tool_calls``, and as the columns of its run."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from daydream.evidence.rates import REPORTED
+from daydream.evidence.rows import Rows
+from daydream.evidence.trajectories.documents import Metrics, Result, Step, text_of
+from daydream.evidence.trajectories.family import Agent, Trajectory, backend_of
+from daydream.evidence.trajectories.reads import checkout_prefixes, examine
+from daydream.evidence.trajectories.usage import billed_steps, bills_whole_run, repeated_usage, usage_of
+from daydream.support.dates import as_utc
+
+CLOCK_TOLERANCE = timedelta(minutes=1)
+_NO_METRICS = Metrics()
+_BLANK = re.compile(rb'(?:"(?: |\\[nrt])*"|null|\[\s*\])?$')
+
+Span = tuple[datetime | None, datetime | None]
+
+
+def model_of(agents: Iterable[Agent]) -> str | None:
+    """The model that took most of these agents' input, or of their steps when tokens are unknown."""
+    weights: Counter[str] = Counter()
+    for agent in agents:
+        default = _default_model(agent)
+        for step in agent.steps:
+            if step.source == "agent" and (model := step.model_name or default):
+                weights[model] += (step.metrics and step.metrics.prompt_tokens) or 1
+        if default:
+            weights[default] += 0
+    return weights.most_common(1)[0][0] if weights else None
+
+
+def _default_model(agent: Agent) -> str | None:
+    producer = agent.documents[0].agent
+    return producer.model_name or producer.model or None
+
+
+def add_trajectory(
+    rows: Rows,
+    run_id: str,
+    trajectory: Trajectory,
+    *,
+    during: Span = (None, None),
+    trust_zero_cost: bool = True,
+    contents: dict[str, Result] | None = None,
+) -> dict[str, Any]:
+    """Add the steps, tool calls and problems. Returns the run's usage, ``started_at`` and ``duration_s``.
+
+    Steps dated outside ``during`` are flagged. ``contents`` is given the longest result of reading each file.
+    """
+    usage = usage_of(trajectory, trust_zero_cost=trust_zero_cost)
+    whole_run = bills_whole_run(trajectory)
+    root = trajectory.root
+    prefixes = checkout_prefixes(root.extra.target_dir or next(iter(root.agent.extra.cwds or ()), None))
+    for path, message in trajectory.problems:
+        rows.problem(path, message, run_id)
+    times: list[datetime] = []
+    for agent in trajectory.agents:
+        _add_steps(rows, run_id, agent, billed_steps(agent, whole_run))
+        _add_tool_calls(rows, run_id, agent, prefixes, {} if contents is None else contents)
+        times += [step.timestamp for step in agent.steps if step.timestamp]
+        for doubt in _doubts(agent, during):
+            rows.problem(agent.path, doubt, run_id)
+    first, last = min(times, default=None), max(times, default=None)
+    elapsed = (last - first).total_seconds() if first and last and len(times) > 1 else None
+    return usage | {"started_at": first, "duration_s": elapsed}
+
+
+def _add_steps(rows: Rows, run_id: str, agent: Agent, billed: list[bool]) -> None:
+    default_model = _default_model(agent)
+    for position, (step, is_billed) in enumerate(zip(agent.steps, billed, strict=True), start=1):
+        if step.timestamp and step.timestamp.tzinfo is not UTC:
+            step.timestamp = as_utc(step.timestamp)
+        if step.step_id is None or len(agent.documents) > 1:
+            step.step_id = position  # each continuation counts from 1 again
+        metrics, phase, by_agent = (
+            step.metrics or _NO_METRICS,
+            step.extra.daydream_phase,
+            step.source == "agent",
+        )
+        results = step.observation and step.observation.results
+        rows.add(
+            "steps",
+            run_id=run_id,
+            agent=agent.name,
+            step=step.step_id,
+            at=step.timestamp,
+            role=step.source,
+            phase=phase,
+            model=step.model_name or (default_model if by_agent and step.llm_call_count != 0 else None),
+            input_tokens=metrics.prompt_tokens,
+            cached_tokens=metrics.cached_tokens,
+            output_tokens=metrics.completion_tokens,
+            cost_usd=metrics.cost_usd,
+            cost_source=REPORTED if is_billed and step.metrics else None,
+            pooled=(step.llm_call_count or 1) > 1 or backend_of(agent.documents[0], phase) == "codex",
+            message_chars=len(text_of(step.message)) if by_agent else None,
+            reasoning_chars=len(step.reasoning_content or "") if by_agent else None,
+            empty_result=any(_BLANK.match(result.content) for result in results) if results else None,
+        )
+
+
+def _results(step: Step) -> list[Result | None]:
+    """The result of each of a step's calls. Some agents leave out the id when there is one result."""
+    results = (step.observation and step.observation.results) or []
+    by_id = {result.source_call_id: result for result in results}
+    shared = by_id.get(None) if len(results) == 1 else None
+    return [by_id.get(call.tool_call_id, shared) for call in step.tool_calls or ()]
+
+
+def _add_tool_calls(
+    rows: Rows, run_id: str, agent: Agent, prefixes: tuple[str, ...], contents: dict[str, Result]
+) -> None:
+    for step in agent.steps:
+        if not step.tool_calls:
+            continue
+        for call, result in zip(step.tool_calls, _results(step), strict=True):
+            action, paths = examine(call, result, prefixes)
+            rows.add(
+                "tool_calls",
+                run_id=run_id,
+                agent=agent.name,
+                step=step.step_id,
+                phase=step.extra.daydream_phase,
+                tool=call.function_name,
+                paths=paths,
+                action=action,
+            )
+            if result and len(paths) == 1:
+                held = contents.get(paths[0])
+                if held is None or len(held.content) < len(result.content):
+                    contents[paths[0]] = result
+
+
+def _doubts(agent: Agent, during: Span) -> Iterable[str]:
+    if repeated := repeated_usage(agent):
+        yield (
+            f"Agent {agent.name} repeats the usage of the step before at {_listed(repeated)}; "
+            "one model call may be counted more than once."
+        )
+    start, end = during
+    if (start or end) and (
+        outside := [
+            step.step_id
+            for step in agent.steps
+            if step.timestamp
+            and (
+                (start and as_utc(start) - step.timestamp > CLOCK_TOLERANCE)
+                or (end and step.timestamp - as_utc(end) > CLOCK_TOLERANCE)
+            )
+        ]
+    ):
+        yield f"Agent {agent.name} has {_listed(outside)} dated outside the trial; they may be another run's."
+    if inflated := [
+        step.step_id
+        for step in agent.steps
+        if (use := step.metrics)
+        and use.prompt_tokens is not None
+        and (use.cached_tokens or 0) > use.prompt_tokens
+    ]:
+        yield (
+            f"Agent {agent.name} has more cached than input tokens at {_listed(inflated)}; "
+            "its input may leave out the cached ones."
+        )
+
+
+def _listed(step_ids: list[int | None]) -> str:
+    shown = ", ".join(map(str, step_ids[:5]))
+    more = f" and {len(step_ids) - 5:,} more" if len(step_ids) > 5 else ""
+    return f"step{'s' * (len(step_ids) > 1)} {shown}{more}"
