@@ -1,0 +1,138 @@
+"""When prompts, models and releases changed, and what the periods between the changes were like."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+import polars as pl
+
+from daydream.analysis.labels import case_key
+from daydream.analysis.measures import Measurer
+from daydream.evidence.model import Evidence
+from daydream.evidence.schema import COUNT
+
+LABELS = ("prompt", "model", "release")
+SMALL_ERA = 10
+"""An era with fewer cases is flagged: its means say little."""
+_ABSENCE = 20
+"""A value has gone away, rather than alternating, once this many runs in a row were made without it."""
+_STREAM = ["reviewer", "run_kind"]
+
+
+def stints(runs: pl.DataFrame, label: str) -> pl.DataFrame:
+    """The dated runs that have this label, in order, each with the number of its value's ``stint``.
+
+    A stint is a value's unbroken time in use. Values that alternate or run side by side each have one long
+    stint; a value that is rolled back to starts a new one. ``row`` is the run's place in ``runs``.
+    """
+    dated = (
+        runs.select(*_STREAM, "run_id", "started_at", "tenant", "mode", value=label)
+        .with_row_index("row")
+        .drop_nulls(["started_at", "value"])
+        .sort("started_at", "run_id")
+    )
+    # Absence is counted among the runs of the value's own repositories and modes. Otherwise a quiet
+    # repository with a prompt of its own would seem to roll back each time it had a review.
+    lane, own = [*_STREAM, "tenant", "mode"], [*_STREAM, "value"]
+    dated = dated.with_columns(place=pl.int_range(pl.len()).over(_STREAM)).with_columns(
+        gap=pl.col("place").diff().over(own) - 1,
+        away=pl.col("started_at").diff().over(own),
+        displaced=(pl.col("value") != pl.col("value").shift().over(lane)).fill_null(True),
+    )
+    usual_gap = pl.col("gap").quantile(0.75).over(own)
+    returned = (
+        pl.col("displaced")
+        & (pl.col("gap") >= pl.max_horizontal(_ABSENCE, 10 * usual_gap))
+        & (pl.col("away") >= timedelta(hours=12))
+    )
+    dated = dated.with_columns(opens=returned | pl.col("gap").is_null())
+    start = pl.when("opens").then(pl.col("opens").cum_sum()).alias("stint")
+    return (
+        dated.with_columns(start)
+        .with_columns(pl.col("stint").forward_fill().over(own))
+        .drop("gap", "away", "displaced", "opens")
+    )
+
+
+def successions(dated: pl.DataFrame) -> pl.DataFrame:
+    """A row for each stint that took work from an earlier one, with that one's number as ``before``."""
+    spans = dated.group_by("stint").agg(
+        pl.col("reviewer", "value").first(),
+        at=pl.col("started_at").first(),
+        until=pl.col("started_at").last(),
+        runs=pl.len().cast(COUNT),
+    )
+    # Its predecessor is whatever was last used for the same work: in the same repository and mode, or
+    # else in the same mode. A value that only ever serves a mode of its own replaced nothing.
+    stint = pl.col("stint")
+    steps = pl.concat(
+        dated.select("stint", before=stint.shift().over(lane), closeness=pl.lit(closeness))
+        for closeness, lane in enumerate([[*_STREAM, "mode"], [*_STREAM, "tenant", "mode"]])
+    ).filter(pl.col("before") < stint)
+    earlier = spans.select(before="stint", previous="value", previous_runs="runs", previous_until="until")
+    chosen = (
+        steps.group_by("stint", "before", "closeness")
+        .len()
+        .join(earlier, on="before")
+        .sort("closeness", "len", "previous_runs", "before")
+        .unique("stint", keep="last")
+    )
+    rows = spans.sort("stint").with_columns(again=~pl.struct("reviewer", "value").is_first_distinct())
+    rows = rows.join(chosen, on="stint").filter(pl.col("value") != pl.col("previous"))
+    overlap = pl.min_horizontal("until", "previous_until") - pl.col("at")
+    side_by_side = overlap * 2 > pl.col("until") - pl.col("at")
+    kind = pl.when(side_by_side).then(pl.lit("alongside")).when("again").then(pl.lit("returned"))
+    return rows.select(
+        *["reviewer", "value", "previous", "at", "until", "runs"],
+        kind.otherwise(pl.lit("replaced")).alias("kind"),
+        *["stint", "before"],
+    ).sort("stint")
+
+
+def markers(runs: pl.DataFrame) -> pl.DataFrame:
+    """A row for each change of prompt, model or release, oldest first. Runs without the label make none."""
+    found = [
+        successions(stints(runs if runs[label].drop_nulls().n_unique() > 1 else runs.clear(), label))
+        .drop("stint", "before")
+        .insert_column(1, pl.lit(label).alias("label"))
+        for label in LABELS
+    ]
+    return pl.concat(found).sort("at", maintain_order=True)
+
+
+def eras(evidence: Evidence, metrics: Sequence[str] = (), judge: str | None = None) -> pl.DataFrame:
+    """A row for each set-up that was in use, oldest first, with each metric's mean and its count.
+
+    ``labelled`` counts the runs that a person gave a verdict on, and ``accepted`` those they accepted.
+    """
+    keys = ["reviewer", *LABELS]
+    frame = evidence.runs.select(*keys, "started_at", "outcome", case=case_key())
+    means = []
+    for index, measure in enumerate(Measurer(evidence, judge).measure(metrics) if metrics else []):
+        top, bottom = pl.col(f"top{index}"), pl.col(f"bottom{index}")
+        frame = frame.with_columns(
+            pl.Series(f"top{index}", measure.numerator, nan_to_null=True),
+            pl.Series(f"bottom{index}", measure.denominator, nan_to_null=True),
+        )
+        total, name = bottom.filter(top.is_not_null()).sum(), measure.metric.name
+        means += [
+            pl.when(total > 0).then(top.sum() / total).alias(name),
+            total.cast(COUNT).alias(f"{name}_count"),
+        ]
+    return (
+        frame.group_by(keys)
+        .agg(
+            pl.col("started_at").min().alias("first"),
+            pl.col("started_at").max().alias("last"),
+            pl.len().cast(COUNT).alias("runs"),
+            pl.col("case").n_unique().cast(COUNT).alias("cases"),
+            (pl.col("case").n_unique() < SMALL_ERA).alias("small"),
+            (pl.col("outcome") == "accepted").sum().cast(COUNT).alias("accepted"),
+            pl.col("outcome")
+            .is_in(["accepted", "contested", "rejected"])
+            .sum()
+            .cast(COUNT)
+            .alias("labelled"),
+            *means,
+        )
+        .sort("first", *keys, nulls_last=True)
+    )

@@ -1,0 +1,93 @@
+"""What each metric is called, which way is good, and what kind of evidence it is."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from daydream.evidence.vocabulary import DIMENSIONS
+
+Unit = Literal["points", "share", "usd", "seconds", "count", "number"]
+Basis = Literal["gold", "tests", "developers", "judge", "recorded"]
+
+BASES: tuple[Basis, ...] = ("gold", "tests", "developers", "judge", "recorded")
+"""Kinds of evidence, the strongest first."""
+ACCURACY = ("f1", "precision", "recall")
+OUTCOME_RATES = {"acted_on_rate": "acted_on", "dismissed_rate": "dismissed"}
+"""Each is the share of settled findings that have this outcome."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    """What it is called in the middle of a sentence."""
+    higher_is_better: bool = True
+    family: Literal["quality", "cost"] = "quality"
+    unit: Unit = "number"
+    basis: Basis = "recorded"
+    gain: str | None = None
+    """What a change did when this metric got better, where plainer words than "raised" exist."""
+    loss: str | None = None
+
+    @property
+    def pooled(self) -> bool:
+        """Whether it is a ratio of summed counts, rather than a mean of the runs' values."""
+        return self.name in ACCURACY or self.name in OUTCOME_RATES
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        return {"points": (0.0, 10.0), "share": (0.0, 1.0)}.get(self.unit)
+
+
+_DIMENSION_PHRASES = {
+    "noob_friendliness": ("made reviews {} for a newcomer to follow", "easier", "harder"),
+    "unjargonity": ("made the wording of reviews {}", "plainer", "heavier with jargon"),
+    "readability": ("made reviews {} to read", "easier", "harder"),
+    "importance": ("made findings matter {}", "more", "less"),
+    "targeting": ("made findings {} aimed", "better", "less well"),
+    "assessment_scope": ("made overviews cover {} of the change", "more", "less"),
+    "groundedness": ("made claims {} supported by evidence", "better", "less well"),
+}
+
+
+def _dimension(name: str) -> Metric:
+    phrase, gain, loss = _DIMENSION_PHRASES[name]
+    label = name.replace("_", " ")
+    return Metric(name, label, True, "quality", "points", "judge", phrase.format(gain), phrase.format(loss))
+
+
+_KNOWN = (
+    Metric("f1", "F1", unit="share", basis="gold"),
+    Metric("precision", "precision", unit="share", basis="gold"),
+    Metric("recall", "recall", unit="share", basis="gold"),
+    Metric("reward", "reward", basis="tests"),
+    Metric("success", "the success rate", unit="share", basis="tests"),
+    Metric("false_completion", "the rate of false completions", False, unit="share", basis="tests"),
+    Metric("acted_on_rate", "the share of findings acted on", unit="share", basis="developers"),
+    Metric("dismissed_rate", "the share of findings dismissed", False, unit="share", basis="developers"),
+    Metric("acceptance_rate", "the share of runs accepted", unit="share", basis="developers"),
+    *map(_dimension, DIMENSIONS),
+    Metric("coverage", "coverage of changed files", unit="share"),
+    Metric("grounding_rate", "the share of grounded findings", unit="share"),
+    Metric("erosion", "code erosion", False),
+    Metric("verbosity", "code verbosity", False),
+    Metric("human_interventions", "human interventions", False, basis="tests"),
+    Metric("cost_usd", "cost per run", False, "cost", "usd"),
+    Metric("duration_s", "time per run", False, "cost", "seconds"),
+    Metric("input_tokens", "input tokens", False, "cost", "count"),
+    Metric("output_tokens", "output tokens", False, "cost", "count"),
+    Metric("cached_tokens", "cached tokens", True, "cost", "count"),
+    Metric("finding_count", "findings per run"),
+)
+METRICS = {metric.name: metric for metric in _KNOWN}
+"""The metrics whose direction is known, the strongest evidence first."""
+ON_REQUEST = ("cached_tokens", "finding_count", "human_interventions")
+"""Compared only when named: more of these is not plainly better or worse."""
+
+
+def describe(name: str, lower_is_better: Collection[str] = ()) -> Metric:
+    """A metric by name. One of the user's own is a measure of quality, and higher is better unless listed."""
+    metric = METRICS.get(name) or Metric(name, name)
+    if name in lower_is_better and metric.higher_is_better:
+        return replace(metric, higher_is_better=False, gain=metric.loss, loss=metric.gain)
+    return metric
