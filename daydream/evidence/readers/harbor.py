@@ -13,6 +13,10 @@ from daydream.errors import DaydreamError
 from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, read_json, stamp
 from daydream.evidence.readers.harbor_trial import AGENT_TIMEOUT, Trial, part, read_trial, trial_folders
 from daydream.evidence.rows import Rows
+from daydream.evidence.tasks.results import ANSWER_REQUEST, claims_pass
+from daydream.evidence.trajectories.documents import text_of
+from daydream.evidence.trajectories.family import read_trajectory
+from daydream.evidence.trajectories.steps import add_trajectory
 from daydream.evidence.vocabulary import RECORDED
 
 VERIFIER = "verifier"
@@ -24,12 +28,13 @@ _COUNTS = ("tp", "fp", "fn")
 _DAMAGE = (OSError, ValueError, RecursionError)
 
 
-def _mentions(path: Path, *keys: bytes) -> bool:
-    if not path.is_file():
-        return False
+def _head(path: Path) -> bytes:
     with path.open("rb") as file:
-        head = file.read(4096)
-    return any(b'"%s"' % key in head for key in keys)
+        return file.read(4096)
+
+
+def _mentions(path: Path, key: bytes) -> bool:
+    return path.is_file() and b'"%s"' % key in _head(path)
 
 
 def _is_trial(folder: Path) -> bool:
@@ -118,6 +123,27 @@ def _add_scores(trial: Trial, rows: Rows) -> None:
         rows.add("scores", run_id=trial.run_id, judge=RECORDED, metric=metric, value=value)
 
 
+def _add_steps(trial: Trial, rows: Rows) -> dict[str, Any]:
+    """Add the trial's ATIF trajectory, if it has one. Returns the usage that the trial itself lacks."""
+    path = trial.folder / "agent" / "trajectory.json"
+    with rows.attempt(path, trial.run_id):
+        # Some agents keep a list of chat messages under this name.
+        if not path.is_file() or _head(path).lstrip().startswith(b"["):
+            return {}
+        trajectory = read_trajectory(path)
+        during = (trial.started_at, trial.finished_at) if trial.zoned else (None, None)
+        used = add_trajectory(rows, trial.run_id, trajectory, during=during, trust_zero_cost=False)
+        steps = trajectory.agents[0].steps
+        asked = any(ANSWER_REQUEST in text_of(step.message) for step in steps if step.source == "user")
+        if asked and trial.reward is not None:
+            said = "\n".join(text_of(step.message) for step in steps if step.source == "agent")
+            value = float(claims_pass(said) and trial.reward < 1)
+            rows.add("scores", run_id=trial.run_id, judge=RECORDED, metric="false_completion", value=value)
+        lacking = {name: used[name] for name, value in trial.usage.items() if not value and used[name]}
+        return lacking | ({"cost_source": used["cost_source"]} if "cost_usd" in lacking else {})
+    return {}
+
+
 def _add_counts(trial: Trial, siblings: list[Trial], rows: Rows) -> None:
     """A review's counts. A reviewer that failed found nothing, so it missed all of the case's gold."""
     judgment = {"run_id": trial.run_id, "judge": VERIFIER, "job": "match"}
@@ -159,7 +185,7 @@ def _read(source: Source, unit: Unit, rows: Rows) -> None:
             attempts[series] += 1
             rows.add(
                 "runs",
-                **trial.run_columns() | settings | _labels(trial, rows),
+                **trial.run_columns() | settings | _labels(trial, rows) | _add_steps(trial, rows),
                 run_kind="task",
                 attempt=attempts[series],
                 dataset=trial.dataset,

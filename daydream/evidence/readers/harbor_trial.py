@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.errors import DaydreamError
+from daydream.evidence.rates import REPORTED
 from daydream.evidence.readers.base import derive_id, read_json
 from daydream.support.dates import parse_time
 
@@ -70,7 +71,7 @@ class Trial:
             "release": self.agent_version,
             "case_id": self.task,
             "duration_s": self.agent_seconds,
-            "cost_source": "reported" if self.usage.get("cost_usd") else None,
+            "cost_source": REPORTED if self.usage.get("cost_usd") else None,
             **self.usage,
         }
 

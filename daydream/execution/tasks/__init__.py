@@ -1,0 +1,1 @@
+"""Running coding agents on tasks with hidden tests."""
