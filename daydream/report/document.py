@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from daydream.report.formats import Format
+from daydream.support.formats import Format
 
 Tone = Literal["neutral", "good", "bad", "warning"]
 
@@ -179,6 +179,7 @@ class GroupMeans(Block):
     groups: pl.DataFrame
     small: int
     title: str
+    heading: str
     caption: str | None = None
 
 
@@ -212,6 +213,17 @@ class Section(Block):
     title: str
     blocks: Sequence[Block]
     lead: str | None = None
+
+
+@dataclass(frozen=True)
+class Document:
+    """A whole report. ``facts`` and ``notices`` stand under its title."""
+
+    title: str
+    facts: Sequence[str]
+    notices: Sequence[Note]
+    sections: Sequence[Section]
+    footer: str
 
 
 def walk(blocks: Sequence[Block]) -> list[Block]:

@@ -1,0 +1,63 @@
+"""``daydream report``: run a notebook's cells and write its report."""
+
+import argparse
+
+from daydream.cli import options
+from daydream.support.progress import notice
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "With no SOURCE it reads the exports in data/, and when there are none, a simulated sample."
+    )
+    options.add_sources(parser)
+    options.add_period(parser)
+    group = parser.add_argument_group("judging")
+    group.add_argument("--judge", metavar="J", help="offline, model, cascade, agent, or one that is recorded")
+    group.add_argument("--force", action="store_true", help="judge the selected runs again, cached or not")
+    group.add_argument("--max-cost", metavar="USD", help="stop asking a model judge at this spend")
+    group.add_argument(
+        "--counting", choices=["one-to-one", "published"], help="how findings count against gold"
+    )
+    group = parser.add_argument_group("writing")
+    group.add_argument("--share", action="store_true", help="write only numbers and opaque labels")
+    group.add_argument(
+        "--notebook",
+        default="benchmark",
+        metavar="NAME",
+        help="benchmark (the default), compare, tasks, run, explore, or a notebook's path",
+    )
+    group.add_argument(
+        "-p",
+        dest="parameters",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="set a parameter of the notebook",
+    )
+    group.add_argument(
+        "--json", metavar="FILE", help="write the report's path and counts; - for standard output"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from daydream.report import runner
+    from daydream.report.notebook import Report
+
+    named = ("since", "until", "modes", "judge", "force", "max_cost", "counting", "share")
+    given = {name: getattr(arguments, name) for name in named} | options.loading(arguments)
+    given |= {"sources": options.source_paths(arguments), "output_dir": arguments.out}
+    variables = runner.run(
+        arguments.notebook,
+        {name: value for name, value in given.items() if value},
+        dict(arguments.parameters),
+    )
+    written = [value.written for value in variables.values() if isinstance(value, Report) and value.written]
+    if not written:
+        notice(f"{arguments.notebook} ran, and wrote no report.")
+    elif arguments.json != "-":
+        print(written[-1].text)
+    if arguments.json:
+        options.emit_json(written[-1].json if written else {"report": None}, arguments.json)
+    return 0

@@ -1,0 +1,154 @@
+"""What every notebook begins and ends with: its parameters and evidence, and the report that it writes."""
+
+import hashlib
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from daydream import __version__
+from daydream.analysis.labels import find_value
+from daydream.evidence.model import Evidence
+from daydream.report import display, front, page, parameters, study, summary
+from daydream.report.document import Document, Section
+from daydream.report.parameters import Settings
+from daydream.report.run_data import run_data
+from daydream.report.sections import limits, runs
+from daydream.report.sharing import Aliases
+from daydream.report.study import Study
+from daydream.support.files import write_atomic
+from daydream.support.formats import counted, day
+from daydream.support.paths import output_folder
+
+
+@dataclass(frozen=True)
+class Written:
+    """A report that is on disk."""
+
+    path: Path
+    json: dict[str, Any]
+    text: str
+    """The answer and where the files are, for a terminal."""
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class Report:
+    """Collects a notebook's sections. Make it before the notebook assigns any variable of its own."""
+
+    study: Study
+
+    def __init__(self, name: str, title: str, namespace: Mapping[str, Any]) -> None:
+        self.name, self.title = name, title
+        self._own = parameters.own_values(namespace)
+        self._notebook = namespace.get(parameters.NOTEBOOK, name)
+        self.settings = Settings.read(namespace)
+        self.sections: list[Section] = []
+        self.written: Written | None = None
+        self._aliases = Aliases({}, {}, {})
+        self._private = pl.DataFrame()
+
+    def evidence(
+        self,
+        *,
+        judged: bool = False,
+        baseline: bool = False,
+        select: bool = True,
+        default: str | Path | None = None,
+        keep: Iterable[str] = (),
+    ) -> Evidence:
+        """Load and select the runs. For a shared report they come back with opaque labels and no text.
+
+        ``judged`` assesses and matches them, and ``baseline`` keeps the era before them in ``study.history``.
+        ``default`` is the source when none is given. ``keep`` names the user's own columns that a shared
+        report needs.
+        """
+        settings, folder = self.settings, output_folder(self.settings.output_dir)
+        loaded = study.read(settings, folder, Path(default) if default else None)
+        evidence = study.selected(loaded, settings) if select else loaded
+        self._private = evidence.runs
+        self.study = Study(evidence, evidence, settings.judge, settings.counting)
+        if judged:
+            self.study = study.judge_study(evidence, loaded if baseline else None, settings, folder)
+        if settings.share:
+            self.study, self._aliases = study.shared(self.study, keep, study.change_names(settings), folder)
+        return self.study.evidence
+
+    def column(self, name: str) -> str:
+        """What a column or a metric that the user named is called in the evidence."""
+        return self._aliases.column(name)
+
+    def label(self, column: str, typed: Any) -> str | None:
+        """What a value that the user typed, such as the start of a fingerprint, is called in the evidence."""
+        return self._aliases.value(column, find_value(self._private, column, typed))
+
+    def add(self, section: Section | None) -> None:
+        """Put a section in the report, and in a notebook show it."""
+        if section is None:
+            return
+        places = [index for index, held in enumerate(self.sections) if held.key == section.key]
+        # A cell that is run again replaces its section.
+        self.sections[slice(places[0], places[0] + 1) if places else slice(len(self.sections), None)] = [
+            section
+        ]
+        if display.in_kernel():
+            display.show(section, self.study.evidence.runs, self.study.strips)
+
+    def write(self) -> Written:
+        """Add the runs and the limits, and write the page with its Markdown summary."""
+        settings, evidence = self.settings, self.study.evidence
+        command = parameters.command(settings, self.name if settings.share else self._notebook, self._own)
+        self.add(runs.section(self.study))
+        self.add(limits.section(self.study, command, settings.share, wide=self.name == "benchmark"))
+        holds = "It holds only numbers and opaque labels." if settings.share else limits.HOLDS
+        document = Document(
+            title=self.title,
+            facts=front.facts(self.study),
+            notices=front.notices(self.study, settings.share),
+            sections=self.sections,
+            footer=f"Made by Daydream {__version__} on {day(datetime.now(UTC))}. Times are UTC. {holds}",
+        )
+        data = run_data(evidence, self.study.ground, self.study.strips)
+        html = page.render(document, data, output_folder(settings.output_dir, "tmp"))
+        path = output_folder(settings.output_dir, "reports").resolve() / f"{self._stem()}.html"
+        write_atomic(path, html)
+        beside = write_atomic(path.with_suffix(".md"), summary.markdown(document))
+        counts = self._counts()
+        tally = (
+            f"{counted(counts['selected'], 'run')} selected, {counts['excluded']:,} left out, "
+            f"{counted(counts['problems'], 'problem')}."
+        )
+        self.written = Written(
+            path,
+            {"report": str(path), "summary": str(beside), **counts},
+            f"{summary.headlines(document)}{tally}\nSummary: {beside}\nReport:  {path}",
+        )
+        return self.written
+
+    def _stem(self) -> str:
+        """The same command gives the same name, and another one does not overwrite it."""
+        times = self.study.evidence.runs["started_at"].drop_nulls().sort()
+        period = [f"{times[0]:%Y-%m-%d}--{times[-1]:%Y-%m-%d}"] if len(times) else []
+        private = parameters.command(self.settings.unshared(), self._notebook, self._own)
+        ids = self._private["run_id"].sort()
+        mark = hashlib.sha256(shlex.join([private, *ids.head(1), *ids.tail(1)]).encode(errors="replace"))
+        return "-".join(
+            [self.name, *period, mark.hexdigest()[:6], *(["shared"] if self.settings.share else [])]
+        )
+
+    def _counts(self) -> dict[str, int]:
+        evidence = self.study.evidence
+        judgments = evidence.judgments.filter(job="assess", state="scored")
+        return {
+            "selected": evidence.runs.height,
+            "excluded": evidence.excluded.height,
+            "assessed": judgments.filter(~pl.col("reused"))["run_id"].n_unique(),
+            "cached": judgments.filter("reused")["run_id"].n_unique(),
+            "unscored": front.unscored(self.study),
+            "problems": evidence.problems.height,
+        }

@@ -1,0 +1,172 @@
+"""A notebook's parameters: which ones it declares, and their values as Daydream needs them."""
+
+import ast
+import os
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from datetime import datetime, time
+from typing import Any
+
+import polars as pl
+
+from daydream.analysis.counting import ONE_TO_ONE, check_counting
+from daydream.errors import DaydreamError, unknown_name
+from daydream.support.dates import Period
+
+GIVEN, NOTEBOOK = "__given__", "__notebook__"
+"""Where the runner leaves the names of the ``-p`` parameters, and the notebook as the user named it."""
+_INJECTED = "# Parameters\n"
+"""How papermill begins the cell that it injects."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters that every report understands."""
+
+    sources: tuple[Any, ...] = ()
+    since: str | None = None
+    until: str | None = None
+    modes: str | None = None
+    judge: str | None = None
+    counting: str = ONE_TO_ONE
+    share: bool = False
+    output_dir: str | None = None
+    force: bool = False
+    max_cost: float | None = None
+    logs: str | None = None
+    columns: Mapping[str, str] | None = None
+    changes: Any = None
+    scheduler: str | None = None
+
+    @classmethod
+    def read(cls, namespace: Mapping[str, Any]) -> "Settings":
+        """From a notebook's variables. Papermill makes a number of whatever looks like one."""
+        given = {field.name: namespace.get(field.name) for field in fields(cls)}
+        values = {name: value for name, value in given.items() if not _absent(value)}
+        for name, value in values.items():
+            if name in ("share", "force"):
+                values[name] = as_flag(name, value)
+            elif name == "sources":
+                values[name] = tuple(_source(item) for item in as_list(value))
+            elif name == "modes":
+                values[name] = ",".join(map(str, as_list(value)))
+            elif name == "max_cost":
+                values[name] = _dollars(value)
+            elif name == "columns":
+                values[name] = _mapping(value)
+            elif name != "changes":
+                values[name] = str(value)
+        settings = cls(**values)
+        Period.parse(settings.since, settings.until)
+        check_counting(settings.counting)
+        return settings
+
+    def unshared(self) -> "Settings":
+        return replace(self, share=False)
+
+
+def _absent(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value)
+
+
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | set) else [value]
+
+
+def _source(value: Any) -> Any:
+    return value if isinstance(value, pl.DataFrame | os.PathLike) else str(value)
+
+
+def _mapping(value: Any) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise DaydreamError(
+            f"The parameter columns maps our names to yours, like {{'prompt': 'v'}}, not {value!r}."
+        )
+    return {str(ours): str(theirs) for ours, theirs in value.items()}
+
+
+def as_flag(name: str, value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "1", "false", "no", "0"):
+        raise DaydreamError(f"The parameter {name} is true or false, not {value!r}.")
+    return word in ("true", "yes", "1")
+
+
+def _dollars(value: Any) -> float:
+    try:
+        if (amount := float(value)) >= 0:
+            return amount
+    except (TypeError, ValueError):
+        pass
+    raise DaydreamError(f"The limit on a judge's cost is a number of dollars, such as 2.50, not {value!r}.")
+
+
+def assigned(source: str) -> list[str]:
+    """The names that a cell assigns at its top level."""
+    try:
+        statements = ast.parse(source).body
+    except SyntaxError:
+        return []
+    assignments = [each for each in statements if isinstance(each, ast.Assign | ast.AnnAssign)]
+    targets = [
+        target
+        for each in assignments
+        for target in (each.targets if isinstance(each, ast.Assign) else [each.target])
+    ]
+    return [target.id for target in targets if isinstance(target, ast.Name)]
+
+
+def check(given: Iterable[str], declared: list[str]) -> None:
+    for name in given:
+        if name not in declared:
+            raise unknown_name("parameter", name, declared)
+
+
+def own_values(namespace: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters that were given and are not ``Settings``. A mistyped one is an error.
+
+    Papermill itself only warns. A kernel keeps the cells that it ran in ``In``, so the injected cell can be
+    checked against the one before it, in a user's copy of a notebook too.
+    """
+    given = list(namespace.get(GIVEN, ()))
+    cells = namespace.get("In", [])
+    for index, cell in enumerate(cells):
+        if cell.startswith(_INJECTED) and index and (declared := assigned(cells[index - 1])):
+            given = assigned(cell)
+            check(given, declared)
+    usual = {field.name for field in fields(Settings)}
+    return {name: namespace[name] for name in given if name not in usual}
+
+
+def command(settings: Settings, notebook: str, own: Mapping[str, Any]) -> str:
+    """The command that makes the same report. For a shared one it names nothing but dates."""
+    period = Period.parse(settings.since, settings.until)
+    options: dict[str, Any] = {
+        "--notebook": None if notebook == "benchmark" else notebook,
+        "--from": _moment(period.since, time.min),
+        "--to": _moment(period.until, time.max),
+        "--counting": None if settings.counting == ONE_TO_ONE else settings.counting,
+    }
+    sources = ["SOURCE"] if settings.sources else []
+    more = ["--share"]
+    if not settings.share:
+        sources = [_path(source) for source in settings.sources]
+        options |= {"--modes": settings.modes, "--judge": settings.judge, "--logs": settings.logs}
+        options |= {"--changes": None if settings.changes is None else _path(settings.changes)}
+        options |= {"--out": settings.output_dir}
+        more = [word for pair in (settings.columns or {}).items() for word in ("--map", "=".join(pair))]
+        more += [
+            word for name, value in own.items() for word in ("-p", name, ",".join(map(str, as_list(value))))
+        ]
+    flags = [word for flag, value in options.items() if value for word in (flag, value)]
+    return shlex.join(["daydream", "report", *sources, *flags, *more])
+
+
+def _path(source: Any) -> str:
+    return "FRAME" if isinstance(source, pl.DataFrame) else str(source)
+
+
+def _moment(moment: datetime | None, edge: time) -> str | None:
+    """A bound as it would be typed on another day, when 7d would mean something else."""
+    return None if moment is None else (moment.date() if moment.time() == edge else moment).isoformat()

@@ -1,0 +1,344 @@
+"""Reviewers against gold: the leaderboard, how far it can be trusted, and what they hit and miss."""
+
+from typing import Any
+
+import polars as pl
+
+from daydream.analysis import ranking
+from daydream.analysis.accuracy import standings
+from daydream.analysis.counting import ONE_TO_ONE, Ground, gold_outcomes
+from daydream.analysis.judges import judges_of
+from daydream.evidence.vocabulary import OFFLINE, SEVERITIES
+from daydream.report import figures, palette
+from daydream.report.document import (
+    Beside,
+    Block,
+    Column,
+    Details,
+    Figure,
+    Grid,
+    Note,
+    Paragraph,
+    Section,
+    Table,
+)
+from daydream.report.study import Study
+from daydream.support.formats import counted, formatted, listed
+
+_COUNTING = {
+    "one-to-one": "Counting is one-to-one: a finding earns at most one gold entry, and a duplicate is false.",
+    "published": "Counting is as published: one finding may satisfy several gold entries.",
+}
+
+
+def section(study: Study) -> Section | None:
+    ground, board = study.ground, study.board
+    if ground is None or board is None:
+        return None
+    ranked = board.drop_nulls("f1")
+    outcomes = gold_outcomes(ground)
+    pictures = [_precision_recall(ranked), _frontier(ground, board) or _severities(ground, ranked)]
+    shown = [picture for picture in pictures if picture]
+    blocks: list[Block | None] = [
+        _leaderboard(ground, board, study.counting),
+        *_limitations(ground),
+        *_unjudged(study, ground, board),
+        Beside(shown) if shown else None,
+        None if isinstance(pictures[1], Table) else _severities(ground, ranked),
+        _sensitivity(ground, ranked),
+        _unfound(ground),
+        _hits(outcomes, ranked),
+    ]
+    return Section(
+        "accuracy",
+        "Accuracy against gold",
+        [block for block in blocks if block],
+        _lead(ground, outcomes, board),
+    )
+
+
+def _lead(ground: Ground, outcomes: pl.DataFrame, board: pl.DataFrame) -> str:
+    reviewers, cases = counted(board.height, "reviewer"), counted(ground.runs["case_id"].n_unique(), "case")
+    entries = outcomes.select("case_id", "gold_id").n_unique() if outcomes.height else 0
+    if not entries:
+        return f"{reviewers} on {cases}."
+    found = entries - ranking.unfound_gold(ground).height
+    return f"{reviewers} on {cases}. Of {counted(entries, 'known defect')}, {found:,} {'was' if found == 1 else 'were'} found at least once."
+
+
+def f1_chart(board: pl.DataFrame) -> Figure:
+    """The leaderboard as a picture. Reviewers that the leader clearly beats are hollow."""
+    rows = board.drop_nulls("f1").select(
+        label="reviewer",
+        value="f1",
+        low="f1_low",
+        high="f1_high",
+        tone=pl.when(pl.col("rank_low") > 1).then(pl.lit("neutral")),
+        detail=pl.format("cases: {}", "cases"),
+    )
+    caption = (
+        "Lines are 95% intervals. A hollow dot is clearly behind some other reviewer on the cases they share."
+    )
+    return figures.intervals(rows, "F1 against gold", style="ratio", caption=caption)
+
+
+def _leaderboard(ground: Ground, board: pl.DataFrame, counting: str, title: str = "Leaderboard") -> Table:
+    runs = ground.runs.select("run_id", name="reviewer").join(ground.evidence.runs, on="run_id")
+    exposed = runs.filter(~pl.col("isolated"))["name"].implode()
+    low, high, name = pl.col("rank_low"), pl.col("rank_high"), pl.col("reviewer")
+    frame = board.with_columns(
+        rank=pl.when(low == high).then(low.cast(pl.String)).otherwise(pl.format("{}–{}", low, high)),
+        exposed=pl.when(name.is_in(exposed) & ~name.str.contains("not isolated")).then(
+            pl.lit("not isolated")
+        ),
+        tied=pl.Series(
+            [f"tied with {listed(names, 4)}" if names else None for names in board["tied_with"].to_list()],
+            dtype=pl.String,
+        ),
+        missing=pl.when(pl.col("unscored") > 0).then(pl.format("{} unscored", "unscored")),
+    )
+    columns = [
+        Column("rank", "Rank", "date"),
+        Column("reviewer", "Reviewer", note="tied", flag="exposed"),
+        Column("f1", "F1", "ratio", interval=("f1_low", "f1_high"), bar=True),
+        Column("precision", "Precision", "percent", interval=("precision_low", "precision_high")),
+        Column("recall", "Recall", "percent", interval=("recall_low", "recall_high")),
+        Column("tp", "Hits", "count"),
+        Column("fp", "Not in gold", "count"),
+        Column("fn", "Missed", "count"),
+        Column("cases", "Cases", "count", flag="missing"),
+    ]
+    judge = "the offline judge's rules" if ground.judge == OFFLINE else f"the judge {ground.judge}"
+    caption = (
+        "Counts are summed over cases, and 95% intervals stand under the values. A rank range spans the places "
+        "that the evidence allows; tied reviewers cannot be told apart on the cases that they share. "
+        f"{_COUNTING[counting]} Findings were matched to gold by {judge}."
+    )
+    return Table(frame, columns, title, caption)
+
+
+def _limitations(ground: Ground) -> list[Block]:
+    limited = (
+        ground.runs.select("run_id", "reviewer")
+        .join(ground.evidence.runs.select("run_id", "limitation").drop_nulls(), on="run_id")
+        .group_by("limitation")
+        .agg(pl.col("reviewer").unique().sort(), pl.len())
+        .sort("len", "limitation", descending=[True, False])
+    )
+    return [
+        Note(f"{listed(reviewers)} ({counted(count, 'run')}): {text}", "warning")
+        for text, reviewers, count in limited.head(3).rows()
+    ]
+
+
+def _unjudged(study: Study, ground: Ground, board: pl.DataFrame) -> list[Block]:
+    """Reviewers that the chosen judge never saw can still be placed, on a board that is all offline."""
+    if (
+        board["f1"].null_count() == 0
+        or ground.judge == OFFLINE
+        or OFFLINE not in judges_of(ground.evidence, "match")
+    ):
+        return []
+    offline = Ground(ground.evidence, OFFLINE)
+    others = standings(offline, study.counting)
+    if others["f1"].count() <= board["f1"].count():
+        return []
+    return [_leaderboard(offline, others, study.counting, "Every reviewer, matched offline")]
+
+
+def _precision_recall(board: pl.DataFrame) -> Block | None:
+    points = board.select(
+        label="reviewer",
+        x="recall",
+        y="precision",
+        detail=pl.format("{} hits, {} not in gold, {} missed", "tp", "fp", "fn"),
+    ).drop_nulls()
+    if points.height < 2:
+        return None
+    caption = "Up is less noise, and right is more defects found. Along a grey curve, F1 stays the same."
+    top = min(1.04, max(points.select(pl.max_horizontal("x", "y"))[:, 0]) * 1.18 + 0.02)
+    curves = [_same_f1(level / 10, top) for level in range(2, 10, 2) if level / 10 < top * 0.9]
+    chart = figures.scatter(
+        points,
+        "Precision against recall",
+        x=("Recall", "percent"),
+        y=("Precision", "percent"),
+        caption=caption,
+        under=curves,
+    )
+    for axis in ("xaxis", "yaxis"):
+        chart.spec["layout"][axis] |= {"range": [0, top], "showgrid": False}
+    return chart
+
+
+def _same_f1(f1: float, top: float) -> dict[str, Any]:
+    start = f1 * top / (2 * top - f1)
+    recalls = [start + (top - start) * (step / 40) ** 2 for step in range(41)]
+    return {
+        "type": "scatter",
+        "mode": "lines+text",
+        "x": [round(recall, 4) for recall in recalls],
+        "y": [round(f1 * recall / (2 * recall - f1), 4) for recall in recalls],
+        "text": [""] * 40 + [f"F1 {f1}"],
+        "textposition": "top left",
+        "textfont": {"size": 10},
+        "line": {"color": palette.RULE, "width": 1.2},
+        "hoverinfo": "skip",
+    }
+
+
+def _frontier(ground: Ground, board: pl.DataFrame) -> Block | None:
+    priced = ranking.frontier(ground, board)
+    if priced.height < 2:
+        return None
+    best = priced.filter("on_frontier")
+    steps = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": best["cost_per_review"],
+        "y": best["f1"],
+        "line": {"color": palette.ACCENT, "width": 1, "dash": "dot", "shape": "hv"},
+        "hoverinfo": "skip",
+    }
+    points = priced.select(
+        label="reviewer",
+        x="cost_per_review",
+        y="f1",
+        tone=pl.when(~pl.col("on_frontier")).then(pl.lit("neutral")),
+        detail=pl.format("cost known for {} of {} runs", "priced", "runs"),
+    )
+    unpriced = board.height - priced.height
+    caption = (
+        f"On the frontier, where nobody is both cheaper and better: {listed(best['reviewer'].to_list())}."
+    )
+    caption += f" Cost or F1 is unknown for {counted(unpriced, 'reviewer')}." if unpriced else ""
+    return figures.scatter(
+        points,
+        "Cost against F1",
+        x=("Cost per review", "usd"),
+        y=("F1", "ratio"),
+        caption=caption,
+        under=[steps],
+    )
+
+
+def _severities(ground: Ground, board: pl.DataFrame) -> Block | None:
+    recall = ranking.recall_by_severity(ground)
+    if not recall["severity"].count():
+        return None
+    frame, columns = board.select("reviewer"), [Column("reviewer", "Reviewer")]
+    for level in (*SEVERITIES, None):
+        name = level or "unknown"
+        own = recall.filter(pl.col("severity").eq_missing(level))
+        if not own.height:
+            continue
+        cells = own.select(
+            "reviewer",
+            pl.col("recall").alias(name),
+            pl.col("low", "high").name.prefix(f"{name}_"),
+            pl.format("{} of {}", "found", "total").alias(f"{name}_count"),
+        )
+        frame = frame.join(cells, on="reviewer", how="left", maintain_order="left")
+        columns.append(
+            Column(
+                name,
+                name.capitalize(),
+                "percent",
+                interval=(f"{name}_low", f"{name}_high"),
+                note=f"{name}_count",
+            )
+        )
+    return Table(frame, columns, "Recall by severity of the gold", "Counted one-to-one, with 95% intervals.")
+
+
+def _sensitivity(ground: Ground, board: pl.DataFrame) -> Block | None:
+    rows = ranking.sensitivity(ground.evidence).drop_nulls("f1")
+    ways = rows.partition_by("judge", "counting", maintain_order=True)
+    if len(ways) < 2:
+        return None
+    frame, columns = board.select("reviewer"), [Column("reviewer", "Reviewer")]
+    for index, way in enumerate(ways):
+        cells = way.select(
+            "reviewer",
+            pl.col("f1").alias(f"f1_{index}"),
+            pl.format("rank {} · n = {}", "rank", "cases").alias(f"rank_{index}"),
+        )
+        frame = frame.join(cells, on="reviewer", how="full", coalesce=True, maintain_order="left_right")
+        counting = "" if way["counting"][0] == ONE_TO_ONE else ", as published"
+        columns.append(Column(f"f1_{index}", f"{way['judge'][0]}{counting}", "ratio", note=f"rank_{index}"))
+    swings = rows.group_by("reviewer").agg(pl.col("f1", "rank").max() - pl.col("f1", "rank").min())
+    leaders = rows.filter(rank=1)["reviewer"].unique().sort().to_list()
+    first = (
+        f"{leaders[0]} comes first in all {len(ways)}"
+        if len(leaders) == 1
+        else f"{listed(leaders)} each come first in some of the {len(ways)}"
+    )
+    finding = (
+        f"{first} ways of judging and counting. A reviewer's F1 moves by up to "
+        f"{formatted(swings['f1'].max(), 'ratio')}, and its rank by up to {counted(max(swings['rank']), 'place')}."
+    )
+    return Details(
+        "Does the judge or the counting change the ranking?",
+        [Paragraph(finding), Table(frame, columns, "F1 under each judge and counting")],
+    )
+
+
+def _unfound(ground: Ground) -> Block | None:
+    gold = ranking.unfound_gold(ground)
+    if not gold.height:
+        return None
+    runs = ground.evidence.runs.group_by("case_id").agg(
+        case=pl.coalesce(pl.col("title").drop_nulls().first(), pl.col("case_id").first()),
+        run_id=pl.col("run_id").min(),
+    )
+    frame = gold.join(runs, on="case_id", how="left", maintain_order="left").with_columns(
+        text=pl.coalesce("title", "body", "gold_id"),
+        place=pl.concat_str("path", "start_line", separator=":", ignore_nulls=True),
+    )
+    columns = [
+        Column("severity", "Severity", missing="unknown"),
+        Column("text", "Defect", "prose", note="place"),
+        Column("case", "Case", run="run_id"),
+        Column("reviewers", "Missed by", "count"),
+    ]
+    caption = "Either these are hard, or the gold is wrong; they are worth a second look."
+    return Details(f"Gold that nobody finds ({gold.height:,})", [Table(frame, columns, caption=caption)])
+
+
+def _hits(outcomes: pl.DataFrame, board: pl.DataFrame) -> Block | None:
+    if not outcomes.height:
+        return None
+    found, entry = pl.col("found"), ["case_id", "gold_id"]
+    cells = (
+        outcomes.sort("found", descending=True, maintain_order=True)
+        .group_by(*entry, "reviewer")
+        .agg(
+            pl.col("run_id", "severity", "title", "body").first(),
+            value=found.mean(),
+            hits=found.sum(),
+            runs=pl.len(),
+        )
+        .join(board.select("reviewer").with_row_index("place"), on="reviewer")
+        .with_columns(ease=pl.col("value").mean().over(entry))
+        .sort(-pl.col("ease"), *entry, "place")
+        .select(
+            "value",
+            "run_id",
+            "place",
+            row=pl.concat_str(entry, separator="\n"),
+            row_label=pl.concat_str(
+                "severity",
+                pl.coalesce("title", "body", pl.concat_str(entry, separator=", ")).str.head(200),
+                separator=" · ",
+                ignore_nulls=True,
+            ),
+            column="reviewer",
+            text=pl.when(pl.col("runs") > 1)
+            .then(pl.format("{}/{}", "hits", "runs"))
+            .when(pl.col("hits") > 0)
+            .then(pl.lit("✓")),
+            hint=pl.format("{}: found in {} of {}", "reviewer", "hits", "runs"),
+        )
+    )
+    caption = "A row is a known defect, the easiest first. A filled cell is a hit. Open a cell to see that run's findings."
+    return Details("Hits and misses, defect by defect", [Grid(cells, "Who found what", caption, "Gold")])

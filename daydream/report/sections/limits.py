@@ -1,0 +1,149 @@
+"""What was left out or could not be read, who judged, what more data would show, and how to repeat it."""
+
+import polars as pl
+
+from daydream.evidence.vocabulary import OFFLINE
+from daydream.report.document import (
+    Beside,
+    Block,
+    Bullets,
+    Code,
+    Column,
+    Details,
+    Heading,
+    Paragraph,
+    Section,
+    Table,
+)
+from daydream.report.study import Study
+from daydream.support.formats import counted, sentence_case
+
+HOLDS = "It holds titles, repository names, finding text and code; --share writes a copy without them."
+_OPEN_UP_TO = 8
+
+
+def section(study: Study, command: str, shared: bool, wide: bool) -> Section:
+    """``wide`` is for the main report, which would have more sections if the runs had more fields."""
+    evidence = study.evidence
+    total = evidence.runs.height + evidence.excluded.height
+    tables = [table for table in (_excluded(study), _limitations(study)) if table]
+    privacy = (
+        "This copy was built from an allow-list of numbers, dates and fixed words. Names are replaced by labels "
+        "such as “repository 1”, apart from those that its author gave to changes."
+        if shared
+        else f"Take care where you send this file. {HOLDS} Credentials of known shapes are removed."
+    )
+    blocks: list[Block] = [
+        Paragraph(
+            f"{evidence.runs.height:,} of the {counted(total, 'run')} that were read are in this report."
+            if evidence.excluded.height
+            else f"Every run that was read is in this report ({total:,})."
+        ),
+        *([Beside(tables)] if tables else []),
+        *_problems(study),
+        *_method(study),
+        *(_unlocks(study, shared) if wide else []),
+        Heading("Privacy"),
+        Paragraph(f"{privacy} The page makes no request of any kind."),
+        Heading("To make this report again"),
+        Code(command),
+    ]
+    return Section("limits", "Limits and method", blocks)
+
+
+def _tally(values: pl.Series) -> pl.DataFrame:
+    counts = values.drop_nulls().alias("text").value_counts().sort("count", "text", descending=[True, False])
+    return counts.head(50).with_columns(
+        pl.Series("text", map(sentence_case, counts["text"].head(50)), pl.String)
+    )
+
+
+def _excluded(study: Study) -> Table | None:
+    tally = _tally(study.evidence.excluded["reason"])
+    earlier = study.history.runs.height - study.evidence.runs.height
+    caption = (
+        f"Of those before the period, {earlier:,} serve as a baseline for its changes." if earlier else None
+    )
+    columns = [Column("text", "Reason", "prose"), Column("count", "Runs", "count")]
+    return Table(tally, columns, "Left out", caption) if tally.height else None
+
+
+def _limitations(study: Study) -> Table | None:
+    tally = _tally(study.evidence.runs["limitation"])
+    columns = [Column("text", "Limitation", "prose"), Column("count", "Runs", "count")]
+    return Table(tally, columns, "Kept, with evidence missing", limit=10) if tally.height else None
+
+
+def _problems(study: Study) -> list[Block]:
+    evidence = study.evidence
+    if not evidence.problems.height:
+        return []
+    known = pl.col("run_id").is_in(evidence.runs["run_id"].implode())
+    frame = evidence.problems.with_columns(
+        shown=pl.when(known).then("run_id"), place=pl.coalesce("path", "run_id")
+    )
+    columns = [
+        Column("message", "Problem", "prose"),
+        Column("place", "Where", "code", run="shown", missing=""),
+    ]
+    title = f"Could not be read or trusted ({frame.height:,})"
+    if frame.height <= _OPEN_UP_TO:
+        return [Table(frame, columns, title)]
+    caption = "daydream sql 'select * from problems' lists them all."
+    return [Details(title, [Table(frame, columns, caption=caption, limit=100)])]
+
+
+def _method(study: Study) -> list[Block]:
+    items = []
+    if study.assessor == OFFLINE and study.lanes:
+        items.append(
+            "The seven dimensions are the offline judge's rule-based estimates. They measure the form of a review, "
+            "and cannot tell whether a finding is true. --judge model has a model read the reviews instead."
+        )
+    elif study.assessor:
+        items.append(
+            f"The seven dimensions were scored by {study.assessor}. Scores of different judges are never pooled."
+        )
+    if study.ground:
+        items += study.ground.notes
+        items.append(
+            "A finding that is not in gold counts as false, though it may be a real defect that the gold lacks. "
+            "Precision is n/a when a reviewer raised nothing."
+        )
+    items.append(
+        "Intervals are 95% limits, and treat all runs on one pull request or task as one case. Unknown values are "
+        "left out of means and never counted as 0. There is no overall quality score."
+    )
+    return [Heading("Who judged, and how"), Bullets(items)]
+
+
+def _unlocks(study: Study, shared: bool) -> list[Block]:
+    evidence = study.evidence
+    runs, findings = evidence.runs, evidence.findings
+    wants = [
+        (runs["started_at"].count(), "Start times (started_at) would show quality over time."),
+        (
+            runs["prompt"].count() or runs["release"].count(),
+            "A prompt or release on each run, or a file for --changes, would give a verdict on every change.",
+        ),
+        (
+            runs["case_id"].count(),
+            "A case_id would keep re-reviews of a pull request from counting as new evidence.",
+        ),
+        (study.lanes or shared, "The text of findings and overviews would give the seven dimensions."),
+        (study.ground, "Gold findings for some cases would give precision, recall and a leaderboard."),
+        (
+            findings["outcome"].count(),
+            "What developers did with each finding (outcome) would show how many were acted on.",
+        ),
+        (
+            runs["cost_usd"].count(),
+            "Cost in dollars, or tokens and a priced model, would show what each change costs.",
+        ),
+        (
+            runs["lines_changed"].count() or runs["files_changed"].count(),
+            "The size of each change (lines_changed) would let verdicts allow for it.",
+        ),
+    ]
+    missing = [text for present, text in wants if not present]
+    return [Heading("What more data would show"), Bullets(missing)] if missing else []

@@ -1,0 +1,189 @@
+"""Evidence that is safe to send to anyone: numbers, fixed words and opaque labels, and nothing else.
+
+The tables are built again from an allow-list, and a shared report is computed from the new ones. So no
+section can leak a text, since it never sees one. A column that is not named here is dropped.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from daydream.analysis.metrics import METRICS
+from daydream.evidence import model, vocabulary
+from daydream.evidence.model import Evidence
+from daydream.evidence.schema import SCHEMAS, TABLES, TEXT, conform
+from daydream.evidence.selection import OUTSIDE_PERIOD
+from daydream.judging import names
+
+LEFT_OUT = "Details are left out of a shared report."
+_MODES = ("first-pass-full", "incremental-rereview", "review", "unknown", *vocabulary.SIDE_MODES)
+
+# Each kind of label, with the words that may stay as they are. Any other value becomes "kind 1", "kind 2".
+_WORDS: dict[str, Collection[str]] = {
+    "status": (*vocabulary.STATUSES, "scored"),
+    "kind": (*vocabulary.RUN_KINDS, "assess", "match", "old", "new", "diff", "inspection", "prompt"),
+    "outcome": (*vocabulary.OUTCOMES, "accepted", "contested", "rejected", "unknown"),
+    "severity": vocabulary.SEVERITIES,
+    "mode": _MODES,
+    "judge": (vocabulary.OFFLINE, vocabulary.RECORDED),
+    "measure": (*METRICS, "noop_precision", "recovery_success_rate"),
+    "format": ("tables", "reviewphin", "harbor", "atif", "archive", "workspace", "omnibench"),
+    "price": ("recorded", "reported", "estimated", "computed", "partial"),
+    "role": ("system", "user", "agent"),
+    "phase": ("explore", "exploration", "intent", "review", "deep", "merge", "fix", "test", "parse"),
+    "tool": ("read", "view", "grep", "glob", "find", "ls", "bash", "edit", "write"),
+    "difficulty": ("easy", "simple", "medium", "hard", "long"),
+    "reason": (
+        *(OUTSIDE_PERIOD, "the review failed", "the review did not finish"),
+        "no start time, so not known to be in the period",
+        *(
+            f"mode {mode} {why}"
+            for mode in _MODES
+            for why in ("is not a review of the change", "was not asked for")
+        ),
+    ),
+}
+_COMMON = {
+    **{"run_id": "run", "case_id": "case", "finding_id": "finding", "gold_id": "gold", "path": "file"},
+    **{"gold_version": "version", "judge": "judge", "extractor": "judge", "severity": "severity"},
+    **{"model": "model", "agent": "agent", "phase": "phase", "outcome": "outcome"},
+}
+_SETTINGS = "dataset agent_options reasoning_effort tools context_window time_limit task_version"
+_LABELS: dict[str, dict[str, str]] = {
+    # table: {column: its kind of label}, besides the common ones
+    "runs": {
+        **{name: name for name in ("source", "reviewer", "prompt", "release", "mode", "status", "format")},
+        **{name: name for name in ("label", "language", "difficulty")},
+        **{"tenant": "repository", "head_sha": "commit", "run_kind": "kind", "cost_source": "price"},
+        **dict.fromkeys(_SETTINGS.split(), "setting"),
+    },
+    "findings": {"side": "kind", "category": "category", "confidence": "confidence"},
+    "judgments": {"job": "kind", "state": "status"},
+    "scores": {"metric": "measure"},
+    "steps": {"role": "role"},
+    "tool_calls": {"tool": "tool", "paths": "file"},
+    "context": {"kind": "kind"},
+    "excluded": {"reason": "reason"},
+}
+_NUMBERS = {
+    # Further columns that stay when they hold numbers or flags. Declared ones always do.
+    "runs": (*METRICS, "timed_out", "telemetry_complete", "task_valid", "premium_requests", "ai_credits"),
+    "judgments": ("spent_usd", "requests"),
+}
+_PRESENCE = {"runs": ("error", "limitation"), "judgments": ("error",), "problems": ("message",)}
+"""Texts of which only the fact that there was one stays."""
+_IDS = ("run", "case", "finding", "gold", "version", "judge")
+"""Numbered in their own order, so that every rule that goes by name gives the same result."""
+_CHANGES = ("prompt", "model", "release")
+
+
+@dataclass(frozen=True)
+class Aliases:
+    """What private names became. Empty for a report that is not shared."""
+
+    columns: dict[str, str]
+    kinds: dict[str, str]
+    values: dict[str, dict[str, str]]
+
+    def column(self, name: str) -> str:
+        return self.columns.get(name, name)
+
+    def value(self, column: str, value: str | None) -> str | None:
+        """The label that stands for this value of a column of ``runs``, or of ``judge`` or ``metric``."""
+        kind = self.kinds.get(column)
+        return value if kind is None or value is None else self.values[kind][value]
+
+
+def shareable(
+    evidence: Evidence, keep: Iterable[str] = (), named: Collection[str] = ()
+) -> tuple[Evidence, Aliases]:
+    """The evidence without any of its texts.
+
+    ``keep`` lists further columns of ``runs`` that the report is about; they get opaque names too.
+    ``named`` holds the names that the user gave to changes, which stay.
+    """
+    frames = {name: model.scan(evidence, name) for name in TABLES} | {"excluded": evidence.excluded.lazy()}
+    frames["runs"] = frames["runs"].sort("started_at", pl.col("run_id").hash())
+    schemas = {name: frame.collect_schema() for name, frame in frames.items()}
+    labels = {
+        table: {
+            column: kind for column, kind in (_COMMON | _LABELS.get(table, {})).items() if column in schema
+        }
+        for table, schema in schemas.items()
+    }
+    numbers = {
+        table: [
+            column
+            for column, dtype in schema.items()
+            if column not in labels[table]
+            and _is_plain(dtype)
+            and (column in SCHEMAS.get(table, {}) or column in _NUMBERS.get(table, ()))
+        ]
+        for table, schema in schemas.items()
+    }
+    own = [name for name in dict.fromkeys(keep) if name in schemas["runs"] and name not in labels["runs"]]
+    renamed = {}
+    for name in (name for name in own if name not in numbers["runs"]):
+        renamed[name] = f"column {len(renamed) + 1}"
+        if _is_plain(schemas["runs"][name]):
+            numbers["runs"].append(name)
+        else:
+            labels["runs"][name] = "group"
+
+    seen: dict[str, list[pl.LazyFrame]] = defaultdict(list)
+    for table, columns in labels.items():
+        for column, kind in columns.items():
+            values = pl.col(column).explode() if column == "paths" else pl.col(column)
+            seen[kind].append(
+                frames[table].select(value=values.cast(TEXT).drop_nulls().unique(maintain_order=True))
+            )
+    distinct = pl.collect_all(pl.concat(parts).unique(maintain_order=True) for parts in seen.values())
+    aliases = {
+        kind: _aliases(kind, frame["value"].to_list(), named if kind in _CHANGES else ())
+        for kind, frame in zip(seen, distinct, strict=True)
+    }
+
+    rebuilt = {}
+    for table, frame in frames.items():
+        kept = frame.select(
+            *numbers[table],
+            *(_aliased(column, aliases[kind]) for column, kind in labels[table].items()),
+            *(
+                pl.when(pl.col(name).is_not_null()).then(pl.lit(LEFT_OUT)).alias(name)
+                for name in _PRESENCE.get(table, ())
+            ),
+        ).collect()
+        rebuilt[table] = (
+            kept if table == "excluded" else conform(table, kept.rename(renamed if table == "runs" else {}))
+        )
+    excluded = rebuilt.pop("excluded").select("run_id", "reason")
+    shared = replace(Evidence(dict(rebuilt)), excluded=excluded, _period=model.period_of(evidence))
+    return shared, Aliases(renamed, labels["runs"] | {"judge": "judge", "metric": "measure"}, aliases)
+
+
+def _is_plain(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean
+
+
+def _aliases(kind: str, values: list[str], named: Collection[str]) -> dict[str, str]:
+    words = {*_WORDS.get(kind, ()), *named}
+    private = [value for value in (sorted(values) if kind in _IDS else values) if value not in words]
+    width = len(str(len(private))) if kind in _IDS else 1
+    aliases = {value: f"{kind} {number:0{width}}" for number, value in enumerate(private, 1)}
+    if kind == "judge":
+        # Whether a model or an agent judged is method, not a name.
+        aliases = {
+            value: f"{own}:{alias}" if (own := names.split(value)[0]) else alias
+            for value, alias in aliases.items()
+        }
+    return {value: aliases.get(value, value) for value in values}
+
+
+def _aliased(column: str, aliases: dict[str, str]) -> pl.Expr:
+    def swapped(values: pl.Expr) -> pl.Expr:
+        before, after = pl.Series(list(aliases), dtype=TEXT), pl.Series(list(aliases.values()), dtype=TEXT)
+        return values.cast(TEXT).replace_strict(before, after, default=None, return_dtype=TEXT)
+
+    return pl.col(column).list.eval(swapped(pl.element())) if column == "paths" else swapped(pl.col(column))

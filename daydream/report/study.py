@@ -1,0 +1,177 @@
+"""From a report's settings to the evidence that it is about."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from daydream.analysis import counting, judges
+from daydream.analysis.accuracy import standings
+from daydream.analysis.measures import per_run
+from daydream.analysis.metrics import describe
+from daydream.errors import DaydreamError
+from daydream.evidence import model
+from daydream.evidence.model import Evidence
+from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
+from daydream.judging.assessing import assess
+from daydream.judging.both_jobs import judged
+from daydream.judging.matching import match
+from daydream.judging.names import split
+from daydream.report import timeline
+from daydream.report.document import Lane
+from daydream.report.parameters import Settings
+from daydream.report.sharing import Aliases, shareable
+from daydream.sources import load
+from daydream.support.formats import counted, days, sentence_case
+
+QUESTIONS = {
+    "noob_friendliness": "Can a newcomer understand it?",
+    "unjargonity": "Are the words precise and simple?",
+    "readability": "Is it easy to scan?",
+    "importance": "Do the findings have material engineering value?",
+    "targeting": "Are anchors and suggestions well chosen?",
+    "assessment_scope": "Does the overview cover the whole change?",
+    "groundedness": "Does the run's recorded evidence support its claims?",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The selected runs, and what several sections need to know about them."""
+
+    evidence: Evidence
+    history: Evidence
+    """The selected runs, and the earlier ones that serve as a baseline for the first changes."""
+    judge: str | None
+    """The judge that the user asked for."""
+    counting: str
+
+    @property
+    def since(self) -> datetime | None:
+        return model.period_of(self.evidence).since
+
+    @cached_property
+    def assessor(self) -> str | None:
+        """The judge of the seven dimensions."""
+        asked = self.judge and judges.choose_judge(self.evidence, "assess", self.judge)
+        return asked or judges.choose_judge(self.evidence, "assess")
+
+    @cached_property
+    def ground(self) -> counting.Ground | None:
+        """What accuracy is counted on, when any run has gold."""
+        evidence = self.evidence
+        if not evidence.cases.height and not evidence.judgments["tp"].count():
+            return None
+        asked = self.judge and judges.choose_judge(evidence, "match", self.judge)
+        ground = counting.ground(evidence, asked or None)
+        return ground if ground.runs.height else None
+
+    @cached_property
+    def board(self) -> pl.DataFrame | None:
+        return standings(self.ground, self.counting) if self.ground else None
+
+    @cached_property
+    def lanes(self) -> list[Lane]:
+        """A lane for each of the seven dimensions, or none when no run was assessed."""
+        if not self.assessor:
+            return []
+        values = per_run(self.evidence, DIMENSIONS, self.assessor).select("run_id", "metric", "value")
+        return [
+            Lane(sentence_case(describe(name).label), values.filter(metric=name), "score", QUESTIONS[name])
+            for name in (DIMENSIONS if values.height else ())
+        ]
+
+    @cached_property
+    def strips(self) -> list[dict[str, Any]]:
+        return timeline.strips(self.evidence.runs, self.history.runs)
+
+
+def read(settings: Settings, folder: Path, default: Path | None) -> Evidence:
+    return load(
+        settings.sources or ([default] if default else []),
+        logs=settings.logs,
+        columns=settings.columns,
+        changes=settings.changes,
+        output_dir=folder,
+        scheduler=settings.scheduler,
+    )
+
+
+def selected(loaded: Evidence, settings: Settings) -> Evidence:
+    evidence = loaded.select(settings.since, settings.until, settings.modes)
+    if evidence.runs.height:
+        return evidence
+    tally = evidence.excluded["reason"].value_counts().sort("count", "reason", descending=[True, False])
+    reasons = "; ".join(f"{count:,}: {reason}" for reason, count in tally.head(4).rows())
+    times = loaded.runs["started_at"].drop_nulls().sort()
+    advice = "check the source"
+    if settings.modes:
+        modes = loaded.runs["mode"].drop_nulls().unique().sort().head(10)
+        advice = f"choose --modes from {', '.join(modes)}" if len(modes) else "leave out --modes"
+    elif settings.since or settings.until:
+        advice = "leave out --from and --to"
+    if (settings.since or settings.until) and len(times):
+        advice = f"the runs date from {days(times[0], times[-1])}, so widen --from and --to"
+    raise DaydreamError(
+        f"None of the {counted(loaded.runs.height, 'run')} is selected ({reasons}); {advice}."
+    )
+
+
+def judge_study(evidence: Evidence, loaded: Evidence | None, settings: Settings, folder: Path) -> Study:
+    """Judge the selected runs. Given ``loaded``, add the era before them, for which no judge is paid."""
+    evidence = judged(
+        evidence,
+        settings.judge,
+        output_dir=folder,
+        force=settings.force,
+        max_cost=settings.max_cost,
+        scheduler=settings.scheduler,
+    )
+    study = Study(evidence, evidence, settings.judge, settings.counting)
+    if loaded is None or study.since is None:
+        return study
+    from daydream.analysis.changes import baseline_runs
+
+    history = loaded.select(until=settings.until, modes=settings.modes)
+    earlier = model.only_runs(history, baseline_runs(history.runs, study.since))
+    if not earlier.runs.height:
+        return study
+    both = model.only_runs(history, pl.concat([earlier.runs["run_id"], evidence.runs["run_id"]]))
+    # A recorded judge may have seen only the selected runs, so it is not asked about the earlier ones.
+    if study.assessor and split(study.assessor)[0]:
+        earlier = assess(
+            earlier, study.assessor, output_dir=folder, cached_only=True, scheduler=settings.scheduler
+        )
+    results = {
+        name: pl.concat([model.table(earlier, name), model.table(evidence, name)], how="diagonal_relaxed")
+        for name in ("scores", "judgments", "matches")
+    }
+    return replace(study, history=replace(model.with_tables(both, **results), excluded=evidence.excluded))
+
+
+def change_names(settings: Settings) -> list[str]:
+    """The names that the user gave to changes, which a shared report keeps."""
+    return []
+
+
+def shared(study: Study, keep: Iterable[str], named: Iterable[str], folder: Path) -> tuple[Study, Aliases]:
+    """The study in opaque labels. Matching needs the texts, so any that may be needed is done first."""
+    history = study.history
+    if history.cases.height:
+        ground = replace(study, evidence=history).ground
+        if ground and (ground.judge == OFFLINE or ground.runs["state"].is_in(["stale", "unjudged"]).any()):
+            history = match(history, OFFLINE, output_dir=folder)
+    history, aliases = shareable(history, keep, set(named))
+    evidence = history
+    if study.history is not study.evidence:
+        ids = study.evidence.runs["run_id"].replace_strict(aliases.values["run"])
+        evidence = replace(model.only_runs(history, ids), _period=model.period_of(study.evidence))
+    asked = [
+        study.judge and judges.choose_judge(study.evidence, job, study.judge) for job in ("match", "assess")
+    ]
+    judge = aliases.value("judge", next(filter(None, asked), None))
+    return Study(evidence, history, judge, study.counting), aliases

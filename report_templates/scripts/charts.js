@@ -1,0 +1,81 @@
+// Plotly charts. The library is unpacked after the rest of the page works, since it is most of the file.
+
+const NARROW = 560;
+const pause = () => new Promise((resume) => setTimeout(resume));
+
+async function charts(view) {
+  const places = [...document.querySelectorAll("[data-figure]")];
+  if (!places.length) return;
+  const source = await unpack("plotly");
+  await pause();
+  document.head.append(element("script", {}, source));
+
+  const draw = (place) => {
+    const width = view.printing ? Math.min(place.clientWidth, PRINT_WIDTH) : place.clientWidth;
+    const look = `${width} ${colour("paper")}`;
+    if (!width || place.look === look || place.closest("details:not([open])")) return;
+    const first = !place.look;
+    place.look = look;
+    const themed = JSON.stringify(view.data.figures[place.dataset.figure]).replace(/"var\(--([\w-]+)\)"/g, (token, role) => (colour(role) ? `"${colour(role)}"` : token));
+    const figure = JSON.parse(themed);
+    fitLabels(figure, width);
+    const drawn = Plotly.react(place, figure.data, { ...figure.layout, width }, { displayModeBar: false, showTips: false });
+    if (first) place.on("plotly_click", ({ points }) => view.positions.has(points[0].id) && view.set({ run: points[0].id }));
+    return drawn;
+  };
+
+  for (const place of places) {
+    await draw(place);
+    document.documentElement.dataset.ready = "chart";
+    await pause();
+  }
+  const resized = new ResizeObserver((entries) => requestAnimationFrame(() => entries.forEach((entry) => draw(entry.target))));
+  for (const place of places) resized.observe(place);
+  view.on(["theme"], () => places.forEach(draw));
+  document.addEventListener("toggle", () => places.forEach(draw), true);
+}
+
+const PRINT_WIDTH = 680;
+const unescaped = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+/** Keep row labels from squeezing the plot, and the names of points from covering each other. */
+function fitLabels({ data, layout }, width) {
+  const room = Math.floor((width * (width < NARROW ? 0.36 : 0.33)) / 6.6);
+  if (layout.yaxis?.ticktext) {
+    layout.yaxis.ticktext = layout.yaxis.ticktext.map((label) => {
+      const letters = [...unescaped(String(label))];
+      return letters.length > room && !label.includes?.("<br>") ? `${escaped(letters.slice(0, room - 1).join(""))}…` : label;
+    });
+  }
+  if (layout.yaxis2?.ticktext && width < NARROW) {
+    layout.yaxis2.ticktext = layout.yaxis2.ticktext.map((label) => String(label).split("  (")[0]);
+  }
+  for (const trace of data) {
+    if (trace.mode === "markers+text" && trace.textposition === "top center") placeNames(trace, layout, width - 90, layout.height - 80);
+  }
+}
+
+function placeNames(trace, layout, width, height) {
+  const scale = (values, axis, size) => {
+    const [low, high] = axis?.range ?? [axis?.rangemode === "tozero" ? 0 : Math.min(...values), Math.max(...values) * 1.06];
+    return values.map((value) => ((value - low) / (high - low || 1)) * size);
+  };
+  const [xs, ys] = [scale(trace.x, layout.xaxis, width), scale(trace.y, layout.yaxis, height)];
+  const taken = xs.map((x, index) => [x - 5, ys[index] - 5, x + 5, ys[index] + 5]);
+  const overlap = (a, b) => Math.max(0, Math.min(a[2], b[2]) - Math.max(a[0], b[0])) * Math.max(0, Math.min(a[3], b[3]) - Math.max(a[1], b[1]));
+  trace.textposition = xs.map((x, index) => {
+    const length = unescaped(String(trace.text[index] ?? "")).length * 6.2;
+    const across = { center: x - length / 2, right: x + 7, left: x - 7 - length };
+    const up = { top: ys[index] + 6, middle: ys[index] - 6, bottom: ys[index] - 18 };
+    const options = ["middle right", "top center", "middle left", "bottom center", "top right", "bottom right", "top left", "bottom left"].map((name) => {
+      const [row, column] = name.split(" ");
+      const box = [across[column], up[row], across[column] + length, up[row] + 12];
+      const outside = (Math.max(0, -box[0]) + Math.max(0, box[2] - width - 20)) * 24;
+      return { name, box, cost: taken.reduce((sum, other) => sum + overlap(box, other), outside) };
+    });
+    const best = options.reduce((least, option) => (option.cost < least.cost ? option : least));
+    taken.push(best.box);
+    return best.name;
+  });
+}

@@ -1,0 +1,76 @@
+// Helpers for the other scripts. All of them are joined into one module, in the order given in page.py.
+
+/** An element. Children that are text stay text, whatever they hold. */
+function element(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value != null && value !== false) node.setAttribute(name, value);
+  }
+  node.append(...present(children));
+  return node;
+}
+
+const present = (children) => children.flat(3).filter((child) => child != null && child !== false && child !== "");
+
+/** The text of a compressed payload in the page. */
+async function unpack(id) {
+  const encoded = document.getElementById(id).textContent;
+  let bytes;
+  if (Uint8Array.fromBase64) {
+    bytes = Uint8Array.fromBase64(encoded);
+  } else {
+    const binary = atob(encoded);
+    bytes = new Uint8Array(binary.length);
+    for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
+  }
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+const colour = (role) => getComputedStyle(document.documentElement).getPropertyValue(`--${role}`).trim();
+
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+const DAY = 86400;
+
+function day(seconds, withYear = true) {
+  const date = new Date(seconds * 1000);
+  return `${date.getUTCDate()} ${MONTHS[date.getUTCMonth()]}${withYear ? ` ${date.getUTCFullYear()}` : ""}`;
+}
+
+const clock = (seconds) => new Date(seconds * 1000).toISOString().slice(11, 16);
+const moment = (seconds) => (seconds == null ? null : `${day(seconds)}, ${clock(seconds)} UTC`);
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
+const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+const sentenceCase = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+function formatted(value, style) {
+  if (value == null) return "n/a";
+  const size = Math.abs(value);
+  if (style === "score") return value.toFixed(1);
+  if (style === "ratio") return value.toFixed(2);
+  if (style === "percent") return `${(value * 100).toFixed(size > 0.99 && size < 1 ? 1 : 0)}%`;
+  if (style === "usd") return `$${value.toFixed(size > 0 && size < 0.01 ? 4 : size > 0 && size < 0.1 ? 3 : 2)}`;
+  if (style === "seconds") return size >= 90 ? `${(value / 60).toFixed(1)} min` : `${value.toFixed(size < 10 ? 1 : 0)} s`;
+  return style === "count" || size >= 100 || Number.isInteger(value) ? whole(value) : value.toFixed(size < 10 ? 2 : 1);
+}
+
+/** The mean of a column over some runs, and how many of them have a value. */
+function meanOf(values, positions) {
+  let sum = 0;
+  let count = 0;
+  for (const position of positions) {
+    if (values[position] != null) {
+      sum += values[position];
+      count++;
+    }
+  }
+  return { mean: count ? sum / count : null, count };
+}
+
+function showTip(text, x, y) {
+  const tip = document.getElementById("tip");
+  tip.hidden = !text;
+  if (!text) return;
+  tip.textContent = text;
+  tip.style.left = `${Math.max(4, Math.min(x + 14, innerWidth - tip.offsetWidth - 20))}px`;
+  tip.style.top = `${y + tip.offsetHeight + 24 > innerHeight ? y - tip.offsetHeight - 14 : y + 14}px`;
+}

@@ -1,0 +1,323 @@
+// Measures over time. One canvas, as wide as the window, is drawn again as the period scrolls under it, so
+// the work depends on what is in view and a period of any length fits.
+
+const LANE = 76;
+const STRIP = 22;
+const AXIS = 26;
+const INSET = 9;
+const EDGE = 12;
+const FEWEST_FOR_TREND = 5;
+
+class Lanes {
+  constructor(view, figure) {
+    this.view = view;
+    this.figure = figure;
+    this.lanes = view.lanesOf(figure);
+    this.scroller = figure.querySelector(".lane-scroll");
+    this.canvas = figure.querySelector("canvas");
+    this.times = view.runs.started_at;
+    this.cursor = null;
+    const inChart = view.runs.on_timeline;
+    const all = this.times.filter((time, position) => time != null && inChart[position]);
+    const slack = all.at(-1) === all[0] ? DAY / 2 : 0;
+    [this.first, this.last, this.total] = [all[0] - slack, all.at(-1) + slack, all.length];
+
+    view.on(["filter", "scale", "width", "theme"], () => this.layOut());
+    new ResizeObserver(() => this.scroller.clientWidth !== this.window && this.layOut()).observe(this.scroller);
+    this.scroller.onscroll = () => this.draw();
+    this.scroller.onkeydown = (event) => this.key(event);
+    this.scroller.onblur = this.canvas.onpointerleave = () => this.point(null);
+    this.canvas.onpointermove = (event) => this.point(this.nearest(event));
+    this.canvas.onclick = (event) => this.open(this.nearest(event));
+    this.layOut();
+  }
+
+  x(time) {
+    return EDGE + ((time - this.first) / (this.last - this.first)) * (this.width - 2 * EDGE);
+  }
+
+  y(index, value) {
+    const [low, high] = this.lanes[index].range;
+    return this.top + (index + 1) * LANE - INSET - ((value - low) / (high - low)) * (LANE - 2 * INSET);
+  }
+
+  layOut() {
+    const { view, scroller } = this;
+    const fromEnd = this.window ? scroller.scrollWidth - scroller.scrollLeft - scroller.clientWidth : 0;
+    this.window = scroller.clientWidth;
+    if (!this.window) return;
+    const days = (this.last - this.first) / DAY;
+    const roomy = Math.max(Math.min(days * 14, this.total * 30), this.total * 0.8);
+    const long = roomy > this.window * 1.15;
+    this.width = long && view.get("width") !== "fit" && !view.printing ? Math.round(roomy) : this.window;
+    this.figure.querySelector('[data-setting="width"]').hidden = !long;
+
+    this.shown = view.visible.filter((position) => this.times[position] != null && view.runs.on_timeline[position]);
+    this.xs = this.shown.map((position) => this.x(this.times[position]));
+    this.strips = view.data.strips
+      .map((strip) => ({ ...strip, markers: strip.markers.filter((marker) => this.holds(strip, marker.value)) }))
+      .filter((strip) => strip.markers.length);
+    this.top = this.strips.length * STRIP + 4;
+    this.cursor = null;
+    this.fitRanges();
+    for (const lane of this.lanes) lane.trend = this.trend(lane);
+    this.label();
+
+    const height = this.top + this.lanes.length * LANE + AXIS;
+    this.canvas.parentElement.style.width = `${this.width}px`;
+    Object.assign(this.canvas.style, { width: `${this.window}px`, height: `${height}px` });
+    this.sharpness = view.printing ? 3 : devicePixelRatio;
+    Object.assign(this.canvas, { width: this.window * this.sharpness, height: height * this.sharpness });
+    scroller.scrollLeft = this.width - this.window - fromEnd;
+    this.draw();
+  }
+
+  holds({ label, reviewer }, value) {
+    const { runs } = this.view;
+    return this.shown.some((position) => runs[label][position] === value && runs.reviewer[position] === reviewer);
+  }
+
+  /** Lanes in one format share one range, so that equal steps look equal. */
+  fitRanges() {
+    const fit = this.view.get("scale") === "fit";
+    for (const lane of this.lanes) {
+      const full = { score: 10, percent: 1, ratio: 1 }[lane.format];
+      let [low, high] = [Infinity, -Infinity];
+      for (const { values } of full ? this.lanes.filter((other) => other.format === lane.format) : [lane]) {
+        for (const position of this.shown) {
+          if (values[position] != null) [low, high] = [Math.min(low, values[position]), Math.max(high, values[position])];
+        }
+      }
+      if (low > high || (full && !fit)) {
+        lane.range = [0, full ?? 1];
+      } else if (full) {
+        const step = full / 20;
+        low = Math.min(Math.floor(low / step) * step, full - step);
+        lane.range = [low, Math.max(Math.ceil(high / step) * step, low + step)];
+      } else {
+        low = fit ? low : Math.min(low, 0);
+        lane.range = [low, high > low ? high : low + 1];
+      }
+    }
+  }
+
+  /** A weighted running mean, started afresh at each marker so that a step shows as a step. */
+  trend({ values }) {
+    const cuts = this.strips.flatMap((strip) => strip.markers.map((marker) => this.x(marker.at))).sort((a, b) => a - b);
+    const pieces = [[]];
+    let next = 0;
+    this.shown.forEach((position, index) => {
+      for (; next < cuts.length && cuts[next] <= this.xs[index]; next++) {
+        if (pieces.at(-1).length >= FEWEST_FOR_TREND) pieces.push([]);
+      }
+      if (values[position] != null) pieces.at(-1).push([this.xs[index], values[position]]);
+    });
+    return pieces.filter((piece) => piece.length >= FEWEST_FOR_TREND).map(smoothed);
+  }
+
+  label() {
+    const row = (kind, height, ...children) => element("div", { class: kind, style: `height:${height}px` }, children);
+    const end = (lane, side) => (lane.format === "score" ? String(+lane.range[side].toFixed(1)) : formatted(lane.range[side], lane.format));
+    this.figure.querySelector(".lane-labels").replaceChildren(
+      ...this.strips.map((strip) => row("strip", STRIP, strip.heading)),
+      row("", 4),
+      ...this.lanes.map((lane) => {
+        const { mean, count } = meanOf(lane.values, this.shown);
+        const summary = count ? `${formatted(mean, lane.format)} in ${counted(count, "run")}` : "no values";
+        const ends = [element("i", { class: "high" }, end(lane, 1)), element("i", { class: "low" }, end(lane, 0))];
+        return row("lane", LANE, element("b", { title: lane.hint }, lane.label), element("small", {}, summary), ends);
+      }),
+    );
+  }
+
+  draw() {
+    if (!this.window) return;
+    const pen = this.canvas.getContext("2d");
+    const left = this.scroller.scrollLeft;
+    const right = left + this.window;
+    const bottom = this.top + this.lanes.length * LANE;
+    const ink = Object.fromEntries(["ink", "muted", "rule", "accent", "paper"].map((role) => [role, colour(role)]));
+    pen.setTransform(this.sharpness, 0, 0, this.sharpness, -left * this.sharpness, 0);
+    pen.clearRect(left, 0, this.window, bottom + AXIS);
+    pen.font = `11.5px ${getComputedStyle(this.canvas).fontFamily}`;
+    pen.textBaseline = "middle";
+    pen.fillStyle = ink.rule;
+    for (let index = 0; index <= this.lanes.length; index++) pen.fillRect(left, this.top + index * LANE, this.window, 1);
+    this.drawAxis(pen, ink, left, right, bottom);
+    this.drawStrips(pen, ink, left, right, bottom);
+
+    const [from, to] = [firstAtLeast(this.xs, left - 5), firstAtLeast(this.xs, right + 5)];
+    const crowding = (to - from) / this.window;
+    const radius = crowding > 1 ? 1.3 : crowding > 0.15 ? 2 : 2.8;
+    this.lanes.forEach((lane, index) => {
+      pen.fillStyle = ink.accent;
+      pen.globalAlpha = crowding > 3 ? 0.15 : crowding > 0.15 ? 0.38 : 0.55;
+      for (let at = from; at < to; at++) {
+        const value = lane.values[this.shown[at]];
+        if (value != null) dot(pen, this.xs[at], this.y(index, value), radius);
+      }
+      pen.globalAlpha = 1;
+      Object.assign(pen, { strokeStyle: ink.ink, lineWidth: 1.8, lineJoin: "round", lineCap: "round" });
+      pen.beginPath();
+      for (const piece of lane.trend) {
+        piece.forEach(([x, value, joined]) => pen[joined ? "lineTo" : "moveTo"](x, this.y(index, value)));
+      }
+      pen.stroke();
+      const pointed = this.cursor && lane.values[this.shown[this.cursor.at]];
+      if (pointed == null) return;
+      for (const [role, size] of [["ink", index === this.cursor.lane ? 6 : 4], ["paper", 2.4]]) {
+        pen.fillStyle = ink[role];
+        dot(pen, this.xs[this.cursor.at], this.y(index, pointed), size);
+      }
+    });
+  }
+
+  drawAxis(pen, ink, left, right, bottom) {
+    const perSecond = (this.width - 2 * EDGE) / (this.last - this.first);
+    const steps = [60, 600, 3600, 6 * 3600, ...[1, 2, 7, 14, 28, 91, 364, 3640].map((days) => days * DAY)];
+    const step = steps.find((seconds) => seconds * perSecond >= (seconds < 28 * DAY ? 64 : 96)) ?? steps.at(-1);
+    const monday = 4 * DAY;
+    const start = this.first + (left - EDGE) / perSecond;
+    Object.assign(pen, { fillStyle: ink.muted, textAlign: "center" });
+    for (let time = Math.ceil((start - monday) / step) * step + monday; this.x(time) < right; time += step) {
+      const text = time % DAY ? clock(time) : day(time, step >= 28 * DAY);
+      const half = pen.measureText(text).width / 2;
+      pen.fillRect(this.x(time), bottom, 1, 4);
+      pen.fillText(text, Math.min(Math.max(this.x(time), left + half), right - half), bottom + 15);
+    }
+  }
+
+  /** A row per label. Each value has a named band from its marker on, above a tick for each of its runs. */
+  drawStrips(pen, ink, left, right, bottom) {
+    pen.textAlign = "left";
+    this.strips.forEach((strip, row) => {
+      const top = row * STRIP;
+      const shades = new Map(strip.values.map((value, index) => [value, colour(`series-${(index % 8) + 1}`)]));
+      const column = this.view.runs[strip.label];
+      strip.markers.forEach((marker, index) => {
+        const start = this.x(marker.at);
+        const end = index + 1 < strip.markers.length ? this.x(strip.markers[index + 1].at) : this.width;
+        if (end < left || start > right) return;
+        pen.fillStyle = shades.get(marker.value);
+        pen.globalAlpha = 0.16;
+        pen.fillRect(start, top, Math.max(end - start - 1, 1), STRIP - 3);
+        pen.globalAlpha = 0.6;
+        pen.fillStyle = ink.muted;
+        if (marker.change) for (let y = this.top; y < bottom; y += 6) pen.fillRect(Math.round(start), y, 1, 3);
+        pen.globalAlpha = 1;
+        pen.fillStyle = ink.ink;
+        if (marker.change) pen.fillRect(Math.round(start), top, 1, STRIP - 3);
+        const at = Math.max(start, left) + 5;
+        pen.fillText(shortened(pen, marker.text, Math.min(end, right) - at - 3), at, top + 8.5);
+      });
+      for (let at = firstAtLeast(this.xs, left); at < this.xs.length && this.xs[at] < right; at++) {
+        const shade = shades.get(column[this.shown[at]]);
+        if (!shade || this.view.runs.reviewer[this.shown[at]] !== strip.reviewer) continue;
+        pen.fillStyle = shade;
+        pen.fillRect(this.xs[at] - 1, top + STRIP - 6, 2, 3);
+      }
+    });
+  }
+
+  /** The dot, or above the lanes the marker, under the pointer. */
+  nearest(event) {
+    const [x, y] = [event.offsetX + this.scroller.scrollLeft, event.offsetY];
+    if (y < this.top) {
+      const strip = this.strips[Math.floor(y / STRIP)];
+      const marker = strip?.markers.findLast((each) => this.x(each.at) <= x + 2);
+      return marker && { text: `${strip.heading}: ${marker.text}\nfrom ${moment(marker.at)}`, event };
+    }
+    const lane = Math.floor((y - this.top) / LANE);
+    let [best, least] = [null, 16];
+    for (let at = firstAtLeast(this.xs, x - least); lane < this.lanes.length && this.xs[at] < x + 16; at++) {
+      const value = this.lanes[lane].values[this.shown[at]];
+      const distance = value == null ? Infinity : Math.hypot(this.xs[at] - x, this.y(lane, value) - y);
+      if (distance < least) [best, least] = [{ at, lane }, distance];
+    }
+    return best;
+  }
+
+  point(target) {
+    this.cursor = target?.at == null ? null : target;
+    this.canvas.style.cursor = this.cursor ? "pointer" : "";
+    this.draw();
+    if (!this.cursor) return showTip(target?.text, target?.event.clientX, target?.event.clientY);
+    const position = this.shown[target.at];
+    const lane = this.lanes[target.lane];
+    const value = lane.values[position];
+    const box = this.canvas.getBoundingClientRect();
+    const facts = present([this.view.runs.tenant[position], moment(this.times[position]), this.view.flags(position)]);
+    showTip(
+      `${lane.label} ${formatted(value, lane.format)}\n${this.view.title(position)}\n${facts.join(" · ")}`,
+      box.left + this.xs[target.at] - this.scroller.scrollLeft,
+      box.top + this.y(target.lane, value ?? lane.range[0]),
+    );
+  }
+
+  open(target) {
+    if (target?.at != null) this.view.set({ run: this.view.runs.run_id[this.shown[target.at]] });
+  }
+
+  key(event) {
+    if (event.key === "Enter") {
+      event.preventDefault();
+      return this.open(this.cursor);
+    }
+    const far = this.shown.length;
+    const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1], Home: [-far, 0], End: [far, 0] }[event.key];
+    if (!move || !far) return;
+    event.preventDefault();
+    const clamp = (value, count) => Math.max(0, Math.min(value, count - 1));
+    const from = this.cursor ?? { at: far, lane: 0 };
+    const target = { at: clamp(from.at + move[0], far), lane: clamp(from.lane + move[1], this.lanes.length) };
+    const offset = this.xs[target.at] - this.scroller.scrollLeft;
+    if (offset < EDGE || offset > this.window - EDGE) this.scroller.scrollLeft = this.xs[target.at] - this.window / 2;
+    this.point(target);
+  }
+}
+
+function dot(pen, x, y, radius) {
+  if (radius < 1.5) return pen.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, 2 * Math.PI);
+  pen.fill();
+}
+
+function firstAtLeast(sorted, value) {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (sorted[middle] < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+function shortened(pen, text, room) {
+  if (pen.measureText(text).width <= room) return text;
+  const letters = [...text].slice(0, 80);
+  while (letters.length > 1 && pen.measureText(`${letters.join("")}…`).width > room) letters.pop();
+  return letters.length > 1 ? `${letters.join("")}…` : "";
+}
+
+/** Points [x, value] as a line of [x, mean, joined to the last]. It breaks where there are no runs. */
+function smoothed(points) {
+  const xs = points.map(([x]) => x);
+  const [start, end] = [xs[0], xs.at(-1)];
+  const reach = Math.max(30, ((end - start) / points.length) * 7);
+  const steps = Math.max(1, Math.ceil((end - start) / (reach / 5)));
+  const line = [];
+  let joined = false;
+  for (let step = 0; step <= steps; step++) {
+    const x = start + ((end - start) * step) / steps;
+    let [sum, weights] = [0, 0];
+    for (let at = firstAtLeast(xs, x - 2.5 * reach); xs[at] <= x + 2.5 * reach; at++) {
+      const weight = Math.exp(-0.5 * ((xs[at] - x) / reach) ** 2);
+      sum += weight * points[at][1];
+      weights += weight;
+    }
+    if (weights > 1) line.push([x, sum / weights, joined]);
+    joined = weights > 1;
+  }
+  return line;
+}
