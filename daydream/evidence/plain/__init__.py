@@ -1,0 +1,1 @@
+"""Plain tables: files as people, spreadsheets and home-made programs save them."""
