@@ -68,6 +68,18 @@ class Estimate:
         return int(min(np.ceil(cases * ratio**2 + level**2 / 2), 1e15))
 
 
+def is_binary(values: Floats) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
+def binary_allowance(baseline_cases: int, candidate_cases: int) -> float:
+    """The variance to add for outcomes that are 0 or 1: that of one more surprising case on each side.
+
+    A few such outcomes often agree by luck, and their own spread then understates the doubt.
+    """
+    return 1 / (baseline_cases + 2) ** 2 + 1 / (candidate_cases + 2) ** 2
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's step-down adjustment, in the order given."""
     adjusted, highest = [1.0] * len(p_values), 0.0

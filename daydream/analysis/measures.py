@@ -178,7 +178,9 @@ class Measurer:
         sums = settled.group_by("run_id").agg(
             top=(outcome == OUTCOME_RATES[metric.name]).sum(), bottom=pl.len()
         )
-        top, bottom = (column.cast(NUMBER).to_numpy() for column in self._aligned(sums)["top", "bottom"])
+        top, bottom = (
+            column.cast(NUMBER).to_numpy() for column in self._aligned(sums)["top", "bottom"].fill_null(0)
+        )
         return Measure(metric, top, bottom, np.zeros(len(top), bool), np.zeros(len(top), bool))
 
 

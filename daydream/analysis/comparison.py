@@ -1,0 +1,360 @@
+"""``daydream.compare``: did the candidate do better than the baseline?"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from daydream.analysis import judges, sentences
+from daydream.analysis.accuracy import reviews_only
+from daydream.analysis.counting import ONE_TO_ONE
+from daydream.analysis.design import Covariates
+from daydream.analysis.effects import Study
+from daydream.analysis.intervals import Codes
+from daydream.analysis.labels import as_text, find_value, noun, short
+from daydream.analysis.measures import Measure, Measurer
+from daydream.analysis.metrics import BASES
+from daydream.analysis.verdicts import CONFOUNDED, INCONCLUSIVE, TOO_FEW, Result, decide
+from daydream.errors import DaydreamError, unknown_name
+from daydream.evidence.model import Evidence, only_runs
+from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
+from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE, SIDE_MODES
+from daydream.support.formats import listed
+
+COLUMNS: Mapping[str, pl.DataType] = {
+    **dict.fromkeys(["metric", "design"], TEXT),
+    **dict.fromkeys(["baseline", "candidate", "raw_difference", "difference", "low", "high"], NUMBER),
+    **dict.fromkeys(["p_value", "p_adjusted"], NUMBER),
+    "verdict": TEXT,
+    "detectable": NUMBER,
+    **dict.fromkeys(["baseline_cases", "candidate_cases", "baseline_runs", "candidate_runs"], COUNT),
+    **dict.fromkeys(["unpaired_cases", "unscored_runs", "cases_needed"], COUNT),
+    "judge": TEXT,
+    "higher_is_better": FLAG,
+    "summary": TEXT,
+}
+_CASE_NOUNS = {"review": "pull request", "task": "task"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The verdict on each metric, the strongest evidence first and cost last."""
+
+    setting: sentences.Setting
+    results: list[Result]
+    judging: tuple[str, ...] = ()
+    """How the judges were chosen."""
+
+    @property
+    def by(self) -> str:
+        return self.setting.by
+
+    @property
+    def baseline(self) -> str | None:
+        return self.setting.baseline
+
+    @property
+    def candidate(self) -> str | None:
+        return self.setting.candidate
+
+    @property
+    def design(self) -> str | None:
+        return self.results[0].effect.design if self.results else None
+
+    @property
+    def verdict(self) -> str:
+        """One word for quality as a whole: a metric's verdict, or ``mixed`` when they point both ways."""
+        quality = [result for result in self.results if result.effect.metric.family == "quality"]
+        verdicts = {result.verdict for result in quality or self.results}
+        if decided := verdicts - {CONFOUNDED, INCONCLUSIVE, TOO_FEW}:
+            return decided.pop() if len(decided) == 1 else "mixed"
+        return next((verdict for verdict in (CONFOUNDED, INCONCLUSIVE) if verdict in verdicts), TOO_FEW)
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        said = sentences.plain_sentences(self.results, self.setting)
+        return said or [f"No measure was recorded on both sides of the change to {self.setting.subject}."]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        return [*sentences.notes(self.results, self.setting), *self.judging]
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        return pl.DataFrame(
+            [self._row(result) for result in self.results], schema=dict(COLUMNS), orient="row"
+        )
+
+    def _row(self, result: Result) -> tuple[Any, ...]:
+        effect = result.effect
+        baseline, candidate = effect.baseline, effect.candidate
+        return (
+            *(effect.metric.name, effect.design, baseline.value, candidate.value, effect.raw_difference),
+            *(result.difference, result.low, result.high, effect.estimate and effect.estimate.p_value),
+            *(result.p_adjusted, result.verdict, result.detectable),
+            *(baseline.cases, candidate.cases, baseline.scored, candidate.scored, effect.unpaired_cases),
+            sum(side.unscored + side.unjudged for side in (baseline, candidate)),
+            *(result.cases_needed, effect.judge, effect.metric.higher_is_better),
+            sentences.summary(result, self.setting),
+        )
+
+
+class Comparer:
+    """Compares any two sets of one table's runs. Making it once serves all the changes of a history."""
+
+    def __init__(self, runs: pl.DataFrame, measures: Sequence[Measure]) -> None:
+        self.runs, self.covariates = runs, Covariates.of(runs)
+        self._place = runs["run_id"].rank("ordinal").to_numpy()
+        self.measures = sorted(
+            measures, key=lambda m: (m.metric.family == "cost", BASES.index(m.metric.basis))
+        )
+
+    def study(self, by: str, baseline: Codes, candidate: Codes) -> Study:
+        # Sums of floats depend on their order, so the runs are put in one that the user cannot affect.
+        first, second = (side[np.argsort(self._place[side])] for side in (baseline, candidate))
+        return Study(self.covariates, by, first, second)
+
+    def compare(
+        self,
+        by: str,
+        values: tuple[str | None, str | None],
+        sides: tuple[Codes, Codes],
+        *,
+        keep_empty: bool = False,
+        wanted: Mapping[str, float] | None = None,
+        judging: Sequence[str] = (),
+    ) -> Comparison:
+        """Unless ``keep_empty``, a metric that one side has nothing to say about is left out."""
+        study = self.study(by, *sides)
+        effects = [
+            study.effect(measure)
+            for measure in self.measures
+            if keep_empty or all(_speaks(measure, side) for side in sides)
+        ]
+        changed = {label for effect in effects for label in (*effect.confounders, *effect.companions)}
+        columns = self.runs.select("run_kind", "isolated", *changed)
+        baseline, candidate = (columns[side] for side in sides)
+        both = pl.concat([baseline, candidate])
+        kinds = both["run_kind"].unique()
+        setting = sentences.Setting(
+            by,
+            *values,
+            _CASE_NOUNS.get(kinds[0], "case") if len(kinds) == 1 else "case",
+            {label: (_usual(baseline[label]), _usual(candidate[label])) for label in changed},
+            () if both["isolated"].all() else ("some runs were made on the host, not isolated",),
+        )
+        return Comparison(setting, decide(effects, wanted), tuple(judging))
+
+
+def _speaks(measure: Measure, side: Codes) -> bool:
+    has = ~np.isnan(measure.numerator[side]) & (measure.denominator[side] > 0)
+    return bool(
+        has.any()
+        or measure.unscored[side].any()
+        or (measure.metric.basis == "gold" and not np.isnan(measure.numerator[side]).all())
+    )
+
+
+def _usual(column: pl.Series) -> str:
+    values = sorted(column.drop_nulls().unique())
+    return listed([short(column.name, value) for value in values], most=2)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The runs of a baseline and a candidate that a user named, measured on common ground."""
+
+    comparer: Comparer
+    values: tuple[str | None, str | None]
+    sides: tuple[Codes, Codes]
+    judging: list[str]
+
+
+def _names(given: str | Iterable[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def two_sides(
+    evidence: Evidence, by: str, baseline: Any, candidate: Any
+) -> tuple[Evidence, tuple[str | None, str | None]]:
+    """The evidence of the two sides alone, and the label's values that were meant."""
+    if not evidence.runs.height:
+        raise DaydreamError("There are no runs to compare; check the sources and the period.")
+    values = find_value(evidence.runs, by, baseline), find_value(evidence.runs, by, candidate)
+    if values[0] == values[1]:
+        raise DaydreamError(
+            f"The baseline and the candidate are the same {noun(by)}; name two different ones."
+        )
+    column = as_text(evidence.runs, by)
+    keep = column.eq_missing(values[0]) | column.eq_missing(values[1])
+    return evidence if keep.all() else only_runs(evidence, evidence.runs["run_id"].filter(keep)), values
+
+
+def request(
+    evidence: Evidence,
+    by: str,
+    baseline: Any,
+    candidate: Any,
+    metrics: Sequence[str],
+    judge: str | None,
+    counting: str,
+    lower_is_better: Sequence[str],
+) -> Request:
+    evidence, values = two_sides(evidence, by, baseline, candidate)
+    wants_scores = judge == OFFLINE and not metrics or set(metrics) & set(DIMENSIONS)
+    if wants_scores and judge in (None, OFFLINE) and not judges.choose_judge(evidence, "assess", judge):
+        from daydream.judging.assessing import assess
+
+        evidence = assess(evidence, OFFLINE)
+    column = as_text(evidence.runs, by)
+    first, second = (np.flatnonzero(column.eq_missing(value).to_numpy()) for value in values)
+    measurer = Measurer(
+        evidence, judge, counting, [evidence.runs["run_id"][side] for side in (first, second)]
+    )
+    measures = measurer.measure(metrics or [name for name in measurer.usual() if name != by], lower_is_better)
+    if absent := [name for name in metrics if name not in {measure.metric.name for measure in measures}]:
+        present = [measure.metric.name for measure in measurer.measure(measurer.usual())]
+        remedy = f"they have {listed(present, most=12)}" if present else "they have no metric at all"
+        under = f" from the judge {judge}" if judge else ""
+        raise DaydreamError(f"These runs have no {listed(absent)}{under}; {remedy}.")
+    for measure in measures:
+        _check_common_ground(evidence, measure, by, values, (first, second))
+    return Request(Comparer(evidence.runs, measures), values, (first, second), measurer.notes)
+
+
+def _check_common_ground(
+    evidence: Evidence, measure: Measure, by: str, values: Sequence[str | None], sides: Sequence[Codes]
+) -> None:
+    """Refuse a metric when one side was scored only by another judge, or against other gold."""
+    job = "match" if measure.metric.basis == "gold" else "assess"
+    for value, side in zip(values, sides, strict=True):
+        if not measure.judge or not measure.unjudged[side].all():
+            continue
+        ids = evidence.runs["run_id"][side].implode()
+        others = sorted(
+            judges.judged_runs(evidence, job).filter(pl.col("run_id").is_in(ids))["judge"].unique()
+        )
+        if others:
+            how = (
+                "against other gold"
+                if measure.judge in others
+                else f"by {listed(others)}, not by the judge {measure.judge}"
+            )
+            raise DaydreamError(
+                f"The runs of {noun(by)} {short(by, value)} were scored {how}, so the two sides cannot be "
+                f"compared on {measure.metric.name}; score both with one judge, such as --judge offline."
+            )
+
+
+def comparison(
+    evidence: Evidence,
+    by: str,
+    baseline: Any,
+    candidate: Any,
+    metrics: str | Iterable[str] | None = None,
+    judge: str | None = None,
+    counting: str = ONE_TO_ONE,
+    *,
+    lower_is_better: str | Iterable[str] = (),
+    effects: Mapping[str, float] | None = None,
+) -> Comparison:
+    """``compare`` on selected evidence, with its sentences and notes."""
+    names = _names(metrics)
+    asked = request(evidence, by, baseline, candidate, names, judge, counting, _names(lower_is_better))
+    compared = [measure.metric.name for measure in asked.comparer.measures]
+    for name, size in (effects or {}).items():
+        if name not in compared:
+            raise unknown_name("compared metric", name, compared)
+        if not 0 < size < np.inf:
+            raise DaydreamError(f"The effect to look for in {name} is {size}; give a size above 0.")
+    found = asked.comparer.compare(
+        by, asked.values, asked.sides, keep_empty=bool(names), wanted=effects, judging=asked.judging
+    )
+    if not found.results:
+        raise DaydreamError(
+            "No metric is recorded on both sides; assess the runs, or add gold or a column of numbers."
+        )
+    return found
+
+
+def compare(
+    evidence: Evidence,
+    by: str,
+    baseline: Any,
+    candidate: Any,
+    metrics: str | Iterable[str] | None = None,
+    judge: str | None = None,
+    counting: str = ONE_TO_ONE,
+    *,
+    lower_is_better: str | Iterable[str] = (),
+    effects: Mapping[str, float] | None = None,
+) -> pl.DataFrame:
+    """Say, for each metric, whether the runs labelled ``candidate`` did better than the ``baseline``.
+
+    ``by`` is any column of ``runs``. Sides that ran the same cases are paired; others are adjusted for
+    repository, mode, model and change size. ``metrics`` defaults to all that both sides have, and
+    ``lower_is_better`` names those of your own that should fall. ``effects`` gives, for a metric, the size
+    of change that ``cases_needed`` is worked out for.
+    """
+    if by != "status" and not (by == "mode" and {baseline, candidate} & set(SIDE_MODES)):
+        evidence = reviews_only(evidence)
+    return comparison(
+        evidence,
+        by,
+        baseline,
+        candidate,
+        metrics,
+        judge,
+        counting,
+        lower_is_better=lower_is_better,
+        effects=effects,
+    ).table
+
+
+def cases_won_and_lost(
+    evidence: Evidence,
+    by: str,
+    baseline: Any,
+    candidate: Any,
+    metric: str,
+    judge: str | None = None,
+    counting: str = ONE_TO_ONE,
+    *,
+    lower_is_better: str | Iterable[str] = (),
+) -> pl.DataFrame:
+    """Each case that both sides ran, the candidate's largest win first."""
+    asked = request(evidence, by, baseline, candidate, [metric], judge, counting, _names(lower_is_better))
+    (measure,), runs = asked.comparer.measures, asked.comparer.runs
+    study = asked.comparer.study(by, *asked.sides)
+    pairs = study.pairs(*study.plan_for(measure))
+    totals = [pl.Series(values, dtype=NUMBER) for values in pairs.totals(measure)]
+    # With nothing to find and nothing reported, a review of a clean case is perfect.
+    blank = 1.0 if metric == "f1" else None
+    table = pl.DataFrame({"case": pl.Series(pairs.cases, dtype=COUNT)}).with_columns(
+        baseline=(totals[0] / totals[1]).fill_nan(blank), candidate=(totals[2] / totals[3]).fill_nan(blank)
+    )
+    runs = runs.select(
+        "run_id", "case_id", "title", case=pl.Series(asked.comparer.covariates.case, dtype=COUNT)
+    )
+    table = table.join(runs.group_by("case").agg(pl.col("case_id", "title").min()), on="case")
+    for name, rows in zip(("baseline_runs", "candidate_runs"), pairs.rows, strict=True):
+        table = table.join(runs[rows].group_by("case").agg(pl.col("run_id").alias(name)), on="case")
+    difference = pl.col("candidate") - pl.col("baseline")
+    gain = (difference * (1 if measure.metric.higher_is_better else -1)).round(9).fill_null(0)
+    result = (
+        pl.when(gain > 0).then(pl.lit("won")).when(gain < 0).then(pl.lit("lost")).otherwise(pl.lit("tied"))
+    )
+    return table.sort(-gain, "case_id").select(
+        *[
+            "case_id",
+            "title",
+            "baseline",
+            "candidate",
+            difference.alias("difference"),
+            result.alias("result"),
+        ],
+        *["baseline_runs", "candidate_runs"],
+    )

@@ -1,0 +1,158 @@
+"""How two sides are to be compared: paired by case, or adjusted for what else differs between them."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from daydream.analysis.intervals import MIN_CASES, Codes, Floats
+from daydream.analysis.labels import case_key
+
+SIZE = "size"
+SIZES = ("lines_changed", "files_changed")
+SETTINGS = ("model", "prompt", "release", "reviewer")
+_COLUMNS = ("head_sha", "tenant", "mode", *SETTINGS)
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """What is known of each run apart from its metrics. Labels are codes, and 0 is unknown."""
+
+    case: Codes
+    labels: dict[str, Codes]
+    size: Floats
+    """The logarithm of the change's size, or NaN."""
+
+    @classmethod
+    def of(cls, runs: pl.DataFrame) -> "Covariates":
+        # Codes follow the values' order, not the rows', so that no result depends on the order of rows.
+        codes = runs.select(pl.col(_COLUMNS).rank("dense").fill_null(0), case=case_key().rank("dense"))
+        lines, files = (runs[name] for name in SIZES)
+        size = lines if 2 * lines.count() >= files.count() else files
+        labels = {name: codes[name].to_numpy().astype(np.intp) for name in codes.columns}
+        return cls(labels.pop("case"), labels, np.log1p(size.clip(0).to_numpy().astype(float)))
+
+
+@dataclass(frozen=True)
+class Plan:
+    design: Literal["paired", "adjusted"]
+    keys: tuple[str, ...] = ()
+    """What must be equal, beside the case, for two runs to be paired."""
+    factors: dict[str, Codes] = field(default_factory=dict)
+    """What to adjust for, with its codes for all runs."""
+    confounders: tuple[str, ...] = ()
+    """Other changes that no run separates from this one."""
+    companions: tuple[str, ...] = ()
+    """Labels that changed as part of this change."""
+
+
+def dense(*columns: Codes) -> Codes:
+    """Codes from 0 for the distinct combinations of these codes."""
+    codes = np.zeros(len(columns[0]), np.intp)
+    for column in columns:
+        codes = codes * (int(column.max(initial=0)) + 1) + column
+        if codes.max(initial=0) > 2**31:
+            codes = np.unique(codes, return_inverse=True)[1]
+    return np.unique(codes, return_inverse=True)[1]
+
+
+def distinct(codes: Codes) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))
+
+
+def overlap(baseline: Codes, candidate: Codes) -> float:
+    """The share of a comparison's information that is left when only like is compared with like."""
+    levels = max(int(baseline.max(initial=0)), int(candidate.max(initial=0))) + 1
+    first, second = np.bincount(baseline, minlength=levels), np.bincount(candidate, minlength=levels)
+    within = (first * second / np.maximum(first + second, 1)).sum()
+    return float(within * (len(baseline) + len(candidate)) / max(len(baseline) * len(candidate), 1))
+
+
+def pair_units(covariates: Covariates, keys: tuple[str, ...], sides: tuple[Codes, Codes]) -> list[Codes]:
+    """For each side's runs, a code that is equal where two runs reviewed the same thing."""
+    rows = np.concatenate(sides)
+    units = dense(covariates.case[rows], *(covariates.labels[key][rows] for key in keys))
+    return np.split(units, [len(sides[0])])
+
+
+def _mostly_paired(covariates: Covariates, keys: tuple[str, ...], sides: tuple[Codes, Codes]) -> bool:
+    if not np.isin(covariates.case[sides[1]], covariates.case[sides[0]]).any():
+        return False
+    baseline, candidate = (np.unique(units) for units in pair_units(covariates, keys, sides))
+    shared = len(np.intersect1d(baseline, candidate, assume_unique=True))
+    return 2 * shared > max(len(baseline), len(candidate))
+
+
+def _rivals(by: str) -> tuple[str, ...]:
+    """The settings that are changes in their own right, and so must be told apart from this one.
+
+    A vendor's model and a release's prompt are not among them. Nor is any setting when the sides are
+    sources or a user's own labels, which stand for whole set-ups.
+    """
+    if by == "model":
+        return ("prompt",)
+    return ("model",) if by in ("prompt", "release", "tenant", "mode") else ()
+
+
+def plan(covariates: Covariates, by: str, sides: tuple[Codes, Codes], may_pair: bool = False) -> Plan:
+    """Choose the design for these rows of each side. ``may_pair`` says that their cases are known to pair."""
+    known = {
+        name: [codes[side][codes[side] > 0] for side in sides] for name, codes in covariates.labels.items()
+    }
+    recorded = [name for name, parts in known.items() if name != by and all(map(len, parts))]
+    varying = [name for name in recorded if distinct(np.concatenate(known[name])) > 1]
+    apart = [name for name in varying if not overlap(*known[name])]
+    rivals = _rivals(by)
+    companions = [name for name in SETTINGS if name in apart and name not in rivals]
+
+    keys = tuple(name for name in ("head_sha", "mode") if name in recorded)
+    held_equal = (*keys, *(name for name in rivals if name in varying and name not in apart))
+    if may_pair or _mostly_paired(covariates, held_equal, sides):
+        return Plan(
+            "paired", held_equal, {}, tuple(name for name in rivals if name in apart), tuple(companions)
+        )
+
+    factors = {}
+    for name in ("tenant", "mode", *SETTINGS):
+        if name not in varying or name in apart:
+            continue
+        shares = [len(part) / len(side) for part, side in zip(known[name], sides, strict=True)]
+        if abs(shares[0] - shares[1]) > 0.5:
+            continue  # only one side recorded it
+        codes = covariates.labels[name]
+        if name in ("tenant", "mode"):
+            factors[name] = codes
+        elif name in rivals:
+            factors[name] = _unknown_apart(codes, sides)
+        elif by != "reviewer" and (separable := _separable(covariates, name, by, sides)) is not None:
+            factors[name] = separable
+        elif overlap(*known[name]) < 0.5:
+            companions.append(name)
+    confounders = tuple(name for name in ("tenant", "mode", *rivals) if name in apart)
+    return Plan("adjusted", keys, factors, confounders, tuple(companions))
+
+
+def _unknown_apart(codes: Codes, sides: tuple[Codes, Codes]) -> Codes:
+    """Two runs whose model is unknown need not have had the same one."""
+    apart = codes.copy()
+    apart[sides[1][codes[sides[1]] == 0]] = codes.max() + 1
+    return apart
+
+
+def _separable(covariates: Covariates, name: str, by: str, sides: tuple[Codes, Codes]) -> Codes | None:
+    """Codes to adjust for a setting that may be part of the change, where it also changed by itself.
+
+    A prompt that served under both releases for a while is not the newer release's own. That is decided
+    for each mode, because a mode may have a prompt of its own.
+    """
+    codes, mode = covariates.labels[name], covariates.labels["mode"]
+    shared = np.setdiff1d(np.intersect1d(codes[sides[0]], codes[sides[1]]), [0])
+    sharing = [side[np.isin(codes[side], shared)] for side in sides]
+    if min(distinct(covariates.case[rows]) for rows in sharing) < MIN_CASES:
+        return None
+    # Releases can be daily. Holding them equal would then leave a prompt one day's runs to be judged on.
+    if name == "release" and by in SETTINGS and overlap(codes[sides[0]], codes[sides[1]]) < 0.2:
+        return None
+    modes = np.intersect1d(mode[sharing[0]], mode[sharing[1]])
+    return np.where(np.isin(mode, modes), _unknown_apart(codes, sides), codes.max() + 2)

@@ -1,0 +1,179 @@
+"""Estimates of what a change did to each metric, before any verdict."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from daydream.analysis.adjusted import Regression, repeat_weights
+from daydream.analysis.design import SIZE, SIZES, Covariates, Plan, distinct, overlap, plan
+from daydream.analysis.intervals import MIN_CASES, Codes, Estimate, Flags, binary_allowance, is_binary
+from daydream.analysis.measures import Measure
+from daydream.analysis.metrics import Metric
+from daydream.analysis.paired import Pairs, paired_estimate
+
+REPEATS = "repeats"
+
+
+@dataclass(frozen=True)
+class Side:
+    value: float | None
+    cases: int
+    """The cases that the comparison rests on."""
+    scored: int
+    unscored: int
+    unjudged: int
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What is known of one metric. ``estimate`` is None when there is too little to go on."""
+
+    metric: Metric
+    judge: str | None
+    rule_based: bool
+    design: str
+    baseline: Side
+    candidate: Side
+    estimate: Estimate | None
+    extremes: tuple[float, float]
+    """The lowest and highest value that an unscored run could have had."""
+    confounders: tuple[str, ...] = ()
+    companions: tuple[str, ...] = ()
+    unpaired_cases: int | None = None
+    adjusted_for: tuple[str, ...] = ()
+    gap: dict[str, float] = field(default_factory=dict)
+    """How much of the raw difference each thing adjusted for explains."""
+
+    @property
+    def raw_difference(self) -> float | None:
+        if self.baseline.value is None or self.candidate.value is None:
+            return None
+        return self.candidate.value - self.baseline.value
+
+
+class Study:
+    """Two sides, as rows of the runs. Metrics that the same runs have share the work of one design."""
+
+    def __init__(self, covariates: Covariates, by: str, baseline: Codes, candidate: Codes) -> None:
+        self._covariates, self._by, self._sides = covariates, by, (baseline, candidate)
+        self._rows = np.concatenate(self._sides)
+        self._whole = plan(covariates, by, self._sides)
+        self._plans = {np.ones(len(self._rows), bool).tobytes(): self._whole}
+        self._pairs: dict[bytes, Pairs] = {}
+        self._regressions: dict[
+            tuple[bytes, bytes, bool], tuple[Regression, tuple[str, ...], tuple[str, ...]]
+        ] = {}
+
+    def _of(self, flags: Flags) -> tuple[Codes, Codes]:
+        baseline, candidate = self._sides
+        return baseline[flags[: len(baseline)]], candidate[flags[len(baseline) :]]
+
+    def plan_for(self, measure: Measure) -> tuple[Plan, Flags]:
+        """The design for a metric, and which of the sides' runs have a value."""
+        has = ~np.isnan(measure.numerator[self._rows])
+        due = has | measure.unscored[self._rows]
+        if (key := due.tobytes()) not in self._plans:
+            self._plans[key] = plan(self._covariates, self._by, self._of(due), self._whole.design == "paired")
+        return self._plans[key], has
+
+    def pairs(self, chosen: Plan, has: Flags) -> Pairs:
+        if (key := has.tobytes() + repr(chosen.keys).encode()) not in self._pairs:
+            self._pairs[key] = Pairs(self._covariates, chosen.keys, self._of(has))
+        return self._pairs[key]
+
+    def effect(self, measure: Measure) -> Effect:
+        chosen, has = self.plan_for(measure)
+        counts = has & (measure.denominator[self._rows] > 0)
+        values = measure.numerator[self._rows[counts]] / measure.denominator[self._rows[counts]]
+        seen = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+        bounds = measure.metric.bounds or seen
+        extremes = min(bounds[0], seen[0]), max(bounds[1], seen[1])
+        scale = extremes[1] - extremes[0] or abs(extremes[1]) or 1.0
+        baseline, candidate = (
+            self._side(measure, *rows)
+            for rows in zip(self._sides, self._of(has), self._of(counts), strict=True)
+        )
+        effect = Effect(
+            *(measure.metric, measure.judge, measure.rule_based, chosen.design, baseline, candidate, None),
+            *(extremes, chosen.confounders, chosen.companions),
+        )
+        if chosen.design == "paired":
+            effect = self._paired(effect, measure, self.pairs(chosen, has), scale)
+        elif min(baseline.cases, candidate.cases) >= MIN_CASES:
+            effect = self._adjusted(effect, measure, chosen, counts, scale)
+        # What is left when most runs could not be scored is no sample of anything.
+        if any(side.unscored > side.scored for side in (baseline, candidate)):
+            return replace(effect, estimate=None)
+        return effect
+
+    def _side(self, measure: Measure, rows: Codes, scored: Codes, counted: Codes) -> Side:
+        total = measure.denominator[counted].sum()
+        return Side(
+            float(measure.numerator[counted].sum() / total) if total else None,
+            distinct(self._covariates.case[counted]),
+            len(scored),
+            int(measure.unscored[rows].sum()),
+            int(measure.unjudged[rows].sum()),
+        )
+
+    def _paired(self, effect: Effect, measure: Measure, pairs: Pairs, scale: float) -> Effect:
+        totals = pairs.totals(measure)
+        baseline, candidate = (
+            replace(
+                side, cases=len(top), value=float(top.sum() / bottom.sum()) if bottom.any() else side.value
+            )
+            for side, top, bottom in ((effect.baseline, *totals[:2]), (effect.candidate, *totals[2:]))
+        )
+        estimate = paired_estimate(totals, scale)
+        return replace(
+            effect, baseline=baseline, candidate=candidate, estimate=estimate, unpaired_cases=pairs.unpaired
+        )
+
+    def _adjusted(
+        self, effect: Effect, measure: Measure, chosen: Plan, counts: Flags, scale: float
+    ) -> Effect:
+        rows = self._rows[counts]
+        sizes = measure.denominator[rows]
+        values = measure.numerator[rows] / sizes
+        with_size = not {self._by, measure.metric.name} & set(SIZES)
+        key = (counts.tobytes(), sizes.tobytes() if measure.metric.pooled else b"", with_size)
+        if key not in self._regressions:
+            self._regressions[key] = self._regression(measure, chosen, counts, with_size)
+        regression, adjusted_for, tangled = self._regressions[key]
+        effect = replace(effect, adjusted_for=adjusted_for, confounders=(*chosen.confounders, *tangled))
+        if not regression.usable:
+            return effect
+        difference, variance = regression.fit(values)
+        cases = effect.baseline.cases, effect.candidate.cases
+        if measure.metric.unit != "count" and is_binary(values):
+            variance += binary_allowance(*cases)
+        estimate = Estimate.of(difference, variance, regression.degrees_of_freedom, min(cases), scale)
+        gap = regression.explain(values, sizes, difference)
+        gap[REPEATS] = (effect.raw_difference or 0) - difference - sum(gap.values())
+        return replace(effect, estimate=estimate, gap=gap)
+
+    def _regression(
+        self, measure: Measure, chosen: Plan, counts: Flags, with_size: bool
+    ) -> tuple[Regression, tuple[str, ...], tuple[str, ...]]:
+        """The regression, what it adjusts for, and what it had to give up separating from the change."""
+        rows = self._rows[counts]
+        treated = (np.arange(len(counts)) >= len(self._sides[0]))[counts]
+        case, size = self._covariates.case[rows], self._covariates.size[rows]
+        weights = measure.denominator[rows] if measure.metric.pooled else repeat_weights(case, treated)
+        sized = [float((~np.isnan(size[side])).mean()) for side in (treated, ~treated)]
+        with_size = with_size and min(sized) > 0 and abs(sized[0] - sized[1]) <= 0.5
+        with_size = with_size and bool(np.nanmax(size) > np.nanmin(size))
+        factors = {name: codes[rows] for name, codes in chosen.factors.items()}
+        tangled: list[str] = []
+        while True:
+            regression = Regression(treated, case, weights, factors, size if with_size else None)
+            if regression.usable:
+                break
+            left = {name: overlap(codes[~treated], codes[treated]) for name, codes in factors.items()}
+            least = min(left, key=left.__getitem__, default=None)
+            # With plenty of overlap and few cases, the trouble is the lack of cases.
+            if least is None or (left[least] > 0.25 and distinct(case) < 4 * MIN_CASES):
+                break
+            tangled.append(least)
+            del factors[least]
+        return regression, (*factors, *[SIZE] * with_size), tuple(tangled)

@@ -1,0 +1,104 @@
+"""From estimates to verdicts: the decision rules of ``compare``."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from daydream.analysis.effects import Effect, Side
+from daydream.analysis.intervals import ALPHA, MIN_CASES, holm, two_sided_p
+
+BETTER, WORSE, INCONCLUSIVE, CONFOUNDED, TOO_FEW = "better", "worse", "inconclusive", "confounded", "too_few"
+
+
+@dataclass(frozen=True)
+class Result:
+    """An effect and what may be said of it. The numbers are None for ``too_few``."""
+
+    effect: Effect
+    verdict: str
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p_adjusted: float | None = None
+    tests: int = 1
+    """How many metrics of its family were tested together."""
+    detectable: float | None = None
+    wanted: float | None = None
+    """The effect that ``cases_needed`` is for."""
+    cases_needed: int | None = None
+    fragile: bool = False
+    """Whether the runs that have no score could change the verdict."""
+
+    @property
+    def decided(self) -> bool:
+        return self.verdict in (BETTER, WORSE)
+
+    @property
+    def loss(self) -> float:
+        """The estimated change in the bad direction. A gain is negative."""
+        return (self.difference or 0.0) * (-1 if self.effect.metric.higher_is_better else 1)
+
+    @property
+    def largest_loss(self) -> float:
+        """The end of the interval that lies in the bad direction, as a loss."""
+        return -(self.low or 0.0) if self.effect.metric.higher_is_better else self.high or 0.0
+
+
+def wanted_effect(effect: Effect) -> float | None:
+    """A change that would matter: half a point, five in a hundred, or else a tenth of the baseline."""
+    if effect.metric.unit == "points":
+        return 0.5
+    if effect.metric.unit == "share" or effect.extremes == (0, 1):
+        return 0.05
+    return float(f"{abs(effect.baseline.value or 0) / 10:.2g}") or None
+
+
+def decide(effects: Sequence[Effect], wanted: Mapping[str, float] | None = None) -> list[Result]:
+    """Verdicts on these effects, with Holm's correction within quality and within cost."""
+    adjusted: dict[int, tuple[float, int]] = {}
+    for family in ("quality", "cost"):
+        tested = {
+            index: effect.estimate
+            for index, effect in enumerate(effects)
+            if effect.estimate and effect.metric.family == family
+        }
+        # One measure under two names, such as a reward of 0 or 1 and success, is one test.
+        questions = list(dict.fromkeys(tested.values()))
+        answers = dict(zip(questions, holm([estimate.p_value for estimate in questions]), strict=True))
+        adjusted |= {index: (answers[estimate], len(questions)) for index, estimate in tested.items()}
+    return [
+        _result(effect, *adjusted.get(index, (1.0, 1)), (wanted or {}).get(effect.metric.name))
+        for index, effect in enumerate(effects)
+    ]
+
+
+def _result(effect: Effect, p_adjusted: float, tests: int, wanted: float | None) -> Result:
+    estimate, cases = effect.estimate, min(effect.baseline.cases, effect.candidate.cases)
+    if estimate is None:
+        return Result(effect, TOO_FEW, cases_needed=max(MIN_CASES - cases, 0) or None)
+    verdict = CONFOUNDED if effect.confounders else _verdict(effect, estimate.difference, p_adjusted)
+    difference, wanted = estimate.difference, wanted or wanted_effect(effect)
+    result = Result(
+        *(effect, verdict, difference, difference - estimate.half_width, difference + estimate.half_width),
+        *(p_adjusted, tests, estimate.detectable(tests), wanted),
+    )
+    if verdict == INCONCLUSIVE and wanted:
+        result = replace(result, cases_needed=max(estimate.cases_for(wanted, cases, tests) - cases, 0))
+    if verdict != CONFOUNDED and (effect.baseline.unscored or effect.candidate.unscored):
+        # Suppose that the unscored runs were all as good as can be on one side, and as bad on the other.
+        correction = p_adjusted / estimate.p_value if 0 < p_adjusted < 1 else tests
+        for best, worst in (effect.extremes, effect.extremes[::-1]):
+            moved = difference + _shift(effect.candidate, best) - _shift(effect.baseline, worst)
+            p_value = two_sided_p(moved / estimate.standard_error, estimate.degrees_of_freedom)
+            if _verdict(effect, moved, p_value * correction) != verdict:
+                result = replace(result, fragile=True)
+    return result
+
+
+def _verdict(effect: Effect, difference: float, p_adjusted: float) -> str:
+    if p_adjusted >= ALPHA:
+        return INCONCLUSIVE
+    return BETTER if (difference > 0) == effect.metric.higher_is_better else WORSE
+
+
+def _shift(side: Side, value: float) -> float:
+    return side.unscored / (side.scored + side.unscored) * (value - (side.value or 0))
