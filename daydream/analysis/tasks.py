@@ -6,11 +6,12 @@ from typing import Literal
 
 import polars as pl
 
+from daydream.analysis.comparison import Comparison, comparison
 from daydream.analysis.intervals import pooled
 from daydream.analysis.labels import UNKNOWN, case_key
 from daydream.errors import unknown_name
-from daydream.evidence.model import Evidence
-from daydream.evidence.schema import FLAG, NUMBER, TEXT
+from daydream.evidence.model import Evidence, from_frames
+from daydream.evidence.schema import FLAG, NUMBER, SCHEMAS, TEXT
 from daydream.evidence.tasks.results import SETTINGS
 from daydream.evidence.vocabulary import RECORDED
 
@@ -149,6 +150,28 @@ def matchups(
     return [(first, second) for second, first in found.items()]
 
 
+def paired_verdict(frame: pl.DataFrame, baseline: str, candidate: str) -> Comparison:
+    """The comparison of two arms, task by task. Success alone is the measure of quality.
+
+    False completions are failures too, so testing them as well would only dilute that test.
+    """
+    both = frame.filter(pl.col("arm").is_in([baseline, candidate]))
+    graded = not both["reward"].drop_nulls().is_in([0.0, 1.0]).all()
+    quality = "reward" if graded else "success"
+    costs = [
+        name
+        for name in ("cost_usd", "duration_s")
+        if both.filter(pl.col(name).is_not_null())["arm"].n_unique() == 2
+    ]
+    evidence = from_frames(
+        runs=both.select(*SCHEMAS["runs"], "arm").with_columns(reviewer=None),
+        scores=both.select(
+            "run_id", judge=pl.lit(RECORDED), metric=pl.lit(quality), value=quality
+        ).drop_nulls(),
+    )
+    return comparison(evidence, "arm", baseline, candidate, [quality, *costs])
+
+
 def rates(frame: pl.DataFrame, metric: str, by: Sequence[str] = ()) -> pl.DataFrame:
     """Each arm's share of attempts with this outcome, and an interval that treats the task as the unit."""
     return pooled(frame, ["arm", *by], numerator=metric, denominator=pl.lit(1.0))
@@ -220,6 +243,13 @@ def flaky(frame: pl.DataFrame) -> pl.DataFrame:
     """The tasks that an arm both passed and failed, the most evenly split first."""
     mixed = by_task(frame).filter(pl.col("passed") > 0, pl.col("passed") < pl.col("scored"))
     return mixed.sort((pl.col("passed") / pl.col("scored") - 0.5).abs().round(9), "case_id", "arm")
+
+
+def won_and_lost(frame: pl.DataFrame, baseline: str, candidate: str) -> tuple[int, int, int]:
+    """On how many tasks the candidate's mean reward was higher than the baseline's, lower, and the same."""
+    before, after = (pl.col("reward").filter(pl.col("arm") == arm).mean() for arm in (baseline, candidate))
+    gaps = frame.group_by("case_id").agg(gap=(after - before).round(9))["gap"]
+    return int((gaps > 0).sum()), int((gaps < 0).sum()), int((gaps == 0).sum())
 
 
 def ratio(frame: pl.DataFrame, baseline: str, candidate: str, amount: pl.Expr) -> dict[str, float] | None:

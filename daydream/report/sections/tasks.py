@@ -1,0 +1,257 @@
+"""Agents at tasks: which arm solves more, at what price, and whether the candidate clears its gates."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from daydream.analysis import task_gates, tasks
+from daydream.evidence.model import Evidence
+from daydream.report import figures
+from daydream.report.document import (
+    Block,
+    Bullets,
+    Column,
+    Details,
+    Heading,
+    Note,
+    Paragraph,
+    Section,
+    Table,
+    Tile,
+    Tiles,
+    Tone,
+    Verdict,
+)
+from daydream.report.sections import task_detail
+from daydream.support.formats import Format, counted, formatted, listed, span
+
+_BADGES: dict[str, tuple[str, Tone]] = {
+    "better": ("Better", "good"),
+    "worse": ("Worse", "bad"),
+    "inconclusive": ("No clear change", "neutral"),
+    "confounded": ("Confounded", "warning"),
+    "too_few": ("Too few tasks", "neutral"),
+}
+_SETTINGS = {"head_sha": "commit", "task_version": "version of the task", "context_window": "context"}
+_GATE_STYLES: dict[str, Format] = {
+    "costRatio": "ratio",
+    **dict.fromkeys(["pairsPerTask", "repositories", "tasks"], "count"),
+}
+_MOST_MATCHUPS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Arms:
+    """The attempts, a row for each arm, and the baseline and candidate of each comparison."""
+
+    attempts: pl.DataFrame
+    summary: pl.DataFrame
+    matchups: list[tuple[str, str]]
+
+    @classmethod
+    def of(cls, evidence: Evidence, baseline: object = None, candidate: object = None) -> "Arms | None":
+        attempts = tasks.attempts(evidence)
+        if not attempts.height:
+            return None
+        matchups = tasks.matchups(
+            attempts, *(None if name is None else str(name) for name in (baseline, candidate))
+        )
+        names = [*(arm for pair in matchups for arm in pair), *attempts["arm"].unique().sort()]
+        place = pl.col("arm").replace_strict({arm: i for i, arm in enumerate(dict.fromkeys(names))})
+        return cls(attempts.sort(place, maintain_order=True), tasks.by_arm(attempts).sort(place), matchups)
+
+
+def section(evidence: Evidence) -> Section | None:
+    """Every part in one section, for the main report."""
+    if not (arms := Arms.of(evidence)):
+        return None
+    first = answer(arms)
+    blocks = list(first.blocks)
+    for part in filter(None, [reliability(arms), each_task(arms), readiness(arms)]):
+        blocks += [Heading(part.title), *([Paragraph(part.lead)] if part.lead else []), *part.blocks]
+    return Section("tasks", "Tasks", blocks, first.lead)
+
+
+def answer(arms: Arms | None) -> Section:
+    """The paired verdict, success by arm, and what was spent."""
+    if not arms:
+        lead = (
+            "There is nothing to show: give the results of `daydream tasks`, or a Harbor job, as the source."
+        )
+        return Section("tasks", "The answer", [], lead)
+    blocks: list[Block] = []
+    notes: list[str] = []
+    for baseline, candidate in arms.matchups[:_MOST_MATCHUPS]:
+        found = tasks.paired_verdict(arms.attempts, baseline, candidate)
+        (badge, tone), (headline, *more) = _BADGES[found.verdict], found.sentences
+        blocks.append(Verdict(badge, headline, more, tone, f"{candidate} against {baseline}"))
+        blocks += [*_unlike(arms, baseline, candidate), _tiles(arms, baseline, candidate)]
+        notes += found.notes
+    if left_out := arms.matchups[_MOST_MATCHUPS:]:
+        blocks.append(
+            Note(f"No verdict is shown for {listed([arm for _, arm in left_out])}; select fewer arms.")
+        )
+    scored = arms.summary.filter(pl.col("scored") > 0)
+    if scored.height:
+        detail = pl.format("{} of {} attempts at {} tasks", "passed", "scored", "tasks")
+        rows = scored.select(
+            label="arm", value="success", low="success_low", high="success_high", detail=detail
+        )
+        caption = (
+            "95% intervals, with the task as the unit. They overlap more than the verdict suggests, "
+            "because the verdict compares each task with itself."
+        )
+        blocks.append(
+            figures.intervals(
+                rows,
+                "Success by arm",
+                style="percent",
+                caption=caption if arms.matchups else "95% intervals, with the task as the unit.",
+            )
+        )
+    blocks += [_arm_table(arms), *_doubts(arms)]
+    if notes:
+        blocks.append(Paragraph(" ".join(dict.fromkeys(notes)), quiet=True))
+    return Section("tasks", "The answer", blocks, _lead(arms.summary))
+
+
+def _lead(summary: pl.DataFrame) -> str:
+    said = [
+        f"{arm['arm']} passed {arm['passed']:,} of {counted(arm['scored'], 'attempt')} "
+        f"({formatted(arm['success'], 'percent')})"
+        for arm in summary.filter(pl.col("scored") > 0).iter_rows(named=True)
+    ]
+    unscored = int(summary["unscored"].sum())
+    if not said:
+        return f"None of the {counted(unscored, 'attempt')} has a score, which is not a score of 0."
+    return f"Arm {listed(said, most=4)}." + f" {unscored:,} more could not be scored." * bool(unscored)
+
+
+def _unlike(arms: Arms, baseline: str, candidate: str) -> list[Block]:
+    notes: list[Block] = []
+    in_harbor = arms.attempts.filter(pl.col("arm").is_in([baseline, candidate]))["agent_options"].count() > 0
+    for row in tasks.differences(arms.attempts, baseline, candidate).iter_rows(named=True):
+        name = _SETTINGS.get(row["setting"], row["setting"].replace("_", " "))
+        values = f"{listed(row['baseline'], 3)} in {baseline}, {listed(row['candidate'], 3)} in {candidate}"
+        fact = f"the arms differ in {name} on {counted(row['tasks'], 'task')} ({values})"
+        if row["declared"]:
+            notes.append(Paragraph(f"As declared, {fact}.", quiet=True))
+        # A Harbor job cannot declare anything. Its model is chosen on purpose, and the verdict names it.
+        elif not (in_harbor and row["setting"] == "model"):
+            notes.append(Note(f"Undeclared difference: {fact}, so the verdict covers that too.", "warning"))
+    return notes
+
+
+def _tiles(arms: Arms, baseline: str, candidate: str) -> Tiles:
+    won, lost, level = tasks.won_and_lost(arms.attempts, baseline, candidate)
+    tiles = [Tile("Tasks won and lost", f"{won:,} to {lost:,}", f"{level:,} level")]
+    amounts = {
+        "Cost": pl.col("cost_usd"),
+        "Tokens": pl.col("input_tokens") + pl.col("output_tokens"),
+        "Time": pl.col("duration_s"),
+    }
+    for label, amount in amounts.items():
+        if found := tasks.ratio(arms.attempts, baseline, candidate, amount):
+            detail = [span(found["low"], found["high"], "ratio"), counted(int(found["cases"]), "task")]
+            tiles.append(Tile(f"{label} ratio", f"{found['value']:.2f}×", ", ".join(filter(None, detail))))
+        else:
+            tiles.append(Tile(f"{label} ratio", "unknown", "not recorded for both arms"))
+    return Tiles(tiles)
+
+
+def _arm_table(arms: Arms) -> Table:
+    def share(part: str, whole: str) -> pl.Expr:
+        return pl.when(pl.col(whole) > 0).then(pl.format("{} of {}", part, whole))
+
+    summary = arms.summary.with_columns(
+        passes=share("passed", "scored"), claims=share("false_completions", "claims_checked")
+    )
+    graded = bool((summary["reward"] != summary["success"]).any())
+    columns = [
+        Column("arm", "Arm"),
+        Column("tasks", "Tasks", "count"),
+        Column("success", "Success", "percent", note="passes"),
+        *[Column("reward", "Mean reward", "ratio", count="scored")] * graded,
+        Column("false_completion", "False completions", "percent", note="claims", missing="unknown"),
+        Column("timed_out", "Timed out", "count"),
+        Column("unscored", "Unscored", "count"),
+        Column("cost_usd", "Mean cost", "usd", count="priced", missing="unknown"),
+        Column("duration_s", "Mean time", "seconds", count="timed", missing="unknown"),
+    ]
+    caption = (
+        "A false completion is an attempt that claimed a pass and failed its tests. Time is the agent's own."
+    )
+    return Table(summary, columns, caption=caption)
+
+
+def _doubts(arms: Arms) -> list[Block]:
+    """What a reader should know before trusting the rates."""
+    attempts = arms.attempts
+    blocks: list[Block] = [
+        Note(f"{counted(count, 'attempt')}: {text}", "warning")
+        for text, count in attempts["limitation"].drop_nulls().value_counts(sort=True).rows()
+    ]
+    if touched := attempts["restored_files"].count():
+        fact = f"{counted(touched, 'attempt')} changed or planted hidden or protected files"
+        blocks.append(Note(f"{fact}; these were put back before verifying."))
+    unscored = attempts.filter(pl.col("success").is_null())
+    if unscored.height:
+        reasons = unscored.group_by(pl.col("error").fill_null("No reason was recorded.")).agg(
+            pl.col("case_id").unique().sort(), attempts=pl.len()
+        )
+        items = [
+            f"{error.rstrip('.')}: {counted(count, 'attempt')} at {listed(cases, 4)}."
+            for error, cases, count in reasons.sort("attempts", "error", descending=True).head(30).rows()
+        ]
+        blocks.append(Details(f"Why {counted(unscored.height, 'attempt')} went unscored", [Bullets(items)]))
+    return blocks
+
+
+def reliability(arms: Arms | None) -> Section | None:
+    """What repeated attempts show: pass@k, all-of-k and flaky tasks."""
+    return arms and task_detail.reliability(arms.attempts)
+
+
+def each_task(arms: Arms | None) -> Section | None:
+    """The grid of attempts, and success by language and difficulty."""
+    return arms and task_detail.each_task(arms.attempts, next(iter(arms.matchups), None))
+
+
+def readiness(arms: Arms | None) -> Section | None:
+    """The gates of each comparison, at the thresholds that the manifest set."""
+    if not arms or not arms.matchups:
+        return None
+    thresholds = task_gates.recorded_thresholds(arms.attempts)
+    blocks: list[Block] = []
+    said = []
+    for baseline, candidate in arms.matchups[:_MOST_MATCHUPS]:
+        gates = task_gates.gates(arms.attempts, baseline, candidate, thresholds)
+        applied = gates.drop_nulls("passed")
+        said.append(f"{candidate} clears {applied['passed'].sum()} of {counted(applied.height, 'gate')}")
+        blocks.append(_gate_table(gates, f"{candidate} against {baseline}"))
+    method = (
+        "A gate compares an estimate with a threshold and knows nothing of chance; the verdict does. An "
+        "unknown value fails. Set thresholds under `gates` in the manifest."
+    )
+    return Section("gates", "Gates", [*blocks, Paragraph(method, quiet=True)], f"Arm {listed(said)}.")
+
+
+def _gate_table(gates: pl.DataFrame, title: str) -> Table:
+    rows = []
+    for gate in gates.filter(pl.col("result") != "not measured").iter_rows(named=True):
+        style = _GATE_STYLES.get(gate["gate"], "percent")
+        test = {">=": "at least", "<=": "at most", "<": "under"}[gate["test"]]
+        needs = None if gate["threshold"] is None else f"{test} {formatted(gate['threshold'], style)}"
+        tone = {True: "good", False: "bad", None: "neutral"}[gate["passed"]]
+        rows.append(
+            gate | {"shown": formatted(gate["value"], style, "unknown"), "needs": needs, "tone": tone}
+        )
+    columns = [
+        Column("label", "Gate"),
+        Column("shown", "Value"),
+        Column("needs", "Needs", missing="–"),
+        Column("count", "Based on", "count"),
+        Column("result", "Result", tone="tone"),
+    ]
+    idle = [label.lower() for label in gates.filter(result="not measured")["label"]]
+    return Table(pl.DataFrame(rows), columns, title, f"Not measured: {listed(idle)}." if idle else None)
