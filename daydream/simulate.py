@@ -23,9 +23,9 @@ from daydream.support.files import write_atomic
 
 START = datetime(2026, 8, 1, tzinfo=UTC)
 DAYS, PROMPT_DAY, RELEASE_DAY = 42, 14, 28
-DENSE_BY_PROMPT = {"a1b2": 0.45, "c3d4": 0.1}
+DENSE_BY_PROMPT = {"a1b2": 0.32, "c3d4": 0.08}
 MIX_BY_RELEASE = {"1.4.0": (4, 3, 2, 1), "1.5.0": (1, 1, 4, 4)}
-# Reviewer: the share of gold that it finds, its stray comments on a case, and dollars a million input tokens.
+# For each: the share of gold that it finds, its stray comments on a case, and its price for input tokens.
 REVIEWERS = {
     "house-bot": (0.72, 0.8, 3.0),
     "house-bot-mini": (0.55, 0.9, 0.6),
@@ -114,15 +114,16 @@ class _Simulation:
         return run_id
 
     def overview(self, change: _Change, flaws: list[_Flaw], dense: float) -> str:
-        parts = list(dict.fromkeys(Path(path).stem for path in change.files if self.chance(0.55)))
+        parts = list(dict.fromkeys(Path(path).stem for path in change.files if self.chance(0.4)))
         touched = f" It touches {', '.join(parts)}." if parts else ""
         if self.chance(dense):
             verdict = (
                 "remediation of residual concerns is warranted prior to" if flaws else "nothing precludes"
             )
             return (
-                f"The changeset operationalizes “{change.title}” in a manner broadly consistent with the established "
-                f"architectural paradigm and its cross-cutting invariants, and {verdict} merging.{touched}"
+                f"The changeset operationalizes “{change.title}” in a manner broadly consistent with the "
+                f"established architectural paradigm and its cross-cutting invariants, "
+                f"and {verdict} merging.{touched}"
             )
         verdict = f"Fix this before merging: {flaws[0].text('title')}." if flaws else "It is ready to merge."
         return f"This change is “{change.title}”.{touched}\n\n{verdict}"
@@ -233,7 +234,7 @@ class _Simulation:
             moment += timedelta(minutes=self.random.randint(40, 1500))
 
     def settle(self, count: int, day: int) -> None:
-        """What developers did with the latest findings. The last days' pull requests are mostly still open."""
+        """What developers did with the latest findings. The last days' pull requests are mostly open."""
         findings = self.tables["findings"]
         for finding in findings[len(findings) - count :]:
             if day < DAYS - 3 or self.chance(0.3):
@@ -267,7 +268,12 @@ class _Simulation:
             for attempt in (1, 2, 3):
                 effort = scale * self.random.lognormvariate(0, 0.3)
                 spent = {"cost_usd": round(0.9 * effort, 3), "duration_s": round(700 * effort)}
-                labels = {"reviewer": arm, "language": language, "difficulty": difficulty}
+                labels = {
+                    "reviewer": arm,
+                    "language": language,
+                    "difficulty": difficulty,
+                    "telemetry_complete": True,
+                }
                 run_id = self.run(change, run_kind="task", attempt=attempt, **labels, **spent)
                 solved = self.chance(ease + gain)
                 facts = {

@@ -6,8 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
+from daydream.analysis.behaviour import with_measures
+from daydream.evidence.changes import with_changes
 from daydream.evidence.loading import read_sources
+from daydream.evidence.merging import in_order
 from daydream.evidence.model import Evidence
+from daydream.evidence.prices import with_costs
 from daydream.evidence.readers.registry import discover
 from daydream.support.paths import bundled
 
@@ -63,4 +67,4 @@ def load(
         output_dir=Path(output_dir) if output_dir else None,
         scheduler=scheduler,
     )
-    return evidence
+    return in_order(with_measures(with_costs(with_changes(evidence, changes))))

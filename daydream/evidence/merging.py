@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from daydream.evidence import duplicates
-from daydream.evidence.model import Evidence, Table
+from daydream.evidence.model import Evidence, Table, with_tables
 from daydream.evidence.rows import UNIT, redacted
 from daydream.evidence.schema import RUN_TABLES, SCHEMAS, TABLES, TEXT, conform, empty
 from daydream.evidence.shards import LARGE_TABLES, Part, StoredTable, in_run_order, scan_parts, tidy
@@ -81,7 +81,15 @@ def merge(
         pl.concat([small["problems"], redacted(found), nameless], how="diagonal_relaxed")
         .join(units.select(UNIT, "key"), on=UNIT, how="left")
         .select(pl.coalesce("path", "key").alias("path"), "run_id", "message")
-        .unique()
-        .sort(pl.all())
     )
     return Evidence(tables)
+
+
+def in_order(evidence: Evidence) -> Evidence:
+    """Put the rows and columns that were added after merging in an order that depends on content alone."""
+    return with_tables(
+        evidence,
+        runs=tidy("runs", evidence.runs),
+        scores=in_run_order("scores", evidence.scores.sort("judge", "metric"), evidence.runs["run_id"]),
+        problems=evidence.problems.unique().sort(pl.all()),
+    )

@@ -8,10 +8,10 @@ import polars as pl
 
 from daydream.evidence import display, selection
 from daydream.evidence.schema import RUN_TABLES, TABLES, TEXT, conform, empty
-from daydream.evidence.shards import ROW_HASH, StoredTable, row_hash
+from daydream.evidence.shards import ROW_HASH, StoredTable, in_run_order, row_hash
 from daydream.support.dates import Moment, Period
 
-Table = pl.DataFrame | StoredTable
+Table = pl.DataFrame | pl.LazyFrame | StoredTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,7 +98,10 @@ class Evidence:
         """Run a DuckDB query in which each table, and ``excluded``, is known by its name."""
         from daydream.evidence.query import run_query
 
-        tables = {name: self._tables.get(name, empty(name)) for name in TABLES}
+        tables = {
+            name: held if isinstance(held := self._tables.get(name), StoredTable) else table(self, name)
+            for name in TABLES
+        }
         return run_query(query, tables | {"excluded": self.excluded})
 
     def _summary(self) -> tuple[str, list[tuple[str, str]]]:
@@ -131,6 +134,8 @@ def table(evidence: Evidence, name: str) -> pl.DataFrame:
     held = evidence._tables.get(name)
     if isinstance(held, StoredTable):
         held = evidence._tables[name] = held.collect()
+    elif isinstance(held, pl.LazyFrame):
+        held = evidence._tables[name] = in_run_order(name, held.collect(), evidence.runs["run_id"])
     return empty(name) if held is None else held
 
 

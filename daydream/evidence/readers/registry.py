@@ -1,7 +1,6 @@
 """The known formats, and the search of a path for sources in them."""
 
 from collections.abc import Iterator
-from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,17 +21,17 @@ _NEVER_SEARCHED = {OUTPUT_NAME, "node_modules", "__pycache__"}
 _DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".sqlite", ".db", ".xlsx"}
 
 
-@cache
-def readers() -> dict[str, Reader]:
-    names = [f"{__package__}.{name}" for name in MODULES]
-    found = [import_module(name).READER for name in names if find_spec(name)]
-    return {reader.format: reader for reader in found}
+def _readers() -> Iterator[Reader]:
+    """Imported one by one, so that a load pays only for the readers that it had to ask."""
+    for name in MODULES:
+        if find_spec(f"{__package__}.{name}"):
+            yield import_module(f"{__package__}.{name}").READER
 
 
 def discover(path: Path, depth: int = SEARCH_DEPTH) -> Iterator[tuple[Path, Reader | None]]:
     """The sources at or below a path. What looks like data but is in no known format has no reader."""
     try:
-        reader = next((reader for reader in readers().values() if reader.detect(path)), None)
+        reader = next((reader for reader in _readers() if reader.detect(path)), None)
         children = sorted(path.iterdir()) if reader is None and path.is_dir() and depth else []
     except OSError:
         yield path, None

@@ -10,6 +10,7 @@ WIDE_ANCHOR = 30
 SCOPE_FILES = 8
 """An overview need not name more files than this to cover a large change."""
 _HUNK = r"(?m)^@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@"
+_WORD = r"[A-Z]?[a-z]{3,}|[A-Z]{3,}"
 
 _PATH = pl.col("path").str.strip_prefix("./")
 _FILE = ["run_id", "path"]
@@ -70,22 +71,27 @@ def _targeting(anchors: pl.DataFrame) -> pl.DataFrame:
 
 
 def _scope(runs: pl.DataFrame, diffs: pl.DataFrame) -> pl.DataFrame:
-    """A file counts as covered when the overview has a word of its name or of its folder's."""
+    """Whether the overview has a word of each file's name, of its folder's, and of the change's title."""
     overviews = runs.select("run_id", overview=pl.col("overview").str.to_lowercase())
-    tail = pl.col("path").str.replace(r"\.[A-Za-z0-9]+$", "").str.extract(r"((?:[^/]*/)?[^/]*)$")
-    words = tail.str.extract_all(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
     # Words are cut to a stem, so that "retry" is found in "retries".
     stem = pl.col("word").str.to_lowercase().str.replace(r"^(.{4,}?)(?:ies|ing|es|ed|s|y|e)$", "${1}")
     named = pl.col("overview").str.contains(stem, literal=True)
+    parts = pl.concat(
+        diffs.select(*_FILE, word=pl.col("path").str.extract(part).str.extract_all(_WORD), worth=worth)
+        for part, worth in ((r"([^/]+?)(?:\.[A-Za-z0-9]+)?$", 1.0), (r"([^/]+)/[^/]*$", 0.5))
+    )
     files = (
-        diffs.select(*_FILE, word=words)
-        .explode("word")
+        parts.explode("word")
         .join(overviews, on="run_id")
-        .with_columns(named=named & ~pl.col("word").is_in(lexicon.GENERIC_PARTS))
+        .with_columns(worth=pl.col("worth") * (named & ~pl.col("word").is_in(lexicon.GENERIC_PARTS)))
         .group_by(_FILE)
-        .agg(pl.col("named").any())
+        .agg(pl.col("worth").max())
         .group_by("run_id")
-        .agg(named_files=pl.col("named").sum(), files=pl.len())
+        .agg(
+            named_files=(pl.col("worth") == 1).sum(),
+            named_folders=(pl.col("worth") == 0.5).sum(),
+            files=pl.len(),
+        )
     )
     title = (
         runs.select("run_id", word=pl.col("title").str.extract_all(r"[A-Za-z]{4,}"))
@@ -188,7 +194,7 @@ def estimate(
     unrecorded = (count.is_null() & ~clean.fill_null(False), "No findings are recorded.")
     no_change = "The change under review is not recorded."
     expected = files.clip(1, SCOPE_FILES)
-    covered = (column("named_files") / expected).clip(0, 1)
+    covered = ((column("named_files") + 0.5 * column("named_folders")) / expected).clip(0, 1)
     estimates = {
         "targeting": (
             missing(
@@ -198,7 +204,8 @@ def estimate(
             ),
             column("targeting"),
             pl.format(
-                "Of {} findings, {} are anchored in a changed file, {} inside the recorded diff, and {} carry a suggestion.",
+                "Of {} findings, {} are anchored in a changed file, {} inside the recorded diff, "
+                "and {} carry a suggestion.",
                 count,
                 "changed",
                 "inside",
@@ -209,11 +216,12 @@ def estimate(
             missing((column("overview").is_null(), "No overview is recorded."), (files.is_null(), no_change)),
             6 * covered + 2 * column("title_words").fill_null(covered) + 2 * column("concludes"),
             pl.format(
-                "The overview touches on {} of {} changed files{} and {} a conclusion.",
-                "named_files",
+                "Of {} changed files the overview names {}, and the folder of {} more{}; it {} a conclusion.",
                 files,
+                "named_files",
+                "named_folders",
                 pl.format(
-                    ", has {}% of the title's words,", (100 * column("title_words")).round().cast(pl.Int64)
+                    "; it has {}% of the title's words", (100 * column("title_words")).round().cast(pl.Int64)
                 ).fill_null(""),
                 pl.when("concludes").then(pl.lit("states")).otherwise(pl.lit("lacks")),
             ),

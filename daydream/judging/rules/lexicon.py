@@ -24,16 +24,17 @@ CONSEQUENCE = _any_of(
     leads to, leading to, result in, results in, resulting in, will, would, can then, could, ends up, end up,
     allows, allowing, lets, making, leaving, breaks, crash*, fails"""
 )
-_VERBS = """add, await, call, catch, change, check, close, compare, convert, copy, delete, drop, escape, fetch, guard,
-    handle, keep, let, limit, load, lock, log, make, move, parse, pass, prefer, raise, read, reject, remove,
-    rename, replace, return, round, set, sort, split, store, try, update, use, validate, verify, wrap"""
+_VERBS = """add, await, call, catch, change, check, close, compare, convert, copy, delete, drop, escape,
+    fetch, guard, handle, keep, let, limit, load, lock, log, make, move, parse, pass, prefer, raise, read,
+    reject, remove, rename, replace, return, round, set, sort, split, store, try, update, use, validate,
+    verify, wrap"""
 NEXT_STEP = rf"(?m:^|[.:;] )(?:[-*] )?{_any_of(_VERBS)} |" + _any_of(
     "should, consider, please, instead, to fix, fix:, recommend*, suggest*, needs to, need to, must"
 )
 HARM = _any_of(
-    """crash*, corrupt*, data loss, lost, lose*, leak*, inject*, vulnerab*, unauthori[sz]ed, attacker*, bypass*,
-    deadlock*, race, overflow*, outage*, hang*, exception*, panic*, wrong*, incorrect*, twice, never,
-    silently, expos*, exploit*, fail*, break*, timeout*, time out"""
+    """crash*, corrupt*, data loss, lost, lose*, leak*, inject*, vulnerab*, unauthori[sz]ed, attacker*,
+    bypass*, deadlock*, race, overflow*, outage*, hang*, exception*, panic*, wrong*, incorrect*, twice,
+    never, silently, expos*, exploit*, fail*, break*, timeout*, time out"""
 )
 COSMETIC = _any_of(
     """nit, nitpick*, typo*, spelling, naming, rename, variable name, whitespace, formatting, indentation,

@@ -1,4 +1,4 @@
-"""The dimensions that rest on a review's text alone: noob friendliness, unjargonity, readability, importance."""
+"""The dimensions that rest on text alone: noob friendliness, unjargonity, readability, importance."""
 
 import polars as pl
 
@@ -76,7 +76,7 @@ def estimate(runs: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
     word_length = column("letters") / words
     hard_words = 100 * (2 * column("jargon") + column("long_words")) / words
     # A few long words are normal in any technical text.
-    unjargonity = (10 - 0.3 * (hard_words - 2).clip(0)).clip(0)
+    unjargonity = (10 - 0.25 * (hard_words - 2).clip(0)).clip(0)
     readability = (
         10
         - (0.35 * (sentence - 10)).clip(0, 5)

@@ -163,7 +163,8 @@ def most_relevant(inspections: list[tuple[str | None, str]], terms: set[str]) ->
         path, text = inspections[position]
         return sum((8 if "/" in term else 2) for term in terms if term == path or term in text), len(text)
 
-    kept, room = [], MAX_INSPECTED
+    kept: list[int] = []
+    room = MAX_INSPECTED
     for position in sorted(range(len(inspections)), key=relevance, reverse=True):
         if len(kept) < MAX_INSPECTIONS and (size := len(inspections[position][1])) <= room:
             kept.append(position)
