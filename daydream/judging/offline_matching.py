@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
 @cache
 def _version() -> str:
     """Any change to the matcher's code, words or weights makes new keys."""
-    files = [WEIGHTS_FILE, *sorted(WEIGHTS_FILE.parent.glob("*.py"))]
+    files = sorted(path for path in WEIGHTS_FILE.parent.iterdir() if path.suffix in (".py", ".txt", ".json"))
     return digest([file.read_text(encoding="utf-8") for file in files])
 
 

@@ -15,9 +15,10 @@ from daydream.judging.matcher.terms import Terms, common_stems, statement, terms
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 # Changes to the log-odds that are set by judgment: the data that the weights come from has no locations.
-_PLACES = {"the same lines": 2.0, "the same file": 0.0, "different files": -1.5, None: 0.0}
+_PLACES = {"the same lines": 2.0, "the same file": 0.0, "different files": -2.5, None: 0.0}
 _NEAR_LINES = 3
 _SAME_TEXT = 8.0
+_FEW_STEMS = 5
 
 
 class Fitted(NamedTuple):
@@ -54,9 +55,15 @@ def chances(contest: Contest, model: Fitted) -> list[float]:
         return []
     odds = model.intercept + sum(model.weights[name] * grid for name, grid in pair_features(contest).items())
     gold, findings = ([*map(statement, side.values())] for side in (contest.gold, contest.findings))
-    odds = np.where([[bool(text) and text == other for other in findings] for text in gold], _SAME_TEXT, odds)
+    same = np.array([[bool(text) and text == other for other in findings] for text in gold])
     shifts = [_PLACES[_place(contest.findings[ours], contest.gold[theirs])] for ours, theirs in contest.pairs]
-    return [round(float(chance), 4) for chance in 1 / (1 + np.exp(-odds.ravel() - shifts))]
+    chance = 1 / (1 + np.exp(-np.where(same, _SAME_TEXT, odds) - np.reshape(shifts, same.shape)))
+    # A few shared words make very short texts look alike, so a cascade never takes them for a clear match.
+    terse = np.logical_or.outer(
+        *([len(terms(text).stems) < _FEW_STEMS for text in side] for side in (gold, findings))
+    )
+    chance = np.where(terse & ~same, np.minimum(chance, model.band[1] - 0.01), chance)
+    return [round(float(each), 4) for each in chance.ravel()]
 
 
 def _place(finding: dict[str, Any], gold: dict[str, Any]) -> str | None:

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from daydream.judging.matcher.lexicon import COMMON_WORDS, CONCEPTS, STOP_WORDS
+from daydream.judging.matcher.lexicon import COMMON_WORDS, STOP_WORDS, concept_phrases
 
 MAX_WORDS = 100
 """Only the opening is read: it states the defect, and what follows is mostly the fix."""
@@ -57,9 +57,8 @@ def common_stems() -> frozenset[str]:
 @cache
 def _concepts() -> dict[tuple[str, ...], list[str]]:
     concepts: dict[tuple[str, ...], list[str]] = {}
-    for line in CONCEPTS.strip().splitlines():
-        name, phrases = line.split(": ")
-        for phrase in phrases.split(", "):
+    for name, phrases in concept_phrases().items():
+        for phrase in phrases:
             concepts.setdefault(tuple(map(_stemmer(), phrase.split())), []).append(f"#{name}")
     return concepts
 

@@ -1,0 +1,175 @@
+"""Faults of the provider. The error shapes are those of OpenRouter's documentation."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+
+import pytest
+
+import daydream
+from daydream.judging.client import OPENROUTER, Settings
+from tests.support import provider as loopback
+from tests.support.judging import NULL_USER, answer, contest, edges, history, verdict
+from tests.support.provider import Reply
+
+
+def match_one():
+    return daydream.match(contest([NULL_USER], [NULL_USER]), "model")
+
+
+@pytest.mark.parametrize("fault", [Reply(status=429), Reply(status=500), Reply(drop=True), Reply(hang=True)])
+def test_a_rate_limit_a_server_error_a_dropped_connection_and_a_time_out_are_retried(
+    provider, monkeypatch, fault
+):
+    monkeypatch.setenv("DAYDREAM_JUDGE_TIMEOUT", "2")
+    provider.script = [fault, verdict(True)]
+    assert edges(match_one()) == [("f1", "g1")]
+    assert len(provider.requests) == 2
+
+
+@pytest.mark.parametrize(("status", "as_date"), [(429, False), (503, True), (402, False)])
+def test_retry_after_is_honoured(provider, status, as_date):
+    arrivals = []
+
+    def script(request):
+        arrivals.append(time.monotonic())
+        wait = format_datetime(datetime.now(UTC) + timedelta(seconds=2), usegmt=True) if as_date else "1"
+        return verdict(True) if request.number else Reply(status=status, headers={"Retry-After": wait})
+
+    provider.script = script
+    assert edges(match_one()) == [("f1", "g1")]
+    assert arrivals[1] - arrivals[0] >= 0.99
+
+
+def test_a_retry_after_of_a_day_is_not_waited_for(provider):
+    provider.script = [Reply(status=429, headers={"Retry-After": 86400})]
+    assert "wait 86400 s" in match_one().judgments["error"][0]
+    assert len(provider.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"error": {"code": 502, "message": "Provider returned error", "metadata": {"provider_name": "X"}}},
+        {"choices": [{"finish_reason": "error", "message": {"content": json.dumps(verdict(False))}}]},
+        {"choices": [{"error": {"code": 429, "message": "Slow down"}, "message": {"content": ""}}]},
+        {"choices": []},
+        "<html>Bad gateway</html>",
+    ],
+)
+def test_an_error_inside_a_200_reply_is_retried(provider, monkeypatch, body):
+    encode, raw = loopback._encode, (body if isinstance(body, str) else json.dumps(body)).encode()
+    monkeypatch.setattr(
+        loopback, "_encode", lambda *sent: encode(*sent) if sent[0].number else ("text/plain", raw)
+    )
+    assert edges(match_one()) == [("f1", "g1")]
+    assert len(provider.requests) == 2
+
+
+def test_a_lasting_500_leaves_the_run_unscored_and_uncached(provider, capsys):
+    provider.script = [Reply(f"No capacity for {provider.key}", status=500, headers={"Retry-After": 0})]
+    [failed] = match_one().judgments.to_dicts()
+    assert (failed["state"], len(provider.requests)) == ("failed", 3)
+    assert "HTTP 500" in failed["error"]
+    assert provider.key not in failed["error"] + capsys.readouterr().err
+    provider.script = answer
+    assert edges(match_one()) == [("f1", "g1")]
+
+
+def test_an_outage_ends_the_asking(provider):
+    provider.script = [Reply("Flagged", status=403)]
+    findings = [f"Finding {number}" for number in range(200)]
+    assert daydream.match(contest(findings, [NULL_USER]), "model").judgments["state"].to_list() == ["failed"]
+    assert len(provider.requests) <= 25 + 8
+
+
+@pytest.mark.parametrize(
+    ("reply", "remedy"),
+    [
+        (Reply(status=401), "DAYDREAM_JUDGE_API_KEY"),
+        (Reply(status=402), "add credit"),
+        (Reply("judge-1 is not a valid model ID", status=400), "DAYDREAM_JUDGE_MODEL"),
+        (Reply(status=307, headers={"Location": "/v2/chat/completions"}), "redirects are not followed"),
+    ],
+)
+def test_a_fault_that_every_request_would_meet_stops_the_work(provider, reply, remedy):
+    provider.script = [reply]
+    with pytest.raises(daydream.DaydreamError, match=remedy):
+        daydream.assess(history(range(1, 30)), "model")
+    assert len(provider.requests) <= 8
+
+
+def test_an_endpoint_that_is_not_listening(provider, monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("DAYDREAM_JUDGE_BASE_URL", f"http://127.0.0.1:{unused.getsockname()[1]}/v1")
+        with pytest.raises(daydream.DaydreamError, match="Cannot reach the judge"):
+            match_one()
+
+
+def test_options_that_a_reasoning_model_refuses_are_dropped(provider):
+    provider.script = [
+        Reply("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.", status=400),
+        Reply("Unsupported value: 'temperature' does not support 0 with this model.", status=400),
+        verdict(True),
+    ]
+    assert edges(match_one()) == [("f1", "g1")]
+    assert set(provider.requests[-1].body) == {
+        "model",
+        "messages",
+        "max_completion_tokens",
+        "response_format",
+    }
+
+
+def test_concurrency_is_bounded(provider, monkeypatch):
+    monkeypatch.setenv("DAYDREAM_JUDGE_CONCURRENCY", "3")
+    together, inside, most = threading.Barrier(3, timeout=60), set(), []
+
+    def script(request):
+        inside.add(request.number)
+        together.wait()
+        time.sleep(0.05)
+        most.append(len(inside))
+        inside.remove(request.number)
+        return answer(request)
+
+    provider.script = script
+    daydream.assess(history(range(1, 10)), "model")
+    assert max(most) == 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"MODEL": " "}, "DAYDREAM_JUDGE_MODEL"),
+        ({"BASE_URL": "localhost:11434"}, "not a plain web address"),
+        ({"BASE_URL": "https://me:secret@judge.invalid"}, "not a plain web address"),
+        ({"BASE_URL": "http://judge.invalid/v1", "API_KEY": "key"}, "unencrypted"),
+        ({"API_KEY": "“key”"}, "copy it again"),
+        ({"CONCURRENCY": "many"}, "CONCURRENCY is 'many'"),
+        ({"TIMEOUT": "nan"}, "TIMEOUT is 'nan'"),
+    ],
+)
+def test_bad_settings(settings, message):
+    environment = {f"DAYDREAM_JUDGE_{name}": value for name, value in ({"MODEL": "m"} | settings).items()}
+    with pytest.raises(daydream.DaydreamError, match=message):
+        Settings.from_environment(environment=environment)
+
+
+def test_the_openrouter_key_goes_to_openrouter_alone():
+    environment = {"DAYDREAM_JUDGE_MODEL": "m", "OPENROUTER_API_KEY": "key"}
+    assert Settings.from_environment(environment=environment) == Settings("m", OPENROUTER, "key")
+    environment["DAYDREAM_JUDGE_BASE_URL"] = "https://judge.invalid/v1/"
+    assert Settings.from_environment(environment=environment) == Settings("m", "https://judge.invalid/v1")
+
+
+def test_the_verifiers_modules_load_no_analysis_library():
+    code = "import sys, daydream.judging.pairs, daydream.judging.pairing; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"polars", "numpy", "scipy", "pydantic", "msgspec", "yaml"} & set(loaded)
