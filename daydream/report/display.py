@@ -21,6 +21,7 @@ from daydream.report.document import (
     RunList,
     Section,
     Table,
+    Verdict,
     walk,
 )
 
@@ -57,6 +58,13 @@ def _flat(block: Block, runs: pl.DataFrame | None, strips: Sequence[dict[str, An
             return [_lanes_figure(block, runs, strips)]
         case GroupMeans():
             return [_means_table(block)]
+        case Verdict():
+            workings = [block.workings] if block.workings else []
+            return [
+                replace(block, chart=None, workings=None),
+                *([block.chart] if block.chart else []),
+                *workings,
+            ]
         case RunList():
             return [Paragraph("The report lists every run, and opens each to its findings.", quiet=True)]
         case Section() | Details() | Beside():
@@ -92,7 +100,7 @@ def _in_light(value: Any) -> Any:
 
 def _means_table(block: GroupMeans) -> Table:
     frame = block.groups
-    columns = [Column("label", block.heading, note="note")]
+    columns = [Column(name, name) for name in frame.drop("group").columns]
     for index, lane in enumerate(block.lanes):
         mean, count = f"mean{index}", f"count{index}"
         means = (

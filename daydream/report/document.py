@@ -64,6 +64,8 @@ class Verdict(Block):
     tone: Tone = "neutral"
     context: str | None = None
     """What it is about, such as a date and the sizes of both sides."""
+    chart: "Figure | None" = None
+    workings: "Details | None" = None
 
 
 @dataclass(frozen=True)
@@ -170,8 +172,8 @@ class Lanes(Block):
 class GroupMeans(Block):
     """The mean and count of each lane in groups of runs, such as eras. They follow the filters.
 
-    ``members`` has ``run_id`` and ``group``. ``groups`` has ``group``, ``label`` and ``note``, in order.
-    A group of fewer than ``small`` cases is flagged.
+    ``members`` has ``run_id`` and ``group``. ``groups`` has a row for each ``group``, in order; its other
+    columns are texts that are shown under their names. A group of fewer than ``small`` cases is flagged.
     """
 
     lanes: Sequence[Lane]
@@ -179,7 +181,6 @@ class GroupMeans(Block):
     groups: pl.DataFrame
     small: int
     title: str
-    heading: str
     caption: str | None = None
 
 
@@ -226,10 +227,13 @@ class Document:
     footer: str
 
 
-def walk(blocks: Sequence[Block]) -> list[Block]:
-    """These blocks and every block inside them, in reading order."""
-    return [
-        found
-        for block in blocks
-        for found in [block, *(walk(block.blocks) if isinstance(block, Section | Details | Beside) else [])]
-    ]
+def walk(blocks: Sequence[Block], folded: bool = True) -> list[Block]:
+    """These blocks and those inside them, in reading order. Without ``folded``, not a verdict's workings."""
+    found = []
+    for block in blocks:
+        found.append(block)
+        if isinstance(block, Section | Details | Beside):
+            found += walk(block.blocks, folded)
+        elif isinstance(block, Verdict) and folded:
+            found += walk([part for part in (block.chart, block.workings) if part])
+    return found

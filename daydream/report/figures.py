@@ -18,14 +18,14 @@ _TICKS: dict[str, dict[str, str]] = {
 }
 _HOVER = {"hovertemplate": "%{hovertext}<extra></extra>"}
 _TEMPLATES = ("hovertemplate", "texttemplate")
-_ROW_HEIGHT = 28
+ROW_HEIGHT = 26
 
 
 def axis(title: str | None, style: Format, **more: Any) -> dict[str, Any]:
     return {"title": {"text": title or ""}, **_TICKS.get(style, {}), **more}
 
 
-def _rows(labels: Sequence[str]) -> dict[str, Any]:
+def rows_axis(labels: Sequence[str]) -> dict[str, Any]:
     """A vertical axis with a row per label. Rows are numbered, because two labels may be equal."""
     return {
         "tickvals": list(range(len(labels))),
@@ -45,11 +45,12 @@ def intervals(
     axis_title: str | None = None,
     caption: str | None = None,
     reference: float | None = None,
+    row_height: int = ROW_HEIGHT,
 ) -> Figure:
     """A row for each estimate: a dot on its interval, with the figures written at the right.
 
     The frame has ``label``, ``value``, ``low`` and ``high``, and optionally ``tone`` and ``detail`` (the
-    count, shown on hovering). ``reference`` draws a line, such as 0 for differences.
+    count, shown on hovering) and ``text`` (in place of the figures). ``reference`` draws a line, such as 0 for differences.
     """
     rows = list(enumerate(frame.iter_rows(named=True)))
     data: list[dict[str, Any]] = []
@@ -82,20 +83,34 @@ def intervals(
                 **_HOVER,
             },
         ]
-    figures = {**_rows([_estimate(row, style) for _, row in rows]), "tickfont": {"color": palette.MUTED}}
+    figures = {**rows_axis([_estimate(row, style) for _, row in rows]), "tickfont": {"color": palette.MUTED}}
     layout = {
         "showlegend": False,
-        "xaxis": axis(axis_title, style, zeroline=False),
-        "yaxis": _rows(frame["label"].to_list()),
+        "xaxis": axis(axis_title, style, zeroline=False, range=_padded(frame, reference)),
+        "yaxis": rows_axis(frame["label"].to_list()),
         # Plotly draws an axis only when a trace uses it, hence the empty trace below.
         "yaxis2": {**figures, "overlaying": "y", "side": "right"},
         "shapes": [] if reference is None else [_upright(reference)],
     }
     data.append({"type": "scatter", "x": [None], "y": [0], "yaxis": "y2", "hoverinfo": "skip"})
-    return Figure({"data": data, "layout": layout}, title, caption, _ROW_HEIGHT * len(rows) + 64)
+    return Figure(
+        {"data": data, "layout": layout}, title, caption, row_height * len(rows) + (60 if axis_title else 40)
+    )
+
+
+def _padded(frame: pl.DataFrame, reference: float | None) -> list[float] | None:
+    ends = [
+        end for row in frame["value", "low", "high"].rows() for end in (*row, reference) if end is not None
+    ]
+    if not ends:
+        return None
+    margin = (max(ends) - min(ends) or 1) * 0.04
+    return [min(ends) - margin, max(ends) + margin]
 
 
 def _estimate(row: Mapping[str, Any], style: Format) -> str:
+    if "text" in row:
+        return str(row["text"])
     limits = span(row["low"], row["high"], style)
     return formatted(row["value"], style) + (f"  ({limits})" if limits else "")
 
@@ -147,9 +162,9 @@ def bars(
         "legend": {"traceorder": "normal"},
         "margin": {"r": 48},
         "xaxis": axis(axis_title, style),
-        "yaxis": _rows(labels),
+        "yaxis": rows_axis(labels),
     }
-    height = _ROW_HEIGHT * len(labels) + (100 if stacked else 64)
+    height = ROW_HEIGHT * len(labels) + (100 if stacked else 64)
     return Figure({"data": data, "layout": layout}, title, caption, height)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import Any
 import polars as pl
 
 from daydream import __version__
-from daydream.analysis.labels import find_value
+from daydream.analysis.comparison import two_sides
+from daydream.evidence.changes import change_names
 from daydream.evidence.model import Evidence
 from daydream.report import display, front, page, parameters, study, summary
 from daydream.report.document import Document, Section
@@ -19,6 +20,7 @@ from daydream.report.parameters import Settings
 from daydream.report.run_data import run_data
 from daydream.report.sections import limits, runs
 from daydream.report.sharing import Aliases
+from daydream.report.sides import Sides, choose_sides
 from daydream.report.study import Study
 from daydream.support.files import write_atomic
 from daydream.support.formats import counted, day
@@ -60,32 +62,42 @@ class Report:
         baseline: bool = False,
         select: bool = True,
         default: str | Path | None = None,
+        narrow: Callable[[Evidence], Evidence] | None = None,
         keep: Iterable[str] = (),
     ) -> Evidence:
         """Load and select the runs. For a shared report they come back with opaque labels and no text.
 
         ``judged`` assesses and matches them, and ``baseline`` keeps the era before them in ``study.history``.
-        ``default`` is the source when none is given. ``keep`` names the user's own columns that a shared
-        report needs.
+        ``default`` is the source when none is given, and ``narrow`` picks runs before any is judged.
+        ``keep`` names the user's own columns that a shared report needs.
         """
         settings, folder = self.settings, output_folder(self.settings.output_dir)
         loaded = study.read(settings, folder, Path(default) if default else None)
         evidence = study.selected(loaded, settings) if select else loaded
+        evidence = study.narrowed(evidence, narrow(evidence)) if narrow else evidence
         self._private = evidence.runs
         self.study = Study(evidence, evidence, settings.judge, settings.counting)
         if judged:
             self.study = study.judge_study(evidence, loaded if baseline else None, settings, folder)
         if settings.share:
-            self.study, self._aliases = study.shared(self.study, keep, study.change_names(settings), folder)
+            self.study, self._aliases = study.shared(self.study, keep, change_names(settings.changes), folder)
         return self.study.evidence
 
     def column(self, name: str) -> str:
         """What a column or a metric that the user named is called in the evidence."""
         return self._aliases.column(name)
 
-    def label(self, column: str, typed: Any) -> str | None:
-        """What a value that the user typed, such as the start of a fingerprint, is called in the evidence."""
-        return self._aliases.value(column, find_value(self._private, column, typed))
+    def sides(self, by: Any, baseline: Any, candidate: Any, metrics: Iterable[str] = ()) -> Sides:
+        """Load and judge the runs of two sides, and say what the sides are called in that evidence."""
+        chosen = []
+
+        def narrow(evidence: Evidence) -> Evidence:
+            chosen.append(choose_sides(evidence.runs, by, baseline, candidate))
+            return two_sides(evidence, *chosen[0])[0]
+
+        self.evidence(judged=True, narrow=narrow, keep=[str(by), *metrics])
+        column, *values = chosen[0]
+        return Sides(self.column(column), *(self._aliases.value(column, value) for value in values))
 
     def add(self, section: Section | None) -> None:
         """Put a section in the report, and in a notebook show it."""

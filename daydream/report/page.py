@@ -52,7 +52,9 @@ class _Page:
         measures += [(f"score{index}", score.values) for index, score in enumerate(self._data.scores)]
         columns = [self._column(name, values.with_columns(value)) for name, values in measures]
         for index, block in enumerate(self._groups):
-            numbered = block.members.join(block.groups.with_row_index("value"), on="group", nulls_equal=True)
+            numbered = block.members.join(
+                block.groups.select("group").with_row_index("value"), on="group", nulls_equal=True
+            )
             columns.append(self._column(f"group{index}", numbered))
         runs = self._data.runs.with_columns(*columns, pl.col("started_at").dt.epoch("s"))
         rest: dict[str, Any] = {
@@ -65,10 +67,9 @@ class _Page:
             "strips": self._data.strips,
             "groups": [
                 {
-                    "labels": block.groups["label"].to_list(),
-                    "notes": block.groups["note"].to_list(),
+                    "headings": block.groups.drop("group").columns,
+                    "labels": block.groups.drop("group").rows(),
                     "small": block.small,
-                    "heading": block.heading,
                 }
                 for block in self._groups
             ],

@@ -50,7 +50,7 @@ class Settings:
             elif name == "sources":
                 values[name] = tuple(_source(item) for item in as_list(value))
             elif name == "modes":
-                values[name] = ",".join(map(str, as_list(value)))
+                values[name] = ",".join(as_names(value))
             elif name == "max_cost":
                 values[name] = _dollars(value)
             elif name == "columns":
@@ -72,6 +72,12 @@ def _absent(value: Any) -> bool:
 
 def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | set) else [value]
+
+
+def as_names(value: Any) -> list[str]:
+    """Names from a list, or from a text with commas."""
+    names = [] if value is None else [name for item in as_list(value) for name in str(item).split(",")]
+    return [name.strip() for name in names if name.strip()]
 
 
 def _source(value: Any) -> Any:

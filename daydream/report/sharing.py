@@ -10,15 +10,23 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from daydream.analysis.eras import LABELS
 from daydream.analysis.metrics import METRICS
 from daydream.evidence import model, vocabulary
 from daydream.evidence.model import Evidence
+from daydream.evidence.rates import COST_SOURCES
 from daydream.evidence.schema import SCHEMAS, TABLES, TEXT, conform
 from daydream.evidence.selection import OUTSIDE_PERIOD
 from daydream.judging import names
 
+NOT_ASKED_FOR = "not among the runs that this report is about"
 LEFT_OUT = "Details are left out of a shared report."
-_MODES = ("first-pass-full", "incremental-rereview", "review", "unknown", *vocabulary.SIDE_MODES)
+_MODES = (
+    "first-pass-full",
+    "incremental-rereview",
+    *"review review-and-fix shallow feedback unknown".split(),
+    *vocabulary.SIDE_MODES,
+)
 
 # Each kind of label, with the words that may stay as they are. Any other value becomes "kind 1", "kind 2".
 _WORDS: dict[str, Collection[str]] = {
@@ -29,14 +37,36 @@ _WORDS: dict[str, Collection[str]] = {
     "mode": _MODES,
     "judge": (vocabulary.OFFLINE, vocabulary.RECORDED),
     "measure": (*METRICS, "noop_precision", "recovery_success_rate"),
-    "format": ("tables", "reviewphin", "harbor", "atif", "archive", "workspace", "omnibench"),
-    "price": ("recorded", "reported", "estimated", "computed", "partial"),
+    "format": (
+        "table",
+        "reviewphin",
+        "harbor",
+        "atif",
+        "daydream",
+        "workspace",
+        "omnibench",
+        "code-review-bench",
+    ),
+    "price": COST_SOURCES,
     "role": ("system", "user", "agent"),
-    "phase": ("explore", "exploration", "intent", "review", "deep", "merge", "fix", "test", "parse"),
+    "phase": (
+        "explore",
+        "exploration",
+        "intent",
+        "review",
+        "deep",
+        "merge",
+        "fix",
+        "test",
+        "parse",
+        "alternatives",
+        "verify",
+    ),
     "tool": ("read", "view", "grep", "glob", "find", "ls", "bash", "edit", "write"),
+    "action": ("read", "search", "shell", "write", "other"),
     "difficulty": ("easy", "simple", "medium", "hard", "long"),
     "reason": (
-        *(OUTSIDE_PERIOD, "the review failed", "the review did not finish"),
+        *(OUTSIDE_PERIOD, NOT_ASKED_FOR, "the review failed", "the review did not finish"),
         "no start time, so not known to be in the period",
         *(
             f"mode {mode} {why}"
@@ -46,9 +76,12 @@ _WORDS: dict[str, Collection[str]] = {
     ),
 }
 _COMMON = {
-    **{"run_id": "run", "case_id": "case", "finding_id": "finding", "gold_id": "gold", "path": "file"},
-    **{"gold_version": "version", "judge": "judge", "extractor": "judge", "severity": "severity"},
-    **{"model": "model", "agent": "agent", "phase": "phase", "outcome": "outcome"},
+    **{name: name for name in ("judge", "severity", "model", "agent", "phase", "outcome")},
+    **{f"{name}_id": name for name in ("run", "case", "finding", "gold")},
+    "path": "file",
+    "gold_version": "version",
+    "extractor": "judge",
+    "cost_source": "price",
 }
 _SETTINGS = "dataset agent_options reasoning_effort tools context_window time_limit task_version"
 _LABELS: dict[str, dict[str, str]] = {
@@ -56,27 +89,37 @@ _LABELS: dict[str, dict[str, str]] = {
     "runs": {
         **{name: name for name in ("source", "reviewer", "prompt", "release", "mode", "status", "format")},
         **{name: name for name in ("label", "language", "difficulty")},
-        **{"tenant": "repository", "head_sha": "commit", "run_kind": "kind", "cost_source": "price"},
         **dict.fromkeys(_SETTINGS.split(), "setting"),
+        **{f"{name}_note": "note" for name in LABELS},
+        "tenant": "repository",
+        "head_sha": "commit",
+        "run_kind": "kind",
     },
     "findings": {"side": "kind", "category": "category", "confidence": "confidence"},
     "judgments": {"job": "kind", "state": "status"},
     "scores": {"metric": "measure"},
     "steps": {"role": "role"},
-    "tool_calls": {"tool": "tool", "paths": "file"},
+    "tool_calls": {"tool": "tool", "action": "action", "paths": "file"},
     "context": {"kind": "kind"},
     "excluded": {"reason": "reason"},
 }
 _NUMBERS = {
     # Further columns that stay when they hold numbers or flags. Declared ones always do.
-    "runs": (*METRICS, "timed_out", "telemetry_complete", "task_valid", "premium_requests", "ai_credits"),
+    "runs": (
+        *METRICS,
+        "timed_out",
+        "telemetry_complete",
+        "task_valid",
+        "reads_recorded",
+        "premium_requests",
+        "ai_credits",
+    ),
     "judgments": ("spent_usd", "requests"),
 }
 _PRESENCE = {"runs": ("error", "limitation"), "judgments": ("error",), "problems": ("message",)}
 """Texts of which only the fact that there was one stays."""
 _IDS = ("run", "case", "finding", "gold", "version", "judge")
 """Numbered in their own order, so that every rule that goes by name gives the same result."""
-_CHANGES = ("prompt", "model", "release")
 
 
 @dataclass(frozen=True)
@@ -88,10 +131,11 @@ class Aliases:
     values: dict[str, dict[str, str]]
 
     def column(self, name: str) -> str:
-        return self.columns.get(name, name)
+        """The name of a column of ``runs``, or of a metric."""
+        return self.columns.get(name) or self.values.get("measure", {}).get(name, name)
 
     def value(self, column: str, value: str | None) -> str | None:
-        """The label that stands for this value of a column of ``runs``, or of ``judge`` or ``metric``."""
+        """The label that stands for this value of a column of ``runs``, or of ``judge``."""
         kind = self.kinds.get(column)
         return value if kind is None or value is None else self.values[kind][value]
 
@@ -141,7 +185,7 @@ def shareable(
             )
     distinct = pl.collect_all(pl.concat(parts).unique(maintain_order=True) for parts in seen.values())
     aliases = {
-        kind: _aliases(kind, frame["value"].to_list(), named if kind in _CHANGES else ())
+        kind: _aliases(kind, frame["value"].to_list(), named if kind in (*LABELS, "note") else ())
         for kind, frame in zip(seen, distinct, strict=True)
     }
 
@@ -153,6 +197,7 @@ def shareable(
             *(
                 pl.when(pl.col(name).is_not_null()).then(pl.lit(LEFT_OUT)).alias(name)
                 for name in _PRESENCE.get(table, ())
+                if name not in labels[table]
             ),
         ).collect()
         rebuilt[table] = (
@@ -160,7 +205,7 @@ def shareable(
         )
     excluded = rebuilt.pop("excluded").select("run_id", "reason")
     shared = replace(Evidence(dict(rebuilt)), excluded=excluded, _period=model.period_of(evidence))
-    return shared, Aliases(renamed, labels["runs"] | {"judge": "judge", "metric": "measure"}, aliases)
+    return shared, Aliases(renamed, labels["runs"] | {"judge": "judge"}, aliases)
 
 
 def _is_plain(dtype: pl.DataType) -> bool:
@@ -178,6 +223,8 @@ def _aliases(kind: str, values: list[str], named: Collection[str]) -> dict[str, 
             value: f"{own}:{alias}" if (own := names.split(value)[0]) else alias
             for value, alias in aliases.items()
         }
+    if kind == "note":
+        return {value: value for value in values if value in words}
     return {value: aliases.get(value, value) for value in values}
 
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from daydream.analysis import counting, judges
 from daydream.analysis.accuracy import standings
+from daydream.analysis.changes import baseline_runs
 from daydream.analysis.measures import per_run
 from daydream.analysis.metrics import describe
 from daydream.errors import DaydreamError
@@ -24,7 +25,7 @@ from daydream.judging.names import split
 from daydream.report import timeline
 from daydream.report.document import Lane
 from daydream.report.parameters import Settings
-from daydream.report.sharing import Aliases, shareable
+from daydream.report.sharing import NOT_ASKED_FOR, Aliases, shareable
 from daydream.sources import load
 from daydream.support.formats import counted, days, sentence_case
 
@@ -121,6 +122,16 @@ def selected(loaded: Evidence, settings: Settings) -> Evidence:
     )
 
 
+def narrowed(evidence: Evidence, part: Evidence) -> Evidence:
+    """The part, with every other run counted as left out."""
+    others = evidence.runs.join(part.runs, on="run_id", how="anti").select(
+        "run_id", reason=pl.lit(NOT_ASKED_FOR)
+    )
+    return replace(
+        part, excluded=pl.concat([part.excluded, others]).unique("run_id", keep="first", maintain_order=True)
+    )
+
+
 def judge_study(evidence: Evidence, loaded: Evidence | None, settings: Settings, folder: Path) -> Study:
     """Judge the selected runs. Given ``loaded``, add the era before them, for which no judge is paid."""
     evidence = judged(
@@ -134,8 +145,6 @@ def judge_study(evidence: Evidence, loaded: Evidence | None, settings: Settings,
     study = Study(evidence, evidence, settings.judge, settings.counting)
     if loaded is None or study.since is None:
         return study
-    from daydream.analysis.changes import baseline_runs
-
     history = loaded.select(until=settings.until, modes=settings.modes)
     earlier = model.only_runs(history, baseline_runs(history.runs, study.since))
     if not earlier.runs.height:
@@ -151,11 +160,6 @@ def judge_study(evidence: Evidence, loaded: Evidence | None, settings: Settings,
         for name in ("scores", "judgments", "matches")
     }
     return replace(study, history=replace(model.with_tables(both, **results), excluded=evidence.excluded))
-
-
-def change_names(settings: Settings) -> list[str]:
-    """The names that the user gave to changes, which a shared report keeps."""
-    return []
 
 
 def shared(study: Study, keep: Iterable[str], named: Iterable[str], folder: Path) -> tuple[Study, Aliases]:

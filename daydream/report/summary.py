@@ -2,7 +2,7 @@
 
 import re
 
-from daydream.report.document import Block, Bullets, Document, Note, Paragraph, Verdict
+from daydream.report.document import Block, Bullets, Document, Note, Paragraph, Verdict, walk
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$#@!]|^[-+=]|(?<=:)/(?=/)|(?<=www)\.")
 _MOST_HEADLINES = 6
@@ -12,32 +12,36 @@ def _plain(text: str) -> str:
     return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
+    """A text on one line, which Markdown shows as typed."""
     return _SPECIAL.sub(r"\\\g<0>", _plain(text))
 
 
 def _lines(block: Block) -> list[str]:
     match block:
         case Verdict():
-            context = f" ({_escaped(block.context)})" if block.context else ""
-            sentences = " ".join(map(_escaped, block.sentences))
-            return [f"**{_escaped(block.badge)}: {_escaped(block.headline)}** {sentences}{context}"]
+            context = f" ({escaped(block.context)})" if block.context else ""
+            sentences = " ".join(map(escaped, block.sentences))
+            return [f"**{escaped(block.badge)}: {escaped(block.headline)}** {sentences}{context}"]
         case Paragraph() | Note():
-            return [_escaped(block.text)]
+            return [escaped(block.text)]
         case Bullets():
-            return ["\n".join(f"- {_escaped(item)}" for item in block.items)]
+            return ["\n".join(f"- {escaped(item)}" for item in block.items)]
     return []
 
 
 def markdown(document: Document) -> str:
     """The first section in full, and what each of the others found."""
     first, *others = document.sections
-    parts = [f"# {_escaped(document.title)}", " · ".join(map(_escaped, document.facts))]
-    parts += [f"> {_escaped(notice.text)}" for notice in document.notices]
-    parts += [_escaped(first.lead or ""), *(line for block in first.blocks for line in _lines(block))]
+    parts = [f"# {escaped(document.title)}", " · ".join(map(escaped, document.facts))]
+    parts += [f"> {escaped(notice.text)}" for notice in document.notices]
+    parts += [
+        escaped(first.lead or ""),
+        *(line for block in walk(first.blocks, folded=False) for line in _lines(block)),
+    ]
     for section in others:
         if section.lead:
-            parts += [f"## {_escaped(section.title)}", _escaped(section.lead)]
+            parts += [f"## {escaped(section.title)}", escaped(section.lead)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -1,5 +1,6 @@
 """Which runs are drawn over time, and the labelled markers above them."""
 
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -8,27 +9,40 @@ from daydream.analysis.eras import LABELS, markers
 from daydream.analysis.labels import short
 
 MOST_STRIPS = 9
-_SUFFIXES = {"returned": " again", "alongside": " alongside"}
+_WORDS = {"returned": "{} again", "alongside": "{} alongside"}
 
 
 def on_timeline(runs: pl.DataFrame) -> pl.Series:
-    """The review history. Benchmark attempts are drawn only where there is none: they are another thing."""
+    """The review history. Benchmark attempts are another thing, and are drawn only where there is none."""
     dated = runs["started_at"].is_not_null()
     history = dated & (runs["run_kind"] == "review")
     return history if history.any() else dated & (runs["run_kind"] != "task")
 
 
-def strips(runs: pl.DataFrame, history: pl.DataFrame) -> list[dict[str, Any]]:
-    """For each reviewer and label, the value in force when the runs begin and every change after that.
+def note(runs: pl.DataFrame, label: str, value: str) -> str | None:
+    """What the user wrote about a change, in the table of changes."""
+    if (column := f"{label}_note") not in runs.columns:
+        return None
+    notes = runs[column].filter(runs[label] == value).drop_nulls()
+    return str(notes[0]) if len(notes) else None
 
-    ``history`` holds the runs before them too, so that a change on their first day is marked.
+
+def _marker(runs: pl.DataFrame, label: str, at: datetime, value: str, kind: str | None) -> dict[str, Any]:
+    name = _WORDS.get(kind or "", "{}").format(short(label, value))
+    text = ": ".join(filter(None, [name, note(runs, label, value)]))
+    return {"at": int(at.timestamp()), "value": value, "text": text, "change": kind is not None}
+
+
+def strips(runs: pl.DataFrame, history: pl.DataFrame) -> list[dict[str, Any]]:
+    """For each reviewer and label, the first value that is known and every change after it.
+
+    ``history`` holds the runs before these too, so that a change on their first day is marked.
     """
     drawn = runs.filter(on_timeline(runs)).sort("started_at")
     if not drawn.height:
         return []
     changes = markers(history.filter(on_timeline(history))).filter(pl.col("at") >= drawn["started_at"][0])
     reviewers = drawn.partition_by("reviewer", maintain_order=True)
-    several = changes["reviewer"].n_unique() > 1
     found = []
     for own in reviewers:
         reviewer = own["reviewer"][0]
@@ -37,28 +51,18 @@ def strips(runs: pl.DataFrame, history: pl.DataFrame) -> list[dict[str, Any]]:
             changed = changes.filter(pl.col("reviewer").eq_missing(reviewer), pl.col("label") == label)
             if not known.height or (len(reviewers) > 1 and not changed.height):
                 continue
-            marks = [
-                {
-                    "at": at.timestamp(),
-                    "value": value,
-                    "text": short(label, value) + _SUFFIXES.get(kind, ""),
-                    "change": True,
-                }
-                for at, value, kind in changed.select("at", "value", "kind").rows()
-            ]
-            began, first = known.row(0)
-            if not marks or began.timestamp() < marks[0]["at"]:
-                marks.insert(
-                    0, {"at": began.timestamp(), "value": first, "text": short(label, first), "change": False}
-                )
-
+            marks = changed.select("at", "value", "kind").rows()
+            if not marks or known["started_at"][0] < marks[0][0]:
+                marks.insert(0, (*known.row(0), None))
             found.append(
                 {
                     "label": label,
                     "reviewer": reviewer,
-                    "heading": f"{reviewer or 'unknown'} {label}" if several else label.capitalize(),
+                    "heading": f"{reviewer or 'unknown'} {label}"
+                    if len(reviewers) > 1
+                    else label.capitalize(),
                     "values": known[label].unique(maintain_order=True).to_list(),
-                    "markers": marks,
+                    "markers": [_marker(own, label, *mark) for mark in marks],
                 }
             )
     return found[:MOST_STRIPS]

@@ -1,6 +1,6 @@
 // Plotly charts. The library is unpacked after the rest of the page works, since it is most of the file.
 
-const NARROW = 560;
+const NARROW = 440;
 const pause = () => new Promise((resume) => setTimeout(resume));
 
 async function charts(view) {
@@ -41,7 +41,7 @@ const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").
 
 /** Keep row labels from squeezing the plot, and the names of points from covering each other. */
 function fitLabels({ data, layout }, width) {
-  const room = Math.floor((width * (width < NARROW ? 0.36 : 0.33)) / 6.6);
+  const room = Math.floor((width * (width < NARROW ? 0.4 : 0.33)) / 6.6);
   if (layout.yaxis?.ticktext) {
     layout.yaxis.ticktext = layout.yaxis.ticktext.map((label) => {
       const letters = [...unescaped(String(label))];

@@ -103,7 +103,7 @@ class Lanes {
 
   /** A weighted running mean, started afresh at each marker so that a step shows as a step. */
   trend({ values }) {
-    const cuts = this.strips.flatMap((strip) => strip.markers.map((marker) => this.x(marker.at))).sort((a, b) => a - b);
+    const cuts = this.strips.flatMap((strip) => strip.markers.filter((marker) => marker.change).map((marker) => this.x(marker.at))).sort((a, b) => a - b);
     const pieces = [[]];
     let next = 0;
     this.shown.forEach((position, index) => {
@@ -123,9 +123,9 @@ class Lanes {
       row("", 4),
       ...this.lanes.map((lane) => {
         const { mean, count } = meanOf(lane.values, this.shown);
-        const summary = count ? `${formatted(mean, lane.format)} in ${counted(count, "run")}` : "no values";
+        const summary = count ? `${formatted(mean, lane.format)}, n = ${whole(count)}` : "no values";
         const ends = [element("i", { class: "high" }, end(lane, 1)), element("i", { class: "low" }, end(lane, 0))];
-        return row("lane", LANE, element("b", { title: lane.hint }, lane.label), element("small", {}, summary), ends);
+        return row("lane", LANE, element("b", { title: lane.hint }, lane.label), element("small", { title: "Mean of the runs shown" }, count > 0 && element("span", {}, "mean "), summary), ends);
       }),
     );
   }

@@ -5,10 +5,10 @@ const nothing = (columns, text) => element("tr", {}, element("td", { colspan: co
 
 function groupMeans(view, figure) {
   const lanes = view.lanesOf(figure);
-  const { labels, notes, small, heading } = view.data.groups[figure.dataset.groups];
+  const { labels, small, headings } = view.data.groups[figure.dataset.groups];
   const groupOf = view.runs[`group${figure.dataset.groups}`];
   const numeric = { class: "numeric", scope: "col" };
-  const head = element("tr", {}, element("th", { scope: "col" }, heading), element("th", numeric, "Runs"),
+  const head = element("tr", {}, headings.map((heading) => element("th", { scope: "col" }, heading)), element("th", numeric, "Runs"),
     lanes.map((lane) => element("th", numeric, lane.label)));
 
   const row = (positions, group) => {
@@ -19,7 +19,8 @@ function groupMeans(view, figure) {
       return element("td", { class: count ? "numeric" : "numeric missing" }, formatted(mean, lane.format), element("small", {}, `n = ${whole(count)}`));
     });
     return element("tr", {},
-      element("td", {}, labels[group], cases < small && flag("small"), exposed && flag("not isolated"), element("small", {}, notes[group])),
+      labels[group].map((label, index) => element("td", { class: label == null ? "text missing" : "text" }, label ?? "unknown",
+        index === 0 && element("small", {}, cases < small && flag("small"), exposed && flag("not isolated")))),
       element("td", { class: "numeric" }, whole(positions.length), element("small", {}, counted(cases, "case"))),
       means);
   };
@@ -30,16 +31,19 @@ function groupMeans(view, figure) {
     const rows = present(members.map((positions, group) => positions.length > 0 && row(positions, group)));
     figure.querySelector("table").replaceChildren(
       element("thead", {}, head),
-      element("tbody", {}, rows.length ? rows : nothing(lanes.length + 2, "No run matches the filters.")),
+      element("tbody", {}, rows.length ? rows : nothing(lanes.length + headings.length + 1, "No run matches the filters.")),
     );
   };
   view.on(["filter"], update);
   update();
 }
 
-const FIRST_ROWS = 15;
+const FIRST_ROWS = 12;
 const MORE_ROWS = 100;
 const SEARCHED = ["run_id", "title", "case_id", "status", "outcome", ...FILTERS];
+
+/** A label without what only takes room: an address's scheme, and the tail of a fingerprint. */
+const brief = (label) => label?.replace(/^https?:\/\//, "").replace(/^([0-9a-f]{8})[0-9a-f]{3,}$/, "$1");
 
 function runColumns(view, lanes) {
   const { runs } = view;
@@ -51,7 +55,7 @@ function runColumns(view, lanes) {
   const name = (position) => [
     element("button", { type: "button", class: "link" }, titles[position]),
     view.flags(position).map(flag),
-    element("small", {}, present(described.map((label) => runs[label][position])).join(" · ")),
+    element("small", {}, present(described.map((label) => brief(runs[label][position]))).join(" · ")),
   ];
   const started = (position) => {
     const time = runs.started_at[position];

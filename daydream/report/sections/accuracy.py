@@ -8,7 +8,7 @@ from daydream.analysis import ranking
 from daydream.analysis.accuracy import standings
 from daydream.analysis.counting import ONE_TO_ONE, Ground, gold_outcomes
 from daydream.analysis.judges import judges_of
-from daydream.evidence.vocabulary import OFFLINE, SEVERITIES
+from daydream.evidence.vocabulary import OFFLINE
 from daydream.report import figures, palette
 from daydream.report.document import (
     Beside,
@@ -16,12 +16,12 @@ from daydream.report.document import (
     Column,
     Details,
     Figure,
-    Grid,
     Note,
     Paragraph,
     Section,
     Table,
 )
+from daydream.report.sections import gold
 from daydream.report.study import Study
 from daydream.support.formats import counted, formatted, listed
 
@@ -37,17 +37,22 @@ def section(study: Study) -> Section | None:
         return None
     ranked = board.drop_nulls("f1")
     outcomes = gold_outcomes(ground)
-    pictures = [_precision_recall(ranked), _frontier(ground, board) or _severities(ground, ranked)]
-    shown = [picture for picture in pictures if picture]
+    recall = ranking.recall_by_severity(ground)
+    graded = recall["severity"].count() > 0
+    pictures = [
+        _precision_recall(ranked),
+        _frontier(ground, board),
+        gold.severity_grid(recall, ranked) if graded else None,
+    ]
     blocks: list[Block | None] = [
         _leaderboard(ground, board, study.counting),
         *_limitations(ground),
         *_unjudged(study, ground, board),
-        Beside(shown) if shown else None,
-        None if isinstance(pictures[1], Table) else _severities(ground, ranked),
+        Beside([picture for picture in pictures if picture]) if any(pictures) else None,
+        gold.severity_table(recall, ranked) if graded else None,
         _sensitivity(ground, ranked),
-        _unfound(ground),
-        _hits(outcomes, ranked),
+        gold.unfound(ground),
+        gold.hits(outcomes, ranked),
     ]
     return Section(
         "accuracy",
@@ -63,7 +68,8 @@ def _lead(ground: Ground, outcomes: pl.DataFrame, board: pl.DataFrame) -> str:
     if not entries:
         return f"{reviewers} on {cases}."
     found = entries - ranking.unfound_gold(ground).height
-    return f"{reviewers} on {cases}. Of {counted(entries, 'known defect')}, {found:,} {'was' if found == 1 else 'were'} found at least once."
+    of = f"Of {counted(entries, 'known defect')}, {found:,} {'was' if found == 1 else 'were'}"
+    return f"{reviewers} on {cases}. {of} found at least once."
 
 
 def f1_chart(board: pl.DataFrame) -> Figure:
@@ -76,10 +82,8 @@ def f1_chart(board: pl.DataFrame) -> Figure:
         tone=pl.when(pl.col("rank_low") > 1).then(pl.lit("neutral")),
         detail=pl.format("cases: {}", "cases"),
     )
-    caption = (
-        "Lines are 95% intervals. A hollow dot is clearly behind some other reviewer on the cases they share."
-    )
-    return figures.intervals(rows, "F1 against gold", style="ratio", caption=caption)
+    caption = "Lines are 95% intervals. A hollow dot is clearly behind some other reviewer."
+    return figures.intervals(rows, "F1 against gold", style="ratio", caption=caption, row_height=22)
 
 
 def _leaderboard(ground: Ground, board: pl.DataFrame, counting: str, title: str = "Leaderboard") -> Table:
@@ -222,35 +226,6 @@ def _frontier(ground: Ground, board: pl.DataFrame) -> Block | None:
     )
 
 
-def _severities(ground: Ground, board: pl.DataFrame) -> Block | None:
-    recall = ranking.recall_by_severity(ground)
-    if not recall["severity"].count():
-        return None
-    frame, columns = board.select("reviewer"), [Column("reviewer", "Reviewer")]
-    for level in (*SEVERITIES, None):
-        name = level or "unknown"
-        own = recall.filter(pl.col("severity").eq_missing(level))
-        if not own.height:
-            continue
-        cells = own.select(
-            "reviewer",
-            pl.col("recall").alias(name),
-            pl.col("low", "high").name.prefix(f"{name}_"),
-            pl.format("{} of {}", "found", "total").alias(f"{name}_count"),
-        )
-        frame = frame.join(cells, on="reviewer", how="left", maintain_order="left")
-        columns.append(
-            Column(
-                name,
-                name.capitalize(),
-                "percent",
-                interval=(f"{name}_low", f"{name}_high"),
-                note=f"{name}_count",
-            )
-        )
-    return Table(frame, columns, "Recall by severity of the gold", "Counted one-to-one, with 95% intervals.")
-
-
 def _sensitivity(ground: Ground, board: pl.DataFrame) -> Block | None:
     rows = ranking.sensitivity(ground.evidence).drop_nulls("f1")
     ways = rows.partition_by("judge", "counting", maintain_order=True)
@@ -281,64 +256,3 @@ def _sensitivity(ground: Ground, board: pl.DataFrame) -> Block | None:
         "Does the judge or the counting change the ranking?",
         [Paragraph(finding), Table(frame, columns, "F1 under each judge and counting")],
     )
-
-
-def _unfound(ground: Ground) -> Block | None:
-    gold = ranking.unfound_gold(ground)
-    if not gold.height:
-        return None
-    runs = ground.evidence.runs.group_by("case_id").agg(
-        case=pl.coalesce(pl.col("title").drop_nulls().first(), pl.col("case_id").first()),
-        run_id=pl.col("run_id").min(),
-    )
-    frame = gold.join(runs, on="case_id", how="left", maintain_order="left").with_columns(
-        text=pl.coalesce("title", "body", "gold_id"),
-        place=pl.concat_str("path", "start_line", separator=":", ignore_nulls=True),
-    )
-    columns = [
-        Column("severity", "Severity", missing="unknown"),
-        Column("text", "Defect", "prose", note="place"),
-        Column("case", "Case", run="run_id"),
-        Column("reviewers", "Missed by", "count"),
-    ]
-    caption = "Either these are hard, or the gold is wrong; they are worth a second look."
-    return Details(f"Gold that nobody finds ({gold.height:,})", [Table(frame, columns, caption=caption)])
-
-
-def _hits(outcomes: pl.DataFrame, board: pl.DataFrame) -> Block | None:
-    if not outcomes.height:
-        return None
-    found, entry = pl.col("found"), ["case_id", "gold_id"]
-    cells = (
-        outcomes.sort("found", descending=True, maintain_order=True)
-        .group_by(*entry, "reviewer")
-        .agg(
-            pl.col("run_id", "severity", "title", "body").first(),
-            value=found.mean(),
-            hits=found.sum(),
-            runs=pl.len(),
-        )
-        .join(board.select("reviewer").with_row_index("place"), on="reviewer")
-        .with_columns(ease=pl.col("value").mean().over(entry))
-        .sort(-pl.col("ease"), *entry, "place")
-        .select(
-            "value",
-            "run_id",
-            "place",
-            row=pl.concat_str(entry, separator="\n"),
-            row_label=pl.concat_str(
-                "severity",
-                pl.coalesce("title", "body", pl.concat_str(entry, separator=", ")).str.head(200),
-                separator=" · ",
-                ignore_nulls=True,
-            ),
-            column="reviewer",
-            text=pl.when(pl.col("runs") > 1)
-            .then(pl.format("{}/{}", "hits", "runs"))
-            .when(pl.col("hits") > 0)
-            .then(pl.lit("✓")),
-            hint=pl.format("{}: found in {} of {}", "reviewer", "hits", "runs"),
-        )
-    )
-    caption = "A row is a known defect, the easiest first. A filled cell is a hit. Open a cell to see that run's findings."
-    return Details("Hits and misses, defect by defect", [Grid(cells, "Who found what", caption, "Gold")])
