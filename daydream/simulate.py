@@ -25,7 +25,7 @@ START = datetime(2026, 8, 1, tzinfo=UTC)
 DAYS, PROMPT_DAY, RELEASE_DAY = 42, 14, 28
 DENSE_BY_PROMPT = {"a1b2": 0.32, "c3d4": 0.08}
 MIX_BY_RELEASE = {"1.4.0": (4, 3, 2, 1), "1.5.0": (1, 1, 4, 4)}
-# For each: the share of gold that it finds, its stray comments on a case, and its price for input tokens.
+# For each: the share of gold that it finds, its stray comments on a case, and its input price.
 REVIEWERS = {
     "house-bot": (0.72, 0.8, 3.0),
     "house-bot-mini": (0.55, 0.9, 0.6),
@@ -38,7 +38,8 @@ _REPOSITORIES: dict[str, dict[str, Any]] = _MATERIAL["repositories"]
 _DEFECTS: list[dict[str, Any]] = _MATERIAL["defects"]
 _TITLES = (
     "Add THING search", "Retry failed THING updates", "Cache THING lookups", "Paginate the THING list",
-    "Notify owners of THING changes", "Let admins archive THINGs", "Validate THING input", "Expire old THINGs",
+    "Notify owners of THING changes", "Let admins archive THINGs", "Validate THING input",
+    "Expire old THINGs",
 )  # fmt: skip
 _PARTS = ("routes", "store", "service", "models", "jobs", "events", "settings", "views")
 _ACTED_ON = {"critical": 0.85, "high": 0.7, "medium": 0.5, "low": 0.25}

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from daydream import __version__
 from daydream.errors import DaydreamError, UsageError
+from daydream.support.parallel import collect_garbage_rarely
 
 COMMANDS = {
     "report": ("report", "write one offline HTML report from recorded runs"),
@@ -68,6 +69,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    collect_garbage_rarely()
     try:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()

@@ -1,11 +1,12 @@
 """The collector that readers add rows to, and its conversion to typed, redacted frames."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from daydream.errors import DaydreamError
@@ -77,20 +78,27 @@ class Rows:
 
     def _frame(self, table: str) -> pl.DataFrame:
         rows = self._rows[table]
+        layouts = dict.fromkeys(map(tuple, rows))
+        names = dict.fromkeys(name for layout in layouts for name in layout)
+        cells: Iterator[list[Any]]
+        if len(layouts) == 1:
+            cells = map(list, zip(*map(dict.values, rows), strict=True))
+        else:
+            cells = ([row.get(name) for row in rows] for name in names)
         columns = []
-        for name in dict.fromkeys(name for keys in dict.fromkeys(map(tuple, rows)) for name in keys):
-            values = [row.get(name) for row in rows]
+        for name, values in zip(names, cells, strict=True):
             dtype = SCHEMAS[table].get(name) or _inferred(values)
-            if dtype == TIME or not set(map(type, values)) <= _PLAIN.get(dtype, {list, type(None)}):
+            if not set(map(type, values)) <= _PLAIN.get(dtype, {type(None)}):
                 values = self._coerced(table, name, dtype, values)
             try:
-                columns.append(pl.Series(name, values, dtype))
+                columns.append(_series(name, values, dtype))
             except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-                columns.append(pl.Series(name, self._coerced(table, name, dtype, values), dtype))
+                columns.append(_series(name, self._coerced(table, name, dtype, values), dtype))
         return conform(table, pl.DataFrame(columns))
 
     def _coerced(self, table: str, name: str, dtype: pl.DataType, values: list[Any]) -> list[Any]:
-        coerced = [_coerce(value, dtype) for value in values]
+        coerce = _as_texts if isinstance(dtype, pl.List) else _COERCIONS.get(dtype, _as_text)
+        coerced = [None if value is None else coerce(value) for value in values]
         for row, before, after in zip(list(self._rows[table]), values, coerced, strict=True):
             if after is None and before is not None and before != "":
                 self.unit = row[UNIT]
@@ -119,25 +127,52 @@ def _inferred(values: list[Any]) -> pl.DataType:
     return pl.List(TEXT) if types == {list} else TEXT
 
 
-def _coerce(value: Any, dtype: pl.DataType) -> Any:
-    """The value in the column's type, or None when it has no such reading."""
-    if dtype == TIME:
-        return as_utc(value) if isinstance(value, datetime) else parse_time(value)
+def _series(name: str, values: list[Any], dtype: pl.DataType) -> pl.Series:
     if isinstance(dtype, pl.List):
-        return [_coerce(item, TEXT) for item in value] if isinstance(value, list | tuple) else None
-    if not isinstance(value, str | int | float):
-        return None
-    if dtype == TEXT:
-        return str(value).encode(errors="replace").decode()
-    if dtype == FLAG:
-        return bool(value) if value in (0, 1) else None
+        # Polars would make a Series of each list, which takes many times longer.
+        return pl.Series(name, [msgspec.json.encode(value).decode() for value in values]).str.json_decode(
+            dtype
+        )
+    return pl.Series(name, values, dtype)
+
+
+# Each of these gives a value in a column's type, or None when the value has no such reading.
+
+
+def _as_text(value: Any) -> str | None:
+    return str(value).encode(errors="replace").decode() if isinstance(value, str | int | float) else None
+
+
+def _as_texts(value: Any) -> list[str | None] | None:
+    return [_as_text(item) for item in value] if isinstance(value, list | tuple) else None
+
+
+def _as_time(value: Any) -> datetime | None:
+    return as_utc(value) if isinstance(value, datetime) else parse_time(value)
+
+
+def _as_flag(value: Any) -> bool | None:
+    return bool(value) if value in (0, 1) else None
+
+
+def _as_number(value: Any) -> float | None:
     try:
-        number = float(value)
-    except (ValueError, OverflowError):
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
         return None
-    if dtype == NUMBER:
-        return number
-    return int(number) if number.is_integer() and abs(number) < 2**53 else None
+
+
+def _as_count(value: Any) -> int | None:
+    number = _as_number(value)
+    return int(number) if number is not None and number.is_integer() and abs(number) < 2**53 else None
+
+
+_COERCIONS: dict[pl.DataType, Callable[[Any], Any]] = {
+    TIME: _as_time,
+    FLAG: _as_flag,
+    NUMBER: _as_number,
+    COUNT: _as_count,
+}
 
 
 def redacted(frame: pl.DataFrame) -> pl.DataFrame:

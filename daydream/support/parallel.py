@@ -1,5 +1,6 @@
 """Applying a function to batches: here, in worker processes, or on a Dask cluster."""
 
+import gc
 import os
 import signal
 from collections import deque
@@ -20,8 +21,14 @@ def local_workers() -> int:
     return min(cores, MAX_WORKERS)
 
 
-def _ignore_interrupts() -> None:
+def collect_garbage_rarely() -> None:
+    """For Daydream's own processes: rows and modules are many and hold no cycles worth looking for."""
+    gc.set_threshold(200_000)
+
+
+def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_garbage_rarely()
 
 
 @contextmanager
@@ -30,7 +37,7 @@ def _processes() -> Iterator[tuple[Any, int]]:
     from loky import ProcessPoolExecutor
 
     workers = local_workers()
-    pool = ProcessPoolExecutor(workers, initializer=_ignore_interrupts, env={"POLARS_MAX_THREADS": "1"})
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker, env={"POLARS_MAX_THREADS": "1"})
     try:
         yield pool, workers
     finally:

@@ -11,7 +11,8 @@ def _runs(tmp_path):
 
 
 def test_json_is_a_list_of_rows_with_unknown_as_null(cli):
-    query = "select sum(input_tokens) n, 0.5 half, max(started_at) - min(started_at) span, max(model) model from runs"
+    query = """select sum(input_tokens) n, 0.5 half, max(started_at) - min(started_at) span, max(model) model
+        from runs"""
     rows = json.loads(cli("sql", query, "week.csv", "--format", "json").stdout)
     assert rows == [{"n": 15, "half": 0.5, "span": 2 * 86_400, "model": None}]
 

@@ -97,11 +97,12 @@ def test_the_oldest_schema_is_read(export):
     edit(
         export,
         """
-        create table old as select id, interaction_run_id, prompt_mode, created_at, input_tokens, output_tokens,
-            cache_read_tokens, 3 as premium_requests from interaction_run_metrics;
+        create table old as select id, interaction_run_id, prompt_mode, created_at, input_tokens,
+            output_tokens, cache_read_tokens, 3 as premium_requests from interaction_run_metrics;
         drop table interaction_run_metrics;
         alter table old rename to interaction_run_metrics;
-        update interaction_run_metrics set prompt_mode = 'follow-up-thread' where prompt_mode like 'follow-up%';
+        update interaction_run_metrics set prompt_mode = 'follow-up-thread'
+            where prompt_mode like 'follow-up%';
         create table merge_request_snapshots as select interaction_job_id, created_at, changes_json,
             code_review_json as merge_request_json, comments_json as notes_json from code_review_snapshots;
         drop table code_review_snapshots;
@@ -119,7 +120,8 @@ def test_the_oldest_schema_is_read(export):
 def test_a_run_never_borrows_a_snapshot_from_outside_its_time(export):
     edit(
         export,
-        f"""update code_review_snapshots set interaction_run_id = null, created_at = '2026-08-30T00:00:00.000Z'
+        f"""update code_review_snapshots set interaction_run_id = null,
+        created_at = '2026-08-30T00:00:00.000Z'
         where interaction_run_id = '{FULL_RUN}'""",
     )
     row = run(daydream.load(export))

@@ -1,7 +1,7 @@
 """One ReviewPhin run, from its rows and logs to our tables."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -41,17 +41,19 @@ def _total(values: Sequence[Any]) -> Any:
     return sum(known) if known else None
 
 
-def _strings(value: Any, keys: tuple[str, ...]) -> Iterator[str]:
-    """The texts under these keys, at any depth."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if not isinstance(item, str):
-                yield from _strings(item, keys)
-            elif key in keys:
-                yield item
-    elif isinstance(value, list):
-        for item in value:
-            yield from _strings(item, keys)
+def _strings(value: Any, keys: tuple[str, ...]) -> list[str]:
+    """The texts under these keys, at any depth, the shallowest first."""
+    found, pending = [], [value]
+    for item in pending:
+        if type(item) is list:
+            pending += item
+        elif type(item) is dict:
+            for key, inner in item.items():
+                if type(inner) is not str:
+                    pending.append(inner)
+                elif key in keys:
+                    found.append(inner)
+    return found
 
 
 def _lines_changed(change: dict[str, Any]) -> Any:
@@ -69,8 +71,10 @@ class _Run:
 
     def parsed(self, row: Row, column: str, shape: type[Shape]) -> Shape:
         """A JSON column's content. One that is damaged is reported, and read as empty."""
+        if row[column] in (None, "", "[]"):
+            return shape()
         try:
-            value = None if row[column] in (None, "") else msgspec.json.decode(row[column])
+            value = msgspec.json.decode(row[column])
             if value is None or isinstance(value, shape):
                 return value or shape()
         except (ValueError, TypeError, RecursionError):
