@@ -12,9 +12,9 @@ OTHER_PHASES = ("exploration", "intent", "verify", "fix", "test", "parse")
 _ANYONE = "*"
 
 _SOURCE_ENDINGS = (
-    "c cc cfg cjs clj conf cpp cs css csv dart erl ex exs go gradle graphql h hpp hs html in ini ipynb java js "
-    "json jsx kt lock lua md mjs php pl proto py pyi rb rs rst scala scss sh sql svelte swift tf toml ts tsx "
-    "txt vue xml yaml yml zig"
+    "c cc cfg cjs clj conf cpp cs css csv dart erl ex exs go gradle graphql h hpp hs html in ini ipynb java "
+    "js json jsx kt lock lua md mjs php pl proto py pyi rb rs rst scala scss sh sql svelte swift tf toml ts "
+    "tsx txt vue xml yaml yml zig"
 )
 # A whole word that ends like a file name, with the bracket after it if it is a call.
 _WORD = r"[\w@~/.:+-]*\.[A-Za-z]\w*\(?"
@@ -39,7 +39,7 @@ def _plain(path: str) -> pl.Expr:
 
 
 def reads(evidence: Evidence) -> pl.DataFrame:
-    """``run_id``, ``agent``, ``path`` and whether it was ``reviewing``, for each file that a tool call read."""
+    """``run_id``, ``agent``, ``path`` and whether it was ``reviewing``, for each file that was read."""
     reviewing = ~pl.col("phase").is_in(OTHER_PHASES).fill_null(False)
     return (
         model.scan(evidence, "tool_calls")

@@ -92,7 +92,7 @@ def _pooled(files: list[_File]) -> dict[str, float | None]:
 
 
 def code_health(sources: Iterable[tuple[str, str | None]]) -> dict[str, Any]:
-    """The ``quality`` group of an evaluation, from paths and texts. A file that does not parse is only counted."""
+    """An evaluation's ``quality``, from paths and texts. A file that does not parse is only counted."""
     measured = {path: None if text is None else _measure(text) for path, text in sources}
     files = {path: file for path, file in sorted(measured.items()) if file}
     _flag_clones(files.values())

@@ -5,9 +5,16 @@ import polars as pl
 from daydream.analysis.behaviour import with_columns_held
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
-from daydream.evidence.schema import TEXT
+from daydream.evidence.schema import NUMBER, TEXT
+from daydream.evidence.vocabulary import RECORDED
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
+BEHAVIOUR = ("coverage", "grounding_rate", "erosion", "verbosity")
+OUTLYING = ("cost_usd", "duration_s", "input_tokens")
+OUTLIER_SCORE = 3.5
+"""Iglewicz and Hoaglin's limit for the modified z-score."""
+OUTLIER_RATIO = 2
+FEWEST_PEERS = 8
 _COST = pl.col("cost_usd")
 
 
@@ -39,4 +46,108 @@ def usage_by(evidence: Evidence, *by: str) -> pl.DataFrame:
             cost_usd=pl.when(~unpriced.any()).then(known),
         )
         .collect()
+    )
+
+
+def run_facts(evidence: Evidence, hits: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The runs, with ``BEHAVIOUR``, ``cache_hit_rate`` and, from ``hits`` (``run_id``, ``tp``), ``tp``."""
+    recorded = evidence.scores.filter(pl.col("metric").is_in(BEHAVIOUR), judge=RECORDED)
+    behaviour = recorded.group_by("run_id").agg(
+        pl.col("value").filter(pl.col("metric") == name).first().alias(name) for name in BEHAVIOUR
+    )
+    cached, tokens = pl.col("cached_tokens"), pl.col("input_tokens")
+    facts = (
+        evidence.runs.drop(*BEHAVIOUR, "tp", strict=False)
+        .join(behaviour, on="run_id", how="left", maintain_order="left")
+        .with_columns(cache_hit_rate=pl.when(tokens > 0, cached <= tokens).then(cached / tokens))
+    )
+    if hits is None:
+        return facts.with_columns(tp=pl.lit(None, NUMBER))
+    return facts.join(hits.select("run_id", "tp"), on="run_id", how="left", maintain_order="left")
+
+
+def _pooled(name: str, part: str, whole: str, known: pl.Expr) -> list[pl.Expr]:
+    """A ratio of sums over the runs that know both sides, with its denominator and its count of runs."""
+    total = pl.col(whole).filter(known).sum()
+    return [
+        pl.when(total > 0).then(pl.col(part).filter(known).sum() / total).alias(name),
+        total.alias(f"{name}_base"),
+        known.sum().alias(f"{name}_runs"),
+    ]
+
+
+def totals(facts: pl.DataFrame, *by: str) -> pl.DataFrame:
+    """Cost and behaviour of each group of ``run_facts``. Every figure ``x`` has its count in ``x_runs``.
+
+    Clean reviews count in the cost per finding: they are part of what the findings cost.
+    """
+    priced = _COST.is_not_null()
+    figures = [
+        pl.len().alias("runs"),
+        known_sum("cost_usd"),
+        _COST.mean().alias("cost_per_run"),
+        _COST.median().alias("median_cost"),
+        pl.col("duration_s").median(),
+        pl.col("duration_s").quantile(0.9, "linear").alias("slow_s"),
+        pl.col(BEHAVIOUR).mean(),
+        pl.col("cost_usd", "duration_s", *BEHAVIOUR).count().name.suffix("_runs"),
+        *_pooled(
+            "cost_per_finding", "cost_usd", "finding_count", priced & pl.col("finding_count").is_not_null()
+        ),
+        *_pooled("cost_per_hit", "cost_usd", "tp", priced & pl.col("tp").is_not_null()),
+        *_pooled("cache_hit_rate", "cached_tokens", "input_tokens", pl.col("cache_hit_rate").is_not_null()),
+    ]
+    return facts.group_by(by, maintain_order=True).agg(figures) if by else facts.select(figures)
+
+
+def spend(evidence: Evidence) -> pl.DataFrame:
+    """``cost_usd`` by ``run_id``, ``model`` and ``phase``, adding up to the cost of the runs that have one.
+
+    What a run's steps do not account for goes to the run's model, with no phase.
+    """
+    runs = evidence.runs.lazy().drop_nulls("cost_usd").select("run_id", run_model="model", whole="cost_usd")
+    stepped = (
+        model.scan(evidence, "steps")
+        .filter(_COST > 0)
+        .group_by("run_id", "model", "phase")
+        .agg(_COST.sum())
+        .join(runs, on="run_id")
+        .select(
+            "run_id",
+            pl.coalesce("model", "run_model"),
+            "phase",
+            _COST * (pl.col("whole") / _COST.sum().over("run_id")).clip(upper_bound=1),
+        )
+        .collect()
+    )
+    rest = (
+        runs.collect()
+        .join(stepped.group_by("run_id").agg(_COST.sum()), on="run_id", how="left")
+        .select("run_id", model="run_model", cost_usd=pl.col("whole") - _COST.fill_null(0), whole="whole")
+        .filter(pl.col("whole") * 0.001 < _COST)  # less than that is rounding
+        .drop("whole")
+    )
+    return pl.concat([stepped, rest], how="diagonal_relaxed")
+
+
+def outliers(facts: pl.DataFrame) -> pl.DataFrame:
+    """Runs far above those of the same reviewer, model and kind, with the ``measure`` and how many ``times``.
+
+    Costs and times are skewed, so the distance is taken between logarithms, in median absolute deviations.
+    """
+    peers = ["measure", "reviewer", "model", "run_kind"]
+    size, distance = pl.col("value").log(), pl.col("distance")
+    return (
+        facts.select("run_id", *peers[1:], pl.col(OUTLYING).cast(NUMBER))
+        .unpivot(OUTLYING, index=["run_id", *peers[1:]], variable_name="measure")
+        .filter(pl.col("value") > 0)
+        .with_columns(distance=size - size.median().over(peers), peers=pl.len().over(peers))
+        .filter(
+            0.6745 * distance > OUTLIER_SCORE * distance.abs().median().over(peers),
+            distance.exp() >= OUTLIER_RATIO,
+            pl.col("peers") >= FEWEST_PEERS,
+        )
+        .select("run_id", "measure", "peers", times=distance.exp())
+        .sort("times", "run_id", "measure", descending=[True, False, False])
+        .unique("run_id", keep="first", maintain_order=True)
     )

@@ -1,4 +1,4 @@
-"""The deterministic evaluation of one run: the groups of ``evaluation.json``. What is not known is None."""
+"""The deterministic evaluation: a table for many runs, and the groups of ``evaluation.json`` for one."""
 
 from collections import Counter
 from pathlib import Path
@@ -6,19 +6,21 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis.behaviour import Reading, reader_of_agent, with_columns_held
 from daydream.analysis.code_health import code_health, share
 from daydream.analysis.cost import usage_by
+from daydream.analysis.evaluation_tables import Evaluation
 from daydream.evidence import model
 from daydream.evidence.checkout import python_sources
 from daydream.evidence.model import Evidence
 from daydream.evidence.one_run import read_one, stored_quality
 from daydream.evidence.prices import with_costs
-from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
-from daydream.evidence.trajectories.family import MAIN
 
 Group = dict[str, Any]
-_AGENT = pl.col("agent")
+
+
+def evaluate(evidence: Evidence) -> pl.DataFrame:
+    """A row for each run, with the headline figures of every group."""
+    return Evaluation(evidence).runs
 
 
 def evaluate_folder(folder: str | Path, checkout: str | Path | None = None) -> Group:
@@ -35,33 +37,26 @@ def evaluate_folder(folder: str | Path, checkout: str | Path | None = None) -> G
 def evaluate_run(evidence: Evidence, run_id: str, quality: Group | None = None) -> Group:
     """The evaluation's groups, from the tables."""
     evidence = model.only_runs(evidence, [run_id])
-    run = evidence.runs.row(0, named=True)
-    steps = with_columns_held(
-        evidence.steps.lazy(), message_chars=COUNT, reasoning_chars=COUNT, empty_result=FLAG
-    ).collect()
-    calls = with_columns_held(evidence.tool_calls.lazy(), action=TEXT).collect()
-    context = with_columns_held(evidence.context.lazy(), stack=TEXT, similarity=NUMBER).collect()
-    reading = Reading(evidence)
-    known = reading.runs.height > 0
-    candidates, shipped = reading.candidates(), reading.shipped()
-    recorded = dict(evidence.scores.filter(judge="recorded").select("metric", "value").rows())
+    tables = Evaluation(evidence)
+    run = evidence.runs.row(0, named=True) | tables.runs.row(0, named=True)
+    known = tables.reading.runs.height > 0
     tenant, _, number = (run["case_id"] or "").rpartition("#")
     return {
         "session_id": run_id,
         "agent": {"name": run["reviewer"], "version": run["release"], "model_name": run["model"]},
         "status": run["status"],
-        "trajectory_count": steps["agent"].n_unique(),
+        "trajectory_count": tables.agents.height,
         "cost": _cost(evidence, run),
-        "timing": _timing(steps, run["duration_s"]),
-        "tools": _tools(calls),
-        "coverage": _coverage(reading.files(), context.filter(kind="diff").height),
-        "findings": _findings(evidence.findings, run["finding_count"], context),
-        "grounding": _grounding(candidates if candidates.height else shipped, known)
-        | {"shipped": _grounding(shipped, known and run["finding_count"] is not None)},
-        "exploration_utilization": _exploration(steps, calls, known),
-        "training_signals": _training(steps, calls, candidates),
-        "quality": quality or {name: recorded.get(name) for name in ("erosion", "verbosity")},
-        "derived": {"cost_per_finding_usd": share(run["cost_usd"], run["finding_count"])},
+        "timing": _timing(tables.agents, run["duration_s"]),
+        "tools": _tools(tables, run),
+        "coverage": _coverage(tables.files, tables.context.filter(kind="diff").height),
+        "findings": _findings(evidence.findings, run, tables.context),
+        "grounding": _grounding(tables.candidates if tables.candidates.height else tables.shipped, known)
+        | {"shipped": _grounding(tables.shipped, known and run["finding_count"] is not None)},
+        "exploration_utilization": _exploration(tables.agents.drop_nulls("utilized").sort("agent"), run),
+        "training_signals": _training(tables.agents.drop_nulls("clean").sort("agent"), run),
+        "quality": quality or {name: run[name] for name in ("erosion", "verbosity")},
+        "derived": {"cost_per_finding_usd": run["cost_per_finding_usd"]},
         "pr": {"pr_number": int(number) if tenant and number.isdecimal() else None, "pr_repo": run["tenant"]},
     }
 
@@ -97,19 +92,16 @@ def _cost(evidence: Evidence, run: Group) -> Group:
         "total_prompt_tokens_raw": run["input_tokens"],
         "total_completion_tokens": run["output_tokens"],
         "total_cached_tokens": run["cached_tokens"],
-        "cache_hit_rate": share(run["cached_tokens"], run["input_tokens"]),
+        "cache_hit_rate": run["cache_hit_rate"],
         "by_agent": by_agent,
         "by_model": [{"model": row["model"], **_spend(row)} for row in dearest("model") if row["model"]],
     }
 
 
-def _timing(steps: pl.DataFrame, elapsed: float | None) -> Group:
-    at = pl.col("at")
+def _timing(agents: pl.DataFrame, elapsed: float | None) -> Group:
     spans = (
-        steps.drop_nulls("at")
-        .filter(pl.len().over("agent") > 1)
-        .group_by("agent", maintain_order=True)
-        .agg(duration_seconds=((at.max() - at.min()).dt.total_microseconds() / 1e6).round(1))
+        agents.select("agent", "duration_seconds")
+        .drop_nulls()
         .sort("duration_seconds", descending=True, maintain_order=True)
     )
     return {
@@ -122,23 +114,14 @@ def _counts(values: pl.Series) -> dict[str, int]:
     return dict(Counter(values.drop_nulls()).most_common())
 
 
-def _tools(calls: pl.DataFrame) -> Group:
-    repeated = (
-        calls.filter(action="read")
-        .explode("paths")
-        .drop_nulls("paths")
-        .group_by("agent", file="paths", maintain_order=True)
-        .len("read_count")
-        .filter(pl.col("read_count") > 1)
-    )
+def _tools(tables: Evaluation, run: Group) -> Group:
+    by_agent = tables.calls.group_by("agent", maintain_order=True)
     return {
-        "total_calls": calls.height,
-        "by_type": _counts(calls["tool"]),
-        "by_agent": {
-            agent: _counts(own["tool"]) for (agent,), own in calls.group_by("agent", maintain_order=True)
-        },
-        "write_ratio": share(calls.filter(action="write").height, calls.height),
-        "redundant_reads": repeated.to_dicts(),
+        "total_calls": run["tool_calls"],
+        "by_type": _counts(tables.calls["tool"]),
+        "by_agent": {agent: _counts(own["tool"]) for (agent,), own in by_agent},
+        "write_ratio": run["write_ratio"],
+        "redundant_reads": tables.repeated_reads.drop("run_id").to_dicts(),
     }
 
 
@@ -152,13 +135,13 @@ def _coverage(files: pl.DataFrame, changed: int) -> Group:
     }
 
 
-def _findings(findings: pl.DataFrame, total: int | None, context: pl.DataFrame) -> Group:
+def _findings(findings: pl.DataFrame, run: Group, context: pl.DataFrame) -> Group:
     kinds, records = Counter(context["kind"]), Counter(context.filter(kind="record")["stack"])
     stacks = context.filter(kind="stack")["stack"].to_list()
     similarities = context.filter(kind="overlap")["similarity"].drop_nulls()
     return {
-        "total": total,
-        "before_merging": kinds["record"] if stacks else None,
+        "total": run["finding_count"],
+        "before_merging": run["before_merging"],
         "by_confidence": _counts(findings["confidence"]),
         "stacks": [{"name": name, "finding_count": records[name]} for name in stacks],
         "dedup": {
@@ -166,7 +149,7 @@ def _findings(findings: pl.DataFrame, total: int | None, context: pl.DataFrame) 
             "record_duplicates": kinds["duplicate"],
             "avg_overlap_similarity": share(sum(similarities), len(similarities)) or 0.0,
         },
-        "merged_review": {"merged_finding_count": total},
+        "merged_review": {"merged_finding_count": run["finding_count"]},
         "per_lens": {
             "wonder": kinds["alternative"],
             "per-stack": kinds["record"] - records["uncovered"] - records["structure"],
@@ -203,56 +186,34 @@ def _grounding(findings: pl.DataFrame, known: bool) -> Group:
     }
 
 
-def _exploration(steps: pl.DataFrame, calls: pl.DataFrame, known: bool) -> Group:
-    by_agent = []
-    for agent in sorted(set(steps.filter(_AGENT.str.starts_with("deep-"), known)["agent"])):
-        reads = [paths for paths in calls.filter(agent=agent)["paths"].to_list() if paths]
-        notes = sum(".daydream/exploration/" in path for paths in reads for path in paths)
-        by_agent.append(
-            {"agent": agent, "total_reads": len(reads), "exploration_reads": notes, "utilized": notes > 0}
-        )
-    using = sum(entry["utilized"] is True for entry in by_agent)
+def _exploration(reviewers: pl.DataFrame, run: Group) -> Group:
     return {
-        "reviewers_utilizing_exploration": using,
-        "total_reviewers": len(by_agent),
-        "utilization_rate": share(using, len(by_agent)),
-        "by_agent": by_agent,
+        "reviewers_utilizing_exploration": reviewers["utilized"].sum(),
+        "total_reviewers": reviewers.height,
+        "utilization_rate": run["utilization_rate"],
+        "by_agent": reviewers.select("agent", "total_reads", "exploration_reads", "utilized").to_dicts(),
     }
 
 
-def _training(steps: pl.DataFrame, calls: pl.DataFrame, candidates: pl.DataFrame) -> Group:
+def _training(children: pl.DataFrame, run: Group) -> Group:
     """Whether each child's trajectory is clean enough to learn from."""
-    called, ungrounded = Counter(calls["agent"]), Counter(candidates.filter(~pl.col("grounded"))["reader"])
-    children = (
-        steps.filter(_AGENT != MAIN)
-        .group_by("agent")
-        .agg(
-            pl.len(),
-            pl.col("reasoning_chars", "message_chars", "empty_result").sum(),
-            stack=reader_of_agent().first(),
-        )
-        .sort("agent")
-    )
-    trajectories = []
-    for agent, count, reasoning, message, empty, stack in children.rows():
-        flags = ["empty_tool_result"] * empty
-        flags += [f"ungrounded_findings:{ungrounded[stack]}"] if ungrounded[stack] else []
-        trajectories.append(
-            {
-                "trajectory": agent,
-                "source_file": f"{agent}.json",
-                "steps": count,
-                "has_reasoning": reasoning > 0,
-                "tool_calls": called[agent],
-                "reasoning_fraction": share(reasoning, reasoning + message),
-                "noise_flags": flags,
-                "training_quality": "review" if flags else "clean",
-            }
-        )
-    noisy = sum(bool(entry["noise_flags"]) for entry in trajectories)
+    trajectories = [
+        {
+            "trajectory": child["agent"],
+            "source_file": f"{child['agent']}.json",
+            "steps": child["steps"],
+            "has_reasoning": child["reasoning_chars"] > 0,
+            "tool_calls": child["tool_calls"],
+            "reasoning_fraction": child["reasoning_fraction"],
+            "noise_flags": ["empty_tool_result"] * child["empty_result"]
+            + [f"ungrounded_findings:{child['ungrounded']}"] * (child["ungrounded"] > 0),
+            "training_quality": "clean" if child["clean"] else "review",
+        }
+        for child in children.iter_rows(named=True)
+    ]
     return {
         "total_trajectories": len(trajectories),
-        "clean_for_training": len(trajectories) - noisy,
-        "needs_review": noisy,
+        "clean_for_training": run["clean_for_training"],
+        "needs_review": run["needs_review"],
         "trajectories": trajectories,
     }

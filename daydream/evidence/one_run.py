@@ -38,6 +38,17 @@ def read_one(path: Path) -> Evidence:
     return evidence
 
 
+def read_trajectories(path: Path) -> Evidence:
+    """``read_one``, for uses that need steps: a manifest alone will not do."""
+    evidence = read_one(path)
+    if evidence.steps.height:
+        return evidence
+    for where, why in evidence.problems.select("path", "message").rows():
+        if where and "trajector" in where.removeprefix(str(path.parent)):
+            raise Unparsable(f"{where}: {why}")
+    raise DaydreamError(f"{path} holds no trajectory with steps; give a trajectory or a run folder.")
+
+
 def _target(path: Path, scratch: Path) -> Path:
     if not path.is_dir():
         if not path.name.endswith(ENDINGS):

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,15 @@ from daydream.support.files import read_text
 # The values of ``cost_source``. The first three are joined by "+" when a run's parts differ.
 REPORTED, PRICE_FILE, BUILT_IN = "reported", "price_file", "built_in"
 INCOMPLETE, UNAVAILABLE = "incomplete", "unavailable"
+COST_SOURCES = (
+    *(
+        "+".join(names)
+        for size in (1, 2, 3)
+        for names in combinations((REPORTED, PRICE_FILE, BUILT_IN), size)
+    ),
+    INCOMPLETE,
+    UNAVAILABLE,
+)
 
 MILLION = 1_000_000
 _RATE_NAMES = ("input", "cached_input", "output")

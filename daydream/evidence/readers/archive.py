@@ -1,4 +1,4 @@
-"""Runs of Daydream's reviewer: an archive, one run folder or bundle, a live ``.daydream/`` or its repository."""
+"""Runs of Daydream's reviewer: an archive, a run folder or bundle, a live folder or its repository."""
 
 import re
 import sqlite3
@@ -81,7 +81,7 @@ def latest_run(path: Path) -> Path | None:
 
 @lru_cache(maxsize=8)
 def _survey(store: Path, scratch: Path) -> tuple[dict[str, Indexed], str | None, str | None]:
-    """A store's index, why it has none, and the run that owns the shared files. ``scratch`` is new each load."""
+    """A store's index, why it has none, and the run that owns the shared files; once in each load."""
     index, problem, latest = {}, None, None
     if (store / "index.db").is_file():
         try:

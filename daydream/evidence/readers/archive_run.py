@@ -24,6 +24,7 @@ from daydream.evidence.trajectories.reads import checkout_prefixes
 from daydream.evidence.trajectories.steps import add_trajectory, model_of
 from daydream.evidence.vocabulary import RECORDED
 from daydream.support.dates import as_utc
+from daydream.support.formats import listed
 
 _MODES = {"ttt": "review", "deep": "review-and-fix", "normal": "shallow", "pr": "feedback"}
 _LATER_LAYOUTS = {"evidence.otlp.jsonl", "run.jsonl", "runs.jsonl"}
@@ -36,7 +37,7 @@ def _manifest(folder: RunFolder, indexed: Indexed) -> Manifest:
         return msgspec.convert(indexed.as_manifest(), Manifest, strict=False)
     if str(manifest.schema_version or 1).partition(".")[0] != "1":
         raise DaydreamError(
-            f"Its manifest has version {manifest.schema_version}, and this Daydream reads 1.x; upgrade Daydream."
+            f"Its manifest has version {manifest.schema_version}, and this release reads 1.x; upgrade."
         )
     return manifest
 
@@ -117,8 +118,10 @@ def add_run(
     )
     if fix_failures:
         path = folder.files.get("recommended.patch") or folder.path or ""
-        message = f"The fix failed for {', '.join(list(fix_failures)[:5])}; the recommended patch may hold a broken edit."
-        folder.problems.append((path, message))
+        failed = listed(list(fix_failures))
+        folder.problems.append(
+            (path, f"The fix failed for {failed}; the recommended patch may hold a broken edit.")
+        )
     for path, message in folder.problems:
         rows.problem(path, message, run_id)
 

@@ -10,7 +10,7 @@ import msgspec
 
 from daydream.evidence.redaction import redact
 from daydream.evidence.trajectories.documents import Arguments, Result, ToolCall, text_of
-from daydream.evidence.trajectories.shell import files_shown, is_import_search
+from daydream.evidence.trajectories.shell import files_shown, has_extension, is_import_search
 
 _TOOLS = {
     "read": "read read_file readfile view view_file open_file notebookread",
@@ -20,11 +20,15 @@ _TOOLS = {
     "editor": "str_replace_editor str_replace_based_edit_tool file_editor",
 }
 _ACTION_OF = {name: action for action, names in _TOOLS.items() for name in names.split()}
+# Results are searched as the JSON that they are stored in, because decoding them all is slow.
 _FAILED_READ = re.compile(
-    rb'"(?:<tool_use_error>|File does not exist|File not found|Path not found|ENOENT|EACCES|EISDIR|'
-    rb"(?:Error|ERROR):(?: |\\n)(?:ENOENT|EACCES|EISDIR|File|The path|Invalid `path`|[Nn]o such|[Cc]annot|[Cc]ould not))"
+    rb'"(?:<tool_use_error>|File does not exist|File not found|Path not found|'
+    rb"(?:Error: )?E(?:NOENT|ACCES|ISDIR)|"
+    rb"(?:Error|ERROR):(?: |\\n)(?:File|The path|Invalid `path`|[Nn]o such|[Cc]annot|[Cc]ould not))"
 )
-_FAILURES = ("No such file or directory", "Is a directory", "Permission denied")
+_SECOND_LINE = re.compile(rb'\\n(?!\\n|")')
+_COMPLAINT = re.compile(rb": (?:No such file or directory|Is a directory|Permission denied)")
+_NEAR_START = 600
 
 
 @lru_cache(maxsize=256)
@@ -38,7 +42,8 @@ def checkout_prefixes(checkout: str | None) -> tuple[str, ...]:
 
 def relative(path: str, prefixes: tuple[str, ...] = ()) -> str:
     """A path in its plainest spelling, and from the checkout if it lies there."""
-    path = posixpath.normpath(path.replace("\\", "/"))
+    if "\\" in path or "./" in path or "//" in path or path.endswith(("/", ".")):
+        path = posixpath.normpath(path.replace("\\", "/"))
     for prefix in prefixes:
         if path.startswith(prefix):
             return path[len(prefix) :]
@@ -71,19 +76,21 @@ def examine(call: ToolCall, result: Result | None, prefixes: tuple[str, ...]) ->
     if not isinstance(path, str) or failed or (result and _FAILED_READ.match(result.content)):
         return action, []
     if action == "search" and (
-        is_import_search(str(arguments.pattern))
+        not _search_shows(path, result)
+        or is_import_search(str(arguments.pattern))
         or arguments.output_mode in ("count", "files_with_matches")
-        or not _search_shows(path, text_of(result.content) if result else None)
     ):
         return action, []
     return action, [relative(path, prefixes)]
 
 
-def _search_shows(path: str, output: str | None) -> bool:
+def _search_shows(path: str, result: Result | None) -> bool:
     """Whether a search showed more than one line of a file, as opposed to a folder."""
-    if output is None or "." not in path.rpartition("/")[2].strip(".") or f"{path}/" in output:
+    if result is None or not has_extension(path):
         return False
-    return "\n" in output.strip()
+    return (
+        bool(_SECOND_LINE.search(result.content)) and f"{path}/" not in text_of(result.content)[:_NEAR_START]
+    )
 
 
 def _shell_reads(arguments: Arguments, result: Result | None, failed: bool) -> Iterator[str]:
@@ -94,16 +101,19 @@ def _shell_reads(arguments: Arguments, result: Result | None, failed: bool) -> I
     shown = files_shown(command) if isinstance(command, str) else ()
     if not shown or (failed and len(shown) == 1):
         return
-    output = text_of(result.content) if result else None
-    complaints = [
-        line
-        for failure in _FAILURES
-        if output and failure in output
-        for line in output.splitlines()
-        if failure in line
-    ]
+    complaints = []
+    # A command that prints one file complains at once; among several, a complaint may come anywhere.
+    if result and _COMPLAINT.search(
+        result.content, 0, _NEAR_START if len(shown) == 1 else len(result.content)
+    ):
+        complaints = [
+            line for line in text_of(result.content).splitlines() if _COMPLAINT.search(line.encode())
+        ]
     folder = arguments.workdir if isinstance(arguments.workdir, str) else ""
     for file in shown:
-        refused = any(re.search(rf"[ '\"`]{re.escape(file.operand)}['\"]?[: ]", line) for line in complaints)
-        if not refused and (not file.searched or _search_shows(file.operand, output)):
-            yield posixpath.join(folder, file.folder, file.operand)
+        if complaints and any(
+            re.search(rf"[ '\"`]{re.escape(file.operand)}['\"]?[: ]", line) for line in complaints
+        ):
+            continue
+        if not file.searched or _search_shows(file.operand, result):
+            yield posixpath.join(folder, file.folder, file.operand) if folder or file.folder else file.operand

@@ -11,12 +11,13 @@ MAX_COMMAND_LENGTH = 20_000
 # shlex is several times slower, and cannot tell a quoted "|" or a line's end from an operator.
 _TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)|(?P<redirect>\d*(?:<<<|&>>?|>[>&|]?|<&?))|(?P<end>[;|&\n()]+)|"""
-    r"""(?P<word>(?:\$\([^()]*\)|[^\s;|&()<>'"\\]|'[^']*'|"(?:[^"\\]|\\.)*"|\\.)+)""",
+    r"""(?P<word>(?:\$\([^()]*\)|[^\s;|&()<>'"\\$]+|\$|'[^']*'|"(?:[^"\\]|\\.)*"|\\.)++)""",
     re.DOTALL,
 )
 _QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""", re.DOTALL)
 _HERE_DOCUMENT = re.compile(r"(?<!<)<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n\s*\2(?=\n|$)|$)", re.DOTALL)
 _IMPORT = re.compile(r"\^?\s*(?:from|import)\b")
+_NOT_A_NAME = re.compile(r"[$*?`]|^/dev/|^\+\d")
 _LEADING = re.compile(r"\w+=.*|sudo|time|env|command|do|then|else|if|\{|!", re.DOTALL)
 
 _SEARCH_VALUES = (
@@ -53,6 +54,11 @@ class Shown(NamedTuple):
     folder: str
     """Where ``cd`` had moved to."""
     searched: bool
+
+
+def has_extension(path: str) -> bool:
+    """Nothing else tells a file from a folder without the checkout."""
+    return "." in path.rpartition("/")[2].strip(".")
 
 
 def is_import_search(pattern: str) -> bool:
@@ -108,7 +114,7 @@ def _git_operands(words: list[str]) -> list[str]:
     if action is None or any(map(_SUMMARY.fullmatch, words)):
         return []
     if "--" in words:
-        return [word for word in words[words.index("--") + 1 :] if "." in word.rpartition("/")[2].strip(".")]
+        return [word for word in words[words.index("--") + 1 :] if has_extension(word)]
     return [word.partition(":")[2] for word in words if action == "show" and ":" in word and word[0] != "-"]
 
 
@@ -136,6 +142,6 @@ def files_shown(script: str) -> tuple[Shown, ...]:
         shown += [
             Shown(operand, folder, program in _SEARCHES)
             for operand in operands
-            if operand and not re.search(r"[$*?`]|^/dev/|^\+\d", operand)
+            if operand and not _NOT_A_NAME.search(operand)
         ]
     return tuple(shown)

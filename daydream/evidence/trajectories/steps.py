@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from typing import Any
 
 from daydream.evidence.rates import REPORTED
@@ -15,6 +16,7 @@ from daydream.evidence.trajectories.usage import billed_steps, bills_whole_run, 
 from daydream.support.dates import as_utc
 
 CLOCK_TOLERANCE = timedelta(minutes=1)
+_CONTENT = attrgetter("content")
 _NO_METRICS = Metrics()
 _BLANK = re.compile(rb'(?:"(?: |\\[nrt])*"|null|\[\s*\])?$')
 
@@ -72,6 +74,9 @@ def add_trajectory(
 
 def _add_steps(rows: Rows, run_id: str, agent: Agent, billed: list[bool]) -> None:
     default_model = _default_model(agent)
+    # Codex reports one total for all the requests of a call.
+    phases = {step.extra.daydream_phase for step in agent.steps}
+    pooling = {phase for phase in phases if backend_of(agent.documents[0], phase) == "codex"}
     for position, (step, is_billed) in enumerate(zip(agent.steps, billed, strict=True), start=1):
         if step.timestamp and step.timestamp.tzinfo is not UTC:
             step.timestamp = as_utc(step.timestamp)
@@ -97,10 +102,10 @@ def _add_steps(rows: Rows, run_id: str, agent: Agent, billed: list[bool]) -> Non
             output_tokens=metrics.completion_tokens,
             cost_usd=metrics.cost_usd,
             cost_source=REPORTED if is_billed and step.metrics else None,
-            pooled=(step.llm_call_count or 1) > 1 or backend_of(agent.documents[0], phase) == "codex",
+            pooled=(step.llm_call_count or 1) > 1 or phase in pooling,
             message_chars=len(text_of(step.message)) if by_agent else None,
             reasoning_chars=len(step.reasoning_content or "") if by_agent else None,
-            empty_result=any(_BLANK.match(result.content) for result in results) if results else None,
+            empty_result=any(map(_BLANK.match, map(_CONTENT, results))) if results else None,
         )
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 from daydream.evidence.rates import REPORTED
 from daydream.evidence.trajectories.documents import Document, Step
 from daydream.evidence.trajectories.family import Agent, Trajectory
 
+_METRICS = attrgetter("metrics")
 _TOKENS = {
     "input_tokens": "prompt_tokens",
     "cached_tokens": "cached_tokens",
@@ -21,15 +23,15 @@ def _sum(values: Iterable[Any]) -> Any:
 
 
 def _of_steps(steps: Iterable[Step], name: str) -> Any:
-    return _sum([getattr(step.metrics, name) for step in steps if step.metrics])
+    return _sum(map(attrgetter(name), filter(None, map(_METRICS, steps))))
 
 
 def _recorded(document: Document, name: str) -> Any:
     return getattr(document.final_metrics, f"total_{name}", None)
 
 
-def _largest(*values: Any) -> Any:
-    return max((value for value in values if value is not None), default=None)
+def _largest(one: Any, other: Any) -> Any:
+    return other if one is None else one if other is None else max(one, other)
 
 
 def _total(agent: Agent, name: str) -> Any:
@@ -78,7 +80,7 @@ def billed_steps(agent: Agent, whole_run: bool) -> list[bool]:
 
 
 def bills_whole_run(trajectory: Trajectory) -> bool:
-    """Whether the root's recorded cost stands for every step. Daydream's is only the sum of what it was told."""
+    """Whether the root's cost stands for every step. Daydream's only adds up what was reported."""
     if not trajectory.agents or _recorded(trajectory.agents[0].documents[-1], "cost_usd") is None:
         return False
     return not trajectory.root.by_daydream or all(

@@ -1,0 +1,30 @@
+"""``daydream summarize``: one run as Markdown."""
+
+import argparse
+from pathlib import Path
+
+from daydream.support.progress import notice, warn
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path",
+        metavar="PATH",
+        help="an ATIF trajectory or a run folder; of an archive or .daydream/, the latest run",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from daydream.evidence.one_run import Unparsable, read_trajectories
+    from daydream.evidence.prices import with_costs
+    from daydream.report.run_summary import markdown
+
+    try:
+        evidence = with_costs(read_trajectories(Path(arguments.path).expanduser()))
+    except Unparsable as error:
+        notice(f"daydream: {error}")
+        return 2
+    for path, message in evidence.problems.select("path", "message").rows():
+        warn(f"{path}: {message}" if path else message)
+    print(markdown(evidence), end="")
+    return 0

@@ -1,0 +1,369 @@
+"""One run, in four parts: its totals, its timeline, the files it read, and its findings."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from daydream.analysis import cost
+from daydream.analysis.behaviour import Reading
+from daydream.errors import DaydreamError, unknown_name
+from daydream.evidence import model
+from daydream.evidence.model import Evidence
+from daydream.report import figures, palette
+from daydream.report.document import (
+    Block,
+    Code,
+    Column,
+    Details,
+    Figure,
+    Note,
+    Paragraph,
+    Section,
+    Table,
+    Tile,
+    Tiles,
+    Tone,
+    Verdict,
+)
+from daydream.report.phases import phase_name
+from daydream.report.run_summary import by_phase, cost_origin
+from daydream.support.dates import Moment, Period
+from daydream.support.formats import counted, day, formatted, listed, sentence_case
+
+MOST_AGENTS = 60
+MOST_FINDINGS = 100
+EXCERPT_LINES = 6
+"""Lines of the diff shown on each side of a finding's anchor."""
+_TONES: dict[str, Tone] = {"critical": "bad", "high": "bad", "medium": "warning"}
+
+Row = dict[str, Any]
+
+
+def only(run_id: object, since: Moment = None, until: Moment = None) -> Callable[[Evidence], Evidence]:
+    """Keep the run whose id begins so. With no id, keep the period's latest with steps and findings."""
+
+    def narrow(evidence: Evidence) -> Evidence:
+        chosen = (
+            _latest(evidence, Period.parse(since, until))
+            if run_id in (None, "")
+            else _named(evidence, str(run_id))
+        )
+        problems = evidence.problems.filter(run_id=chosen)
+        return model.with_tables(model.only_runs(evidence, [chosen]), problems=problems)
+
+    return narrow
+
+
+def _latest(evidence: Evidence, period: Period) -> str:
+    started = pl.col("started_at")
+    runs = evidence.runs.filter(
+        started >= period.since if period.since else True, started <= period.until if period.until else True
+    )
+    if not runs.height:
+        raise DaydreamError("There is no run to show; check the source, or widen --from and --to.")
+    stepped = model.scan(evidence, "steps").select(pl.col("run_id").unique()).collect()["run_id"]
+    order = [pl.col("run_id").is_in(stepped.implode()), pl.col("finding_count") > 0, "started_at", "run_id"]
+    return str(runs.sort(order, descending=True, nulls_last=True)["run_id"][0])
+
+
+def _named(evidence: Evidence, typed: str) -> str:
+    ids = evidence.runs["run_id"]
+    matching = [typed] if typed in ids else sorted(ids.filter(ids.str.starts_with(typed)))
+    if not matching:
+        raise unknown_name("run", typed, ids.head(5_000))
+    if len(matching) > 1:
+        raise DaydreamError(f"{typed!r} begins the ids of {listed(matching)}; give more of the id.")
+    return matching[0]
+
+
+def overview(evidence: Evidence) -> Section:
+    run = cost.run_facts(evidence).row(0, named=True)
+    reasons = dict(evidence.scores.select("metric", "reason").rows())
+    rate = run["cache_hit_rate"]
+    tiles = [
+        Tile("Findings", formatted(run["finding_count"], "count"), _size(run)),
+        Tile(
+            "Cost", formatted(run["cost_usd"], "usd"), cost_origin(run["cost_source"]) or run["cost_source"]
+        ),
+        Tile("Latency", formatted(run["duration_s"], "seconds")),
+        Tile(
+            "Input tokens",
+            formatted(run["input_tokens"], "count"),
+            None if rate is None else f"{formatted(rate, 'percent')} cached",
+        ),
+        Tile("Output tokens", formatted(run["output_tokens"], "count")),
+        *(
+            Tile(label, formatted(run[name], "percent"), (reasons.get(name) or "").removesuffix("."))
+            for name, label in (("coverage", "Coverage"), ("grounding_rate", "Grounding"))
+            if run[name] is not None
+        ),
+    ]
+    blocks: list[Block] = [Tiles(tiles)]
+    if run["status"] != "complete":
+        blocks.insert(0, Note(f"This run is {run['status']}. {run['error'] or ''}".strip(), "warning"))
+    blocks += [Note(run["limitation"])] if run["limitation"] else []
+    blocks += [Paragraph(part) for part in (run["overview"] or "").split("\n\n") if part.strip()]
+    settings = [f"{name} {run[name]}" for name in ("model", "prompt", "release", "mode") if run[name]]
+    lead = [
+        f"Run {run['run_id']}",
+        run["reviewer"] and f" by {run['reviewer']}",
+        (place := run["case_id"] or run["tenant"]) and f" on {place}",
+        run["started_at"] and f", {day(run['started_at'])} at {run['started_at']:%H:%M}",
+        f" ({', '.join(settings)})." if settings else ".",
+        run["outcome"] and f" Labelled {run['outcome']}.",
+    ]
+    return Section("run", run["title"] or "The run", blocks, "".join(filter(None, lead)))
+
+
+def _size(run: Row) -> str | None:
+    sizes = [
+        counted(run[name], noun)
+        for name, noun in (("files_changed", "file"), ("lines_changed", "line"))
+        if run[name]
+    ]
+    return f"on {' and '.join(sizes)}" if sizes else None
+
+
+def timeline(evidence: Evidence) -> Section | None:
+    """Who worked when, and what each phase used."""
+    steps = evidence.steps
+    if not steps.height:
+        return None
+    phases = by_phase(evidence).with_columns(model=pl.col("models").list.join(", "))
+    columns = [
+        Column("agent_steps", "Steps", "count"),
+        Column("tools", "Tool calls", "count"),
+        Column("input_tokens", "Input", "count"),
+        Column("output_tokens", "Output", "count"),
+        Column("cost_usd", "Cost", "usd", bar=True),
+        Column("seconds", "Latency", "seconds"),
+    ]
+    shown = [
+        Column("name", "Phase", note="model"),
+        *(column for column in columns if phases[column.key].count()),
+    ]
+    blocks: list[Block] = [Table(phases, shown, "By phase")]
+    if steps["at"].n_unique() > 1 + steps["at"].has_nulls():
+        blocks.insert(0, _gantt(steps.drop_nulls("at")))
+    else:
+        blocks.append(
+            Paragraph("The steps carry no times, so they cannot be drawn on a timeline.", quiet=True)
+        )
+    lead = f"{counted(steps['agent'].n_unique(), 'agent')} made {counted(evidence.tool_calls.height, 'tool call')}."
+    if phases.height > 1 and not phases["cost_usd"].has_nulls() and (whole := phases["cost_usd"].sum()):
+        dearest = phases.sort("cost_usd").row(-1, named=True)
+        lead += f" {dearest['name']} took {formatted(dearest['cost_usd'] / whole, 'percent')} of the cost."
+    return Section("timeline", "Agents and phases", blocks, lead)
+
+
+def _gantt(steps: pl.DataFrame) -> Figure:
+    second = pl.col("second")
+    steps = steps.with_columns(second=(pl.col("at") - pl.col("at").min()).dt.total_microseconds() / 1e6)
+    # A bar is one call of an agent: it begins with a prompt or a new phase.
+    opens = (pl.col("role") == "user").fill_null(False) | pl.col("phase").ne_missing(pl.col("phase").shift())
+    calls = (
+        steps.with_columns(call=opens.cum_sum().over("agent"))
+        .group_by("agent", "call", "phase", maintain_order=True)
+        .agg(
+            cost.known_sum("cost_usd"),
+            start=second.min(),
+            end=second.max(),
+            steps=pl.len(),
+            model=pl.col("model").drop_nulls().first(),
+        )
+        .sort("start", maintain_order=True)
+    )
+    agents = calls["agent"].unique(maintain_order=True).to_list()
+    places = {agent: place for place, agent in enumerate(agents[:MOST_AGENTS])}
+    least = float(calls.select(pl.col("end").max()).item()) / 300
+    data = []
+    for index, ((phase,), own) in enumerate(calls.group_by("phase", maintain_order=True)):
+        rows = [row for row in own.iter_rows(named=True) if row["agent"] in places]
+        data.append(
+            {
+                "type": "bar",
+                "orientation": "h",
+                "name": phase_name(phase),
+                "base": [row["start"] for row in rows],
+                "x": [max(row["end"] - row["start"], least) for row in rows],
+                "y": [places[row["agent"]] for row in rows],
+                "width": 0.62,
+                "marker": {"color": palette.series(index), "line": {"color": palette.PAPER, "width": 1}},
+                "hovertext": [_call_text(row) for row in rows],
+                "hovertemplate": "%{hovertext}<extra></extra>",
+            }
+        )
+    layout = {
+        "barmode": "overlay",
+        "showlegend": calls["phase"].count() > 0,
+        "xaxis": figures.axis("Since the first step", "seconds"),
+        "yaxis": figures.rows_axis(list(places)),
+    }
+    more = (
+        f" The first {MOST_AGENTS} of {len(agents):,} agents are shown." if len(agents) > MOST_AGENTS else ""
+    )
+    caption = f"A bar is one call of an agent, from its first step to its last.{more}"
+    return Figure({"data": data, "layout": layout}, "Timeline", caption, 26 * len(places) + 120)
+
+
+def _call_text(row: Row) -> str:
+    figures_known = [
+        formatted(row["end"] - row["start"], "seconds"),
+        counted(row["steps"], "step"),
+        formatted(row["cost_usd"], "usd", ""),
+    ]
+    lines = [
+        f"{row['agent']}: {phase_name(row['phase'])}",
+        row["model"],
+        ", ".join(filter(None, figures_known)),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def files(evidence: Evidence) -> Section | None:
+    """The files that changed against the files that were read."""
+    reading = Reading(evidence)
+    changed = reading.files()
+    if not changed.height and not reading.reads.height:
+        return None
+    readers = reading.reads.group_by("path").agg(
+        agents=pl.col("agent").filter("reviewing").unique().sort().str.join(", "),
+        anyone=pl.col("agent").unique().sort().str.join(", "),
+    )
+    cited = evidence.findings.group_by("path").len("findings")
+    table = (
+        changed.join(readers, on="path", how="left")
+        .join(cited, on="path", how="left")
+        .with_columns(
+            pl.col("findings").fill_null(0),
+            state=pl.when("read").then(pl.lit("Read")).otherwise(pl.lit("Not read")),
+            tone=pl.when("read").then(pl.lit("good")).otherwise(pl.lit("bad")),
+        )
+        .sort("read", "path")
+    )
+    columns = [
+        Column("path", "Changed file", "code"),
+        Column("state", "While reviewing", tone="tone"),
+        Column("agents", "By", missing=""),
+    ]
+    columns += [Column("findings", "Findings", "count")] if cited.height else []
+    caption = (
+        "A file counts as read when a tool showed its content. Seeing its diff in the prompt does not count."
+    )
+    blocks: list[Block] = [Table(table, columns, caption=caption)] if table.height else []
+    others = readers.join(changed, on="path", how="anti").sort("path")
+    if others.height:
+        listing = Table(others, [Column("path", "File", "code"), Column("anyone", "Read by")])
+        blocks.append(
+            Details(f"{counted(others.height, 'other file')} read", [listing]) if table.height else listing
+        )
+    lead = f"{counted(others.height, 'file')} read; the change itself was not recorded."
+    if table.height:
+        lead = f"The reviewer read {table['read'].sum():,} of {counted(table.height, 'changed file')}."
+    return Section("files", "Files changed and files read", blocks, lead)
+
+
+def findings(evidence: Evidence) -> Section:
+    """Each finding, with the code that it points at and what the reviewer had read."""
+    run = evidence.runs.row(0, named=True)
+    reading = Reading(evidence)
+    checks = {row["finding_id"]: row for row in reading.shipped().iter_rows(named=True)}
+    texts = {
+        (kind, path): text
+        for kind, path, text in evidence.context.select("kind", "path", "text").rows()
+        if text
+    }
+    found = model.findings_for(evidence, None)
+    blocks: list[Block] = []
+    for finding in found.head(MOST_FINDINGS).iter_rows(named=True):
+        blocks += _finding(finding, checks.get(finding["finding_id"]), texts)
+    if found.height > MOST_FINDINGS:
+        blocks.append(
+            Paragraph(f"The first {MOST_FINDINGS} are shown; open the run below for all.", quiet=True)
+        )
+    candidates = reading.candidates()
+    if candidates.height:
+        state = pl.when("grounded").then(pl.lit("Yes")).otherwise(pl.lit("No"))
+        columns = [
+            Column("title", "Finding", "prose"),
+            Column("path", "File", "code"),
+            Column("stack", "Stack"),
+            Column("state", "Grounded"),
+        ]
+        table = Table(
+            candidates.with_columns(state=state),
+            columns,
+            caption="Each is checked against what its own stack's agent read.",
+        )
+        blocks.append(Details(f"{counted(candidates.height, 'finding')} before merging", [table]))
+    if found.height:
+        grounded = sum(check["grounded"] for check in checks.values())
+        lead = counted(found.height, "finding") + (
+            f", {grounded:,} resting on files that were read." if checks else "."
+        )
+    elif run["finding_count"] is None:
+        lead = "The run recorded no final findings, which is not the same as finding nothing."
+    else:
+        lead = (
+            f"{counted(run['finding_count'], 'finding')}, without their text."
+            if run["finding_count"]
+            else "The review found nothing."
+        )
+    return Section("findings", "Findings and their evidence", blocks, lead)
+
+
+def _finding(finding: Row, check: Row | None, texts: dict[tuple[str, str], str]) -> list[Block]:
+    path, line = finding["path"], finding["start_line"]
+    facts = [
+        f"{path}:{line}" if path and line else path or "no file",
+        finding["confidence"] and f"confidence {finding['confidence'].lower()}",
+        finding["outcome"] and finding["outcome"].replace("_", " "),
+        check and _grounds(check),
+    ]
+    headline = finding["title"] or f"Finding {finding['finding_id']}"
+    badge = sentence_case(finding["severity"] or "unrated")
+    tone = _TONES.get(finding["severity"], "neutral")
+    blocks: list[Block] = [
+        Verdict(
+            badge,
+            headline,
+            [finding["body"]] if finding["body"] else [],
+            tone,
+            " · ".join(filter(None, facts)),
+        )
+    ]
+    diff = texts.get(("diff", path))
+    code = (
+        diff and line and finding["side"] != "old" and _around(diff, line, finding["end_line"] or line)
+    ) or finding["diff_hunk"]
+    blocks += [Code(code)] if code else []
+    folded = {
+        "Suggested change": finding["suggestion"],
+        f"What the reviewer saw of {path}": texts.get(("inspection", path)),
+    }
+    return blocks + [Details(summary, [Code(text)]) for summary, text in folded.items() if text]
+
+
+def _grounds(check: Row) -> str:
+    faults = (
+        [] if check["file_was_read"] else ["its file was not read" if check["path"] else "it cites no file"]
+    )
+    faults += [f"it names {listed(check['unread'])} unread"] if check["unread"] else []
+    return f"not grounded: {', and '.join(faults)}" if faults else "grounded"
+
+
+def _around(diff: str, first: int, last: int) -> str:
+    """The diff's lines near an anchor, numbered as in the new file, with the anchor marked."""
+    shown, number = [], None
+    for text in diff.splitlines():
+        if text.startswith("@@ "):
+            number = int(start[1]) if (start := re.search(r" \+(\d{1,9})", text)) else None
+        elif number is not None and not text.startswith("\\"):
+            removed = text.startswith("-")
+            if first - EXCERPT_LINES <= number <= min(last, first + 40) + EXCERPT_LINES:
+                mark = "▶" if first <= number <= last and not removed else " "
+                shown.append(f"{mark} {'' if removed else number:>5} {text}")
+            number += not removed
+    return "\n".join(shown)
