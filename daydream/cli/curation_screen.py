@@ -1,0 +1,395 @@
+"""``benchmark curate`` on a terminal. Each decision is saved at once, so quitting loses nothing."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from rich.console import Console, Group, RenderableType
+from rich.panel import Panel
+from rich.syntax import Syntax
+from rich.table import Table
+from rich.text import Text
+
+from daydream.errors import DaydreamError
+from daydream.evidence.typed import first_fault, read_typed
+from daydream.evidence.workspace import candidates, curation, reviews
+from daydream.evidence.workspace.cases import (
+    Candidate,
+    Case,
+    CaseExclusion,
+    CaseReason,
+    CommentReason,
+    Exclusion,
+    Gold,
+    Imported,
+    Location,
+    Provenance,
+)
+from daydream.evidence.workspace.curation import TypedFinding
+from daydream.evidence.workspace.store import Workspace, as_yaml
+from daydream.execution.benchmark import snapshots
+from daydream.support.formats import counted
+
+_AROUND = 6
+_DOUBTS = {
+    "commit": "It was written on another commit: check that the defect is in this one.",
+    "anchor": "It points at a whole file or at removed lines.",
+    "length": "It is longer than gold may be, and has been cut.",
+}
+
+
+class _Quit(Exception):
+    pass
+
+
+def _safe(text: object) -> str:
+    """Other people's text must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", str(text))
+
+
+def _place(location: Location | None) -> str:
+    if not location:
+        return ""
+    return f"{location.path}:{location.start_line}" + f"-{location.end_line}" * (
+        location.end_line > location.start_line
+    )
+
+
+def _ask(prompt: str, default: str = "") -> str:
+    try:
+        return (
+            input(
+                f"{prompt} [{_safe(' '.join(default.split()))[:60]}]: " if default else f"{prompt}: "
+            ).strip()
+            or default
+        )
+    except EOFError:
+        raise _Quit from None
+
+
+def _choose(**choices: str) -> str:
+    """One of the keys. ``q`` always quits."""
+    while (
+        key := _ask("  ".join(f"({key}) {name}" for key, name in (choices | {"q": "quit"}).items())).lower()
+    ) not in choices:
+        if key == "q":
+            raise _Quit
+    return key
+
+
+def _reason(reasons: tuple[str, ...]) -> dict[str, Any]:
+    numbered = {str(number): reason.replace("_", " ") for number, reason in enumerate(reasons, 1)}
+    reason, note = reasons[int(_choose(**numbered)) - 1], ""
+    while reason == "other" and not note:
+        note = _ask("Why")
+    return {"reason": reason, "note": note or None}
+
+
+def _severity(known: str | None) -> Any:
+    answer = _ask("Severity: (h)igh, (m)edium, (l)ow, or Enter for " + (known or "none")).lower()
+    return next((level for level in reviews.SEVERITIES if answer and level.startswith(answer)), known)
+
+
+def _prompted(fields: dict[str, Any]) -> TypedFinding:
+    for name in ("title", "body"):
+        fields[name] = _ask(name.capitalize(), fields[name])
+    fields["severity"] = _severity(fields["severity"])
+    answer = _ask(
+        "Place, as path:line or path:first-last (- for none)",
+        _place(fields["location"] and Location(**fields["location"])),
+    )
+    if place := re.fullmatch(r"(.+):(\d+)(?:-(\d+))?", answer):
+        fields["location"] = {
+            "path": place[1],
+            "start_line": int(place[2]),
+            "end_line": int(place[3] or place[2]),
+        }
+    elif answer in ("", "-"):
+        fields["location"] = None
+    else:
+        raise DaydreamError("Write the place like src/app.py:12 or src/app.py:12-15.")
+    fields["optional"] = (
+        _ask("Optional, so that missing it costs nothing (y/n)", "y" if fields["optional"] else "n") == "y"
+    )
+    return TypedFinding.model_validate(fields)
+
+
+class _Screen:
+    """One case."""
+
+    def __init__(self, workspace: Workspace, case: Case, code: snapshots.Code) -> None:
+        self.workspace, self.case, self.code, self.console = workspace, case, code, Console(highlight=False)
+
+    def say(self, text: str, style: str = "") -> None:
+        self.console.print(Text(_safe(text), style))
+
+    @contextmanager
+    def editing(self) -> Iterator[Case]:
+        with self.workspace.editing(self.case.case_id) as case:
+            yield case
+        self.case = case
+
+    def show(self, heading: str, text: RenderableType, location: Location | None) -> None:
+        """Words beside their code, or above it on a narrow terminal."""
+        parts: list[RenderableType] = [
+            Panel(text, title=Text(_safe(heading)), title_align="left", border_style="cyan")
+        ]
+        if location and (lines := self.code.lines("head", location.path)):
+            first, last = (
+                max(1, location.start_line - _AROUND),
+                min(location.end_line, location.start_line + 30) + _AROUND,
+            )
+            code = Syntax(
+                _safe("\n".join(line[:400] for line in lines[first - 1 : last])),
+                Syntax.guess_lexer(location.path),
+                theme="ansi_dark",
+                line_numbers=True,
+                start_line=first,
+                word_wrap=True,
+                highlight_lines=set(range(location.start_line, location.end_line + 1)),
+            )
+            parts.append(
+                Panel(code, title=Text(_safe(_place(location))), title_align="left", border_style="dim")
+            )
+        grid = Table.grid(expand=True)
+        for ratio in (2, 3)[: len(parts)]:
+            grid.add_column(ratio=ratio)
+        grid.add_row(*parts)
+        self.console.print(grid if self.console.width >= 100 else Group(*parts))
+
+    def save(self, gold: Gold, replaces: str | None = None) -> None:
+        with self.editing() as case:
+            kept = [held for held in case.curation.findings if held.finding_id != replaces]
+            was_ready, case.curation.findings = case.curation.state == "ready", kept
+            curation.add_gold(case, gold, self.code.line_count)
+            if was_ready and gold.promoted_from and not replaces:
+                curation.mark_ready(case)  # its snapshot is attested, and this entry has just been
+        self.say("Saved.", "green")
+
+    def edit(self, gold: Gold | None, replaces: str | None = None) -> bool:
+        """Edit in the user's editor, or else line by line, until the entry is valid or they give up."""
+        fields = {"title": "", "body": "", "severity": None, "location": None, "optional": False}
+        fields |= gold.model_dump(include=set(fields)) if gold else {}
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+        with tempfile.TemporaryDirectory() as folder:
+            draft = Path(folder, "finding.yaml")
+            draft.write_text(
+                "# location: {path: src/app.py, start_line: 12, end_line: 15}\n" + as_yaml(fields), "utf-8"
+            )
+            while True:
+                try:
+                    if (
+                        editor
+                        and subprocess.run(f"{editor} {shlex.quote(str(draft))}", shell=True).returncode
+                    ):
+                        return False
+                    edited = (read_typed(draft, TypedFinding) if editor else _prompted(fields)).gold()
+                    if gold:
+                        edited.provenance, edited.promoted_from = gold.provenance, gold.promoted_from
+                    self.save(edited, replaces)
+                    return True
+                except (DaydreamError, ValidationError) as error:
+                    self.say(
+                        first_fault(error)[1] if isinstance(error, ValidationError) else str(error), "red"
+                    )
+                    if _choose(e="edit again", b="go back") == "b":
+                        return False
+
+    def decide(self, gold: Gold, refuse: Callable[[], None], refusal: str) -> None:
+        while (key := _choose(a="accept", o="accept as optional", e="edit", x=refusal, s="skip")) != "s":
+            try:
+                if key == "x":
+                    refuse()
+                elif key != "e":
+                    self.save(
+                        gold.model_copy(update={"severity": _severity(gold.severity), "optional": key == "o"})
+                    )
+                elif not self.edit(gold):
+                    continue
+                return
+            except DaydreamError as error:
+                self.say(str(error), "red")
+
+    def offer_comment(self, candidate: Candidate, imported: Imported, position: str) -> None:
+        comment = next(item for item in imported.evidence if item.source_id == candidate.source_id)
+        text = Text(_safe(candidate.body))
+        for reply in imported.evidence:
+            if reply.kind == "inline_comment" and reply.reply_to_id == str(comment.database_id):
+                text.append(_safe(f"\n\n{reply.author.login} replied: {reply.body[:600]}"), "italic")
+        notes = {
+            "These lines were changed afterwards.": candidate.followed_by_fix,
+            "The thread was resolved.": comment.resolved,
+            "A bot wrote this: as gold it would flatter that bot.": comment.is_bot,
+            _DOUBTS.get(candidate.not_exact_reason or "", ""): candidate.not_exact_reason in _DOUBTS,
+        }
+        for note in (note for note, applies in notes.items() if applies):
+            text.append(f"\n\n{note}", "yellow")
+        self.show(
+            f"Comment {position}, by {comment.author.login}",
+            text,
+            candidate.location or candidates.commented_lines(comment),
+        )
+
+        def exclude() -> None:
+            exclusion = Exclusion(source_id=candidate.source_id, **_reason(get_args(CommentReason)))
+            with self.editing() as case:
+                curation.exclude_comment(case, exclusion)
+
+        offered = Gold.model_construct(
+            **{name: getattr(candidate, name) for name in ("title", "body", "location")}
+        )
+        offered.provenance = Provenance(source_ids=[candidate.source_id])
+        self.decide(offered, exclude, "exclude")
+
+    def go_through_comments(self) -> None:
+        imported, held = self.workspace.imported(self.case.pull_request.number), self.case.curation
+        decided = {item.source_id for item in held.exclusions}
+        decided |= {source for gold in held.findings for source in gold.provenance.source_ids}
+        waiting = candidates.undecided(self.case.candidates, decided, imported)
+        for number, candidate in enumerate(waiting, 1):
+            self.offer_comment(candidate, imported, f"{number} of {len(waiting)}")
+
+    def curate(self, position: str) -> None:
+        pull, snapshot = self.case.pull_request, self.case.snapshot
+        self.console.rule(Text(_safe(f"Case {position}: #{pull.number} {pull.title}"), "bold"), align="left")
+        self.say(f"{self.case.case_id}, {self.case.curation.state}. {pull.html_url or ''}", "dim")
+        if snapshot.status != "ready":
+            self.say(f"Its code could not be frozen. {(snapshot.error or {}).get('detail', '')}", "yellow")
+        if self.case.curation.state == "excluded":
+            if _choose(i="include it again", s="skip") == "s":
+                return
+            with self.editing() as case:
+                curation.include_case(case)
+        if snapshot.status == "ready":
+            self.go_through_comments()
+        while not self._act():
+            pass
+
+    def _act(self) -> bool:
+        """Offer the actions on the whole case once. True when the user has finished with it."""
+        findings, head = self.case.curation.findings, self.case.snapshot.original_head_sha[:12]
+        choices = {"x": "exclude case", "s": "next case"}
+        if self.case.snapshot.status == "ready":
+            self.say(f"\nGold: {counted(len(findings), 'finding')}", "bold")
+            for number, gold in enumerate(findings, 1):
+                marks = ", ".join(
+                    filter(None, [gold.severity, _place(gold.location), "optional" * gold.optional])
+                )
+                self.say(f"  {number}. {gold.title}" + f" ({marks})" * bool(marks))
+            own = {"r": "ready", "e": "edit", "d": "delete"} if findings else {"c": "clean"}
+            choices = own | {"n": "new finding", "v": "view diff"} | choices
+        key = _choose(**choices)
+        if key == "x":
+            exclusion = CaseExclusion(**_reason(get_args(CaseReason)))
+            with self.editing() as case:
+                curation.exclude_case(case, exclusion)
+        elif key in "rc":
+            claim = "this gold is right for" if findings else "there is no defect in"
+            if _ask(f"Do you confirm that {claim} commit {head}? (y/n)").lower() not in ("y", "yes"):
+                return False
+            with self.editing() as case:
+                curation.set_gold(case, case.curation.findings, clean=not case.curation.findings)
+                curation.mark_ready(case)
+            self.say("The case is ready.", "green")
+        elif key == "n":
+            self.edit(None)
+        elif key == "v":
+            self.console.print(
+                Syntax(
+                    _safe(self.code.patch("base", "head")[:200_000]),
+                    "diff",
+                    theme="ansi_dark",
+                    word_wrap=True,
+                )
+            )
+        elif (
+            key in "ed" and (answer := _ask("Which number")).isdecimal() and 0 < int(answer) <= len(findings)
+        ):
+            chosen = findings[int(answer) - 1]
+            if key == "e":
+                self.edit(chosen, chosen.finding_id)
+            else:
+                with self.editing() as case:
+                    curation.set_gold(case, [gold for gold in case.curation.findings if gold != chosen])
+        return key in "rcxs"
+
+    def offer_finding(self, gold: Gold, heading: str) -> None:
+        self.console.rule(
+            Text(_safe(f"#{self.case.pull_request.number} {self.case.pull_request.title}"), "bold"),
+            align="left",
+        )
+        for held in self.case.curation.findings:
+            self.say(f"  Gold has: {held.title}", "dim")
+        self.show(
+            heading,
+            Text(_safe(gold.title), "bold").append(_safe(f"\n\n{gold.body}"), "not bold"),
+            gold.location,
+        )
+
+        def reject() -> None:
+            with self.editing() as case:
+                case.curation.rejected_findings.append(reviews.finding_id(case.case_id, gold.defect()))
+
+        count = len(self.case.curation.findings)
+        self.decide(gold, reject, "not a defect")
+        if len(self.case.curation.findings) > count:
+            reject()  # reworded as gold or not, it need not be offered again
+
+
+@contextmanager
+def _screen(workspace: Workspace, case_id: str) -> Iterator[_Screen]:
+    case = workspace.case(case_id)
+    with snapshots.opened(workspace, case) as code:
+        yield _Screen(workspace, case, code)
+
+
+def curate(workspace: Workspace, case_id: str | None) -> None:
+    done = ("ready", "excluded")
+    waiting = (
+        [case_id]
+        if case_id
+        else [case.case_id for case in workspace.cases() if case.curation.state not in done]
+    )
+    if not waiting:
+        print("No case is waiting. Open one again with --case ID.")
+    with suppress(_Quit):
+        for number, name in enumerate(waiting, 1):
+            with _screen(workspace, name) as screen:
+                screen.curate(f"{number} of {len(waiting)}")
+
+
+def offer_unmatched(workspace: Workspace, case_id: str | None) -> None:
+    """Without a terminal the findings are listed, in the form that ``--apply-gold`` takes."""
+    from daydream.analysis.unmatched import possible_gold
+    from daydream.sources import load
+
+    cases = [
+        case
+        for case in workspace.cases()
+        if case_id in (None, case.case_id) and case.curation.state != "excluded"
+    ]
+    offers = possible_gold(load(workspace.root), cases)
+    print(f"# {counted(len(offers), 'finding')} matched no gold.")
+    with suppress(_Quit):
+        for number, (name, gold, runs) in enumerate(offers, 1):
+            if sys.stdin.isatty():
+                with _screen(workspace, name) as screen:
+                    screen.offer_finding(
+                        gold,
+                        f"{number} of {len(offers)}, by {gold.promoted_from}, in {counted(runs, 'run')}",
+                    )
+            else:
+                entry = gold.model_dump(
+                    include={"title", "body", "severity", "location", "promoted_from"}, exclude_none=True
+                )
+                print(f"# {name}, in {counted(runs, 'run')}\n{as_yaml([entry])}", end="")
+    if offers:
+        print("# To score past runs against new gold: daydream report WORKSPACE --judge model (or offline).")

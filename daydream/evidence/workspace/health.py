@@ -1,0 +1,119 @@
+"""Whether a workspace is sound, what state it is in, and what to do next."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from daydream.errors import DaydreamError
+from daydream.evidence.workspace import results, reviews
+from daydream.evidence.workspace.cases import Case, Manifest
+from daydream.evidence.workspace.store import Workspace
+
+
+@dataclass
+class Health:
+    manifest: Manifest
+    cases: list[Case] = field(default_factory=list)
+    runs: list[results.Run] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """What is corrupt, a sentence each."""
+
+    @property
+    def unfetched(self) -> list[int]:
+        return [entry.number for entry in self.manifest.pull_requests if entry.import_state != "fetched"]
+
+    @property
+    def ready(self) -> list[Case]:
+        return [case for case in self.cases if case.curation.state == "ready"]
+
+    @property
+    def state(self) -> str:
+        states = {case.curation.state for case in self.cases}
+        tests = {
+            "corrupt": self.faults,
+            "collecting": self.unfetched,
+            "curating": states & {"draft", "unreplayable"},
+            "stale": "stale" in states,
+            "ready": "ready" in states,
+        }
+        return next((state for state, applies in tests.items() if applies), "empty")
+
+    def require_sound(self) -> "Health":
+        if self.faults:
+            raise DaydreamError("The workspace is corrupt.\n  " + "\n  ".join(self.faults))
+        return self
+
+
+def is_legacy(case: Case) -> bool:
+    """Whether ``upgrade`` has something to repair that needs no git history."""
+    snapshot = case.snapshot
+    if snapshot.status == "unreplayable":
+        return case.schema_version < Case.VERSION or case.curation.state == "draft"
+    return case.schema_version < Case.VERSION or snapshot.requested_base_sha is None
+
+
+def examine(workspace: Workspace) -> Health:
+    """Read everything that the manifest names, and check the digests. Nothing is written."""
+    health = Health(manifest := workspace.manifest())
+    # An import marks its pull request pending before it writes, so its files may be half done.
+    pending = {entry.number for entry in manifest.pull_requests if entry.import_state == "pending"}
+
+    def check_digest(name: str | None, expected: str | None, number: int) -> None:
+        try:
+            with workspace.path(name or "").open("rb") as file:
+                cause = "has changed" if hashlib.file_digest(file, "sha256").hexdigest() != expected else None
+        except (OSError, DaydreamError):
+            cause = "is missing"
+        if cause and number not in pending:
+            health.faults.append(f"{name} {cause}; restore it, or run `import-prs --pr {number} --refresh`.")
+
+    for pull in manifest.pull_requests:
+        if pull.import_state == "fetched":
+            check_digest(pull.import_file, pull.import_sha256, pull.number)
+    indexed = [entry.case_id for entry in manifest.cases]
+    if len(set(indexed)) < len(indexed):
+        health.faults.append("benchmark.yaml lists a case twice; keep one.")
+    for entry in manifest.cases:
+        try:
+            health.cases.append(case := workspace.case(entry.case_id))
+        except DaydreamError as error:
+            health.faults.append(str(error))
+            continue
+        if case.snapshot.status == "ready":
+            check_digest(case.snapshot.bundle_file, case.snapshot.bundle_sha256, entry.pr_number)
+        if case.schema_version == Case.VERSION and any(
+            gold.finding_id != reviews.finding_id(case.case_id, gold.defect())
+            for gold in case.curation.findings
+        ):
+            health.faults.append(
+                f"{entry.case_file} has a finding that does not match its id, as after an edit by hand; "
+                "run `upgrade` to accept the edit."
+            )
+    excused = tuple(f"pr-{number:06}-" for number in pending)
+    for path in sorted(workspace.path("cases").glob("[!.]*")):
+        if path.name.removesuffix(".yaml") not in indexed and not path.name.startswith(excused):
+            health.faults.append(f"cases/{path.name} is not listed in benchmark.yaml; move it away.")
+    try:
+        health.runs = results.ledger(workspace).runs
+    except DaydreamError as error:
+        health.faults.append(str(error))
+    return health
+
+
+def next_step(health: Health, folder: str) -> str:
+    """The command to run next, with its reason."""
+    command = f"daydream benchmark {{}} {folder.replace('{', '{{').replace('}', '}}')}".format
+    finished = {run.mode for run in health.runs if run.state in ("complete", "cleaned")}
+    if health.unfetched:
+        numbers = " ".join(f"--pr {number}" for number in health.unfetched)
+        return f"{command('import-prs')} {numbers}   (their import did not finish)"
+    if health.state == "empty":
+        return f"{command('import-prs')} --since 90d --limit 20"
+    if health.state != "ready":
+        return command("curate")
+    if health.runs and health.runs[-1].state == "running":
+        return f"{command('run')} with the same options   (it resumes the last run, which did not finish)"
+    if "benchmark" in finished:
+        return f"daydream report {folder}"
+    if "oracle" in finished:
+        return f"{command('run')} --label NAME"
+    return f"{command('run')} --oracle   (or without Docker: --local --command CMD)"

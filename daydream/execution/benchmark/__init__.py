@@ -1,0 +1,1 @@
+"""`daydream benchmark`: import pull requests, freeze them, and run reviewers on them."""

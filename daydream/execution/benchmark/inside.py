@@ -1,0 +1,107 @@
+"""The programs that run in containers. They need only the standard library and httpx."""
+
+import json
+import os
+import shutil
+import sys
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from daydream.evidence.workspace import reviews
+from daydream.execution import process
+from daydream.execution.benchmark import gate
+from daydream.execution.git import git
+from daydream.support.files import write_json
+
+LAUNCH = ["python3", "-I", "/opt/daydream"]
+"""What starts ``main`` in a container, leaving no trace in the environment of a user's own program."""
+
+
+def check_out(bundle: Path, folder: Path) -> None:
+    """A repository with the branches ``base`` and ``head``, and no remote or other history."""
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "--quiet", "--template=")
+    git(folder, "fetch", "--quiet", "--no-write-fetch-head", bundle, "refs/heads/*:refs/heads/*")
+    git(folder, "checkout", "--quiet", "head")
+
+
+def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
+    """Review a task's snapshot. A failed review leaves an account of itself, and no ``review.json``."""
+    from daydream.execution.review.profile import load_profile
+    from daydream.execution.review.reviewing import review_checkout
+    from daydream.execution.review.settings import Backend
+
+    brief = json.loads((task / "task.json").read_bytes())
+    backend = Backend(**brief["backend"], api_key=os.environ.get("DAYDREAM_REVIEW_API_KEY"))
+    check_out(task / "repository.bundle", checkout)
+    started_at, started = datetime.now(UTC), time.monotonic()
+    with process.deferring_signals() as cancel:
+        profile = load_profile(task / "prompts") if (task / "prompts").exists() else None
+        outcome = review_checkout(
+            checkout, "base", "head", backend, profile, pr_text=brief["text"], cancel=cancel
+        )
+    account = {
+        "error": outcome.error,
+        "model": outcome.model,
+        "prompt": outcome.prompt,
+        "release": outcome.release,
+        "reviewer": outcome.reviewer,
+        "started_at": started_at.isoformat(),
+        "duration_s": round(time.monotonic() - started, 3),
+        "usage": {
+            name: getattr(outcome.usage, name)
+            for name in ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
+        },
+    }
+    if len(outcome.findings) > reviews.MAX_FINDINGS:
+        account["error"] = (
+            f"The review has {len(outcome.findings)} findings; at most {reviews.MAX_FINDINGS} are judged."
+        )
+    write_json(logs / "account.json", account, 0o644)
+    write_json(logs / "trajectory.json", outcome.trajectory, 0o644)
+    if not account["error"]:
+        found = [{name: getattr(finding, name) for name in reviews.CONTENT} for finding in outcome.findings]
+        fitted = map(reviews.fitted, found)
+        write_json(artifacts / "review.json", reviews.review_of(brief["key"], fitted), 0o644)
+
+
+def _verify() -> None:
+    from daydream.execution.benchmark.verifier import model_judge, verify
+    from daydream.judging.client import Settings
+
+    brief = json.loads(Path("/tests/verifier-metadata.json").read_bytes())
+    gold = json.loads(Path("/tests/golden-review.json").read_bytes())
+    os.environ["DAYDREAM_JUDGE_PROMPTS"] = "/tests"
+    settings = Settings(**brief["judge"], api_key=os.environ.get("DAYDREAM_JUDGE_API_KEY"))
+    gate.attach(settings.base_url)
+    verify(
+        Path("/logs/artifacts/review.json"), brief["key"], gold, model_judge(settings), Path("/logs/verifier")
+    )
+
+
+def main(words: Sequence[str]) -> str | None:
+    """The exit status: nothing, or a sentence."""
+    match words:
+        case ["review"]:
+            gate.attach(json.loads(Path("/task/task.json").read_bytes())["backend"]["base_url"])
+            review(Path("/task"), Path("/workspace/repo"), Path("/logs/artifacts"), Path("/logs/agent"))
+        case ["review-here", task, trial]:
+            review(
+                Path(task), Path(task, "repo"), Path(trial, "artifacts/logs/artifacts"), Path(trial, "agent")
+            )
+        case ["verify"]:
+            _verify()
+        case ["gate", *allowed]:
+            gate.serve(allowed)
+        case ["probe-gate"]:
+            gate.serve_probe()
+        case ["probe", *programs]:
+            missing = [name for name in programs if not shutil.which(name)]
+            return f"the base image lacks {', '.join(missing)}" if missing else gate.probe()
+    return None
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

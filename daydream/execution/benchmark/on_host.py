@@ -1,0 +1,92 @@
+"""A run's trials without Docker: the reviewer runs on this machine, and could read the gold if it looked."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from daydream.evidence.model import from_frames
+from daydream.evidence.redaction import redact
+from daydream.evidence.workspace import results, reviews
+from daydream.evidence.workspace.cases import Case
+from daydream.evidence.workspace.results import Attempt, Run
+from daydream.execution import process
+from daydream.execution.benchmark import dataset, inside, verifier
+from daydream.execution.benchmark.plan import Plan, Record
+from daydream.execution.benchmark.profile import NEVER_FOR_REVIEWERS
+from daydream.judging.matching import match
+from daydream.judging.reward import Entry
+from daydream.support.files import write_atomic, write_json
+
+
+def run_trials(
+    plan: Plan, run: Run, ended: list[Attempt], record: Record, cancel: process.Interruption
+) -> None:
+    done = {(attempt.case_id, attempt.attempt) for attempt in ended}
+    with ThreadPoolExecutor(plan.concurrency) as pool:
+        trials = [
+            pool.submit(_trial, plan, run, case, number, cancel)
+            for number in range(1, plan.attempts + 1)
+            for case in plan.cases
+            if (case.case_id, number) not in done
+        ]
+        try:
+            for trial in as_completed(trials):
+                record([attempt] if (attempt := trial.result()) else [])
+        except BaseException:
+            cancel.set()
+            raise
+
+
+def _trial(plan: Plan, run: Run, case: Case, number: int, cancel: process.Interruption) -> Attempt | None:
+    if cancel.is_set():
+        return None
+    key, gold, error = reviews.task_key(case.case_id), case.gold(), None
+    folder = plan.workspace.path(f"{run.job}/{key}__{number}")
+    shutil.rmtree(folder, ignore_errors=True)
+    plan.workspace.folder(f"{run.job}/{folder.name}")
+    if plan.oracle:
+        write_json(folder / results.REVIEW, reviews.review_of(key, gold))
+    else:
+        error = _review(plan, case, folder, cancel)
+    if cancel.is_set():
+        return None
+    judge = verifier.model_judge(plan.profile.judge) if plan.profile.judge else _offline_judge
+    reward = verifier.verify(folder / results.REVIEW, key, gold, judge, folder / "verifier")
+    return results.read_attempt(folder, case.case_id, number, reward, error)
+
+
+def _review(plan: Plan, case: Case, trial: Path, cancel: process.Interruption) -> str | None:
+    """Review in a folder away from the workspace. The result is why the reviewer did not end well."""
+    backend = plan.profile.backend
+    variables = {name: value for name, value in os.environ.items() if not NEVER_FOR_REVIEWERS.fullmatch(name)}
+    variables |= {"DAYDREAM_REVIEW_API_KEY": backend.api_key} if backend.api_key else {}
+    with tempfile.TemporaryDirectory(prefix="daydream-case-", ignore_cleanup_errors=True) as task:
+        for name, data in dataset.reviewer_files(plan.workspace, case, plan.profile).items():
+            write_atomic(
+                Path(task, name), data.read_bytes() if isinstance(data, Path) else data, durable=False
+            )
+        command = [sys.executable, "-P", "-m", inside.__name__, "review-here", task, str(trial)]
+        finished = process.run(command, env=variables, timeout=backend.timeout, cancel=cancel, grace=5)
+    if finished.stopped == "timeout":
+        shutil.rmtree(trial / "agent", ignore_errors=True)  # its account says only that it was stopped
+        return f"The reviewer gave no answer within {backend.timeout:g} seconds; mend it, or raise --timeout."
+    return None if finished.ok else redact(finished.complaint(), backend.secrets)
+
+
+def _offline_judge(findings: Sequence[Entry], gold: Sequence[Entry]) -> dict[str, Any]:
+    evidence = from_frames(
+        runs=pl.DataFrame([{"run_id": "run", "case_id": "case", "finding_count": len(findings)}]),
+        findings=pl.DataFrame(
+            [{**row, "run_id": "run", "finding_id": row["candidate_id"]} for row in findings]
+        ),
+        gold=pl.DataFrame([{**row, "case_id": "case", "gold_id": row["finding_id"]} for row in gold]),
+    )
+    edges = match(evidence).matches.select("gold_id", candidate_id="finding_id", reasoning="reason")
+    return {"verdicts": edges.with_columns(match=True, confidence=1.0).to_dicts()}

@@ -1,0 +1,60 @@
+"""The score of one review against one case's gold. Imports only the standard library and ``pairing``."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from daydream.judging.pairing import one_to_one
+from daydream.judging.pairs import is_edge
+
+Entry = Mapping[str, Any]
+
+
+def ratio(part: float, whole: float) -> float:
+    """In ``reward.json`` and the objective, nothing out of nothing is 1. People are shown n/a instead."""
+    return part / whole if whole else 1.0
+
+
+def rates(tp: int, fp: int, fn: int) -> dict[str, float]:
+    return {
+        "precision": ratio(tp, tp + fp),
+        "recall": ratio(tp, tp + fn),
+        "f1": ratio(2 * tp, 2 * tp + fp + fn),
+    }
+
+
+def score(
+    findings: Sequence[Entry] | None, gold: Sequence[Entry], verdicts: Sequence[Entry]
+) -> tuple[dict[str, float], dict[str, Any]]:
+    """The content of ``reward.json`` and of ``reward-details.json``.
+
+    ``findings`` is None for a review that is missing or not valid: it misses all the gold, and fails a
+    clean case, so that it never does better than silence.
+    """
+    candidates = [finding["candidate_id"] for finding in findings or ()]
+    required = [entry["finding_id"] for entry in gold if not entry.get("optional")]
+    edges = sorted(filter(is_edge, verdicts), key=lambda edge: (-edge["confidence"], edge["candidate_id"]))
+    pairing = one_to_one(
+        [(edge["candidate_id"], edge["gold_id"]) for edge in edges],
+        optional={entry["finding_id"] for entry in gold if entry.get("optional")},
+    )
+    false = sorted(set(candidates) - {*pairing.matched, *pairing.excused})
+    missed = sorted(set(required) - set(pairing.matched.values()))
+    counts = {"tp": len(pairing.matched), "fp": len(false), "fn": len(missed)}
+    shares = rates(**counts) if findings is not None else {"precision": 0.0, "recall": 0.0, "f1": 0.0}
+    reward = {
+        "reward": shares["f1"],
+        **counts,
+        **shares,
+        "gold_count": len(required),
+        "candidate_count": len(candidates),
+        "clean_task": int(not required),
+        "clean_pass": int(not required and not false and findings is not None),
+        "verifier_error": 0,
+    }
+    matches = sorted((entry, finding) for finding, entry in pairing.matched.items())
+    return reward, {
+        "verdicts": list(verdicts),
+        "matches": [{"gold_id": entry, "candidate_id": finding} for entry, finding in matches],
+        "unmatched_gold": missed,
+        "unmatched_candidates": false,
+    }
