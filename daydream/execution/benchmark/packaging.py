@@ -22,6 +22,12 @@ _LIBRARIES = (
 )
 _LEFT_OUT = {"__pycache__", "_bundled"}
 DEFAULT_BASE = Path(__file__).with_name("base.Dockerfile")
+# The live check, and not the build, says what a base image lacks.
+_STEPS = """USER root
+ENTRYPOINT []
+COPY code /opt/daydream
+RUN python3 -m compileall -qq /opt/daydream; true
+"""
 _ENTRY = (
     b"import sys\n\nfrom daydream.execution.benchmark.inside import main\n\nsys.exit(main(sys.argv[1:]))\n"
 )
@@ -77,6 +83,4 @@ def build_context(code: dict[str, bytes], base_image: str | None) -> dict[str, b
     for name in _LIBRARIES:
         files |= _installed(name)
     base = f"FROM {base_image}\n" if base_image else DEFAULT_BASE.read_text()
-    steps = "USER root\nENTRYPOINT []\nCOPY code /opt/daydream\n"
-        "RUN python3 -m compileall -qq /opt/daydream; true\n"
-    return {f"code/{name}": data for name, data in files.items()} | {"Dockerfile": (base + steps).encode()}
+    return {f"code/{name}": data for name, data in files.items()} | {"Dockerfile": (base + _STEPS).encode()}
