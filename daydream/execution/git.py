@@ -94,7 +94,8 @@ def output(
     if not result.ok:
         causes = {"timeout": "it took too long", "overflow": "it printed more than 256 MB"}
         cause = causes.get(result.stopped or "") or result.complaint().rstrip(".")
-        raise GitError(f"`git {arguments[0]}` failed in {folder}: {cause}.")
+        name = next(word for word in map(str, arguments) if not word.startswith("-") and "=" not in word)
+        raise GitError(f"`git {name}` failed in {folder}: {cause}.")
     return result.stdout
 
 

@@ -1,0 +1,70 @@
+"""A git diff, as its files and the lines that its hunks cover."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+from daydream.evidence.redaction import PRIVATE_KEY, redact
+
+_HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_NAMED = re.compile(r"^(?:rename to |copy to )(.+)$", re.MULTILINE)
+_ESCAPE = re.compile(rb'\\(?:[0-3][0-7]{2}|[abtnvfr"\\])')
+NEAR = 3
+"""A line this close to a hunk counts as part of the change."""
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    text: str
+    hunks: tuple[range, ...]
+    """The lines of the new file that each hunk shows."""
+    lines_changed: int
+    binary: bool
+
+    def nearest(self, line: int) -> int | None:
+        """The shown line closest to ``line``, or None when none is near."""
+        shown = (min(max(line, hunk[0]), hunk[-1]) for hunk in self.hunks if hunk)
+        closest = min(shown, key=lambda candidate: abs(candidate - line), default=None)
+        return closest if closest is not None and abs(closest - line) <= NEAR else None
+
+
+def parse_diff(text: str) -> list[FileDiff]:
+    """The files of a diff with the prefixes ``a/`` and ``b/``. A file that changed its type appears once."""
+    sections: dict[str, str] = {}
+    for section in re.split(r"^(?=diff --git )", text, flags=re.MULTILINE)[1:]:
+        path = _path(section.partition("\n@@ ")[0])
+        sections[path] = sections.get(path, "") + section
+    return [_file(path, section) for path, section in sections.items()]
+
+
+def _file(path: str, text: str) -> FileDiff:
+    header, _, body = text.partition("\n@@ ")
+    hunks = tuple(range(int(start), int(start) + int(count or 1)) for start, count in _HUNK.findall(text))
+    binary = "\nBinary files " in header or "\nGIT binary patch" in header
+    return FileDiff(path, text, hunks, body.count("\n+") + body.count("\n-"), binary)
+
+
+def _path(header: str) -> str:
+    if named := _NAMED.search(header):
+        return _unquoted(named[1])
+    # Without a rename both names are equal, so the second half of the line is one of them.
+    names = header.partition("\n")[0].removeprefix("diff --git ")
+    return _unquoted(names[len(names) // 2 + 1 :]).removeprefix("b/")
+
+
+def _unquoted(name: str) -> str:
+    if not name.startswith('"'):
+        return name
+    raw = _ESCAPE.sub(lambda match: codecs.escape_decode(match[0])[0], name[1:-1].encode())
+    return raw.decode(errors="replace")
+
+
+def redact_diff(text: str, secrets: tuple[str, ...] = ()) -> str:
+    """Redact a diff, and keep its number of lines and their signs, so that it still parses."""
+
+    def without_key(match: re.Match[str]) -> str:
+        signs = (line[:1] for line in match[0].split("\n")[1:])
+        return "\n".join(f"{sign}[REDACTED_PEM_KEY]" for sign in ("", *signs))
+
+    return redact(re.sub(PRIVATE_KEY, without_key, text), secrets)

@@ -1,0 +1,102 @@
+"""What a review came to, and the files under ``deep/`` that record it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from daydream.evidence.formats.findings import Finding, Usage
+from daydream.evidence.formats.trajectory import Recording, total_usage
+
+_PARTS = {
+    "exploration": "Exploration",
+    "intent": "Stating the intent",
+    "deep": "The review",
+    "all": "The review",
+}
+
+
+@dataclass
+class Outcome:
+    recording: Recording
+    reviewer: str
+    release: str
+    model: str | None
+    prompt: str
+    """The profile's fingerprint, or what a command calls its prompt."""
+    overview: str | None = None
+    assigned: dict[str, list[str]] = field(default_factory=dict)
+    """The files that each stack's reviewer is given."""
+    gaps: dict[str, str] = field(default_factory=dict)
+    """Why a file was not shown whole."""
+    answers: dict[str, str] = field(default_factory=dict)
+    records: dict[str, list[Finding]] = field(default_factory=dict)
+    """The findings of each stack that finished, before merging."""
+    findings: list[Finding] = field(default_factory=list)
+    """They are the whole review only if ``error`` is None."""
+    verdicts: list[dict[str, Any]] | None = None
+    """What merging did with each record. None if it did not run."""
+    recoveries: list[dict[str, Any]] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+    """The cause, by stack or phase."""
+    interrupted: bool = False
+
+    @property
+    def status(self) -> str:
+        if self.interrupted or (self.failures and self.records):
+            return "partial"
+        return "failed" if self.failures else "complete"
+
+    @property
+    def error(self) -> str | None:
+        if self.interrupted:
+            return "The run was interrupted."
+        if not self.failures:
+            return None
+        first, cause = min(self.failures.items())
+        part = _PARTS.get(first) or f"The review of {', '.join(sorted(self.failures))}"
+        return f"{part} failed: {cause}."
+
+    @property
+    def unreviewed(self) -> list[str]:
+        """The files of the stacks that did not finish."""
+        return [path for stack, paths in self.assigned.items() if stack not in self.records for path in paths]
+
+    @property
+    def usage(self) -> Usage:
+        return total_usage(self.recording.turns)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What identifies the run, for whoever finds its trajectory without a manifest."""
+        names = ("reviewer", "release", "model", "prompt", "error")
+        return {name: getattr(self, name) for name in names} | {"review_status": self.status}
+
+    @property
+    def trajectory(self) -> dict[str, Any]:
+        """One redacted ATIF document, with the children embedded."""
+        self.recording.facts |= self.facts
+        return self.recording.whole(partial=self.interrupted)
+
+    def deep_files(self) -> dict[str, Any]:
+        """Text or JSON, by file name. Without ``merged-items.json`` a reader knows there is no result."""
+        files: dict[str, Any] = {"intent.md": f"{self.overview}\n"} if self.overview else {}
+        for stack, findings in self.records.items():
+            files[f"stack-{stack}-review.md"] = self.answers[stack]
+            files[f"stack-{stack}-records.json"] = {"issues": _records(findings), "verdicts": []}
+        if self.verdicts is not None:
+            duplicates = [verdict for verdict in self.verdicts if verdict["verdict"] == "duplicate"]
+            files["merged-items.json"] = {"items": _records(self.findings)}
+            files["dedup-candidates.json"] = {"record_alt_pairs": [], "record_duplicate_pairs": duplicates}
+            files["supervision.json"] = {"verdicts": self.verdicts}
+        if self.failures:
+            files["per-stack-failures.json"] = self.failures
+        files["coverage-stats.json"] = {
+            "assigned": self.assigned,
+            "gaps": self.gaps,
+            "unreviewed": self.unreviewed,
+        }
+        files["recovery.json"] = {"unusable_answers": self.recoveries}
+        return files
+
+
+def _records(findings: list[Finding]) -> list[dict[str, Any]]:
+    return [finding.record(number) for number, finding in enumerate(findings, 1)]

@@ -1,0 +1,1 @@
+"""Run a review and record it."""

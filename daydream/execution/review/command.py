@@ -1,0 +1,102 @@
+"""The ``command`` backend: any program that prints findings JSON or SARIF."""
+
+import json
+import os
+import tempfile
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+from daydream.evidence.formats.findings import Answer, BadAnswer, parse_answer
+from daydream.evidence.formats.sarif import is_sarif, parse_sarif
+from daydream.evidence.formats.trajectory import Agent, Turn
+from daydream.execution import process
+from daydream.execution.git import REPOSITORY_VARIABLES
+from daydream.execution.review.change import Change
+from daydream.execution.review.profile import Profile
+from daydream.execution.review.settings import Backend, Interrupted, ReviewFailed
+from daydream.support.files import MEGABYTE, decode
+
+_MAX_OUTPUT = 64 * MEGABYTE
+_RECORDED_OUTPUT = MEGABYTE
+
+
+def ask_command(
+    agent: Agent, backend: Backend, change: Change, profile: Profile, cancel: threading.Event
+) -> tuple[Answer, str]:
+    """The program's answer, and what it printed. Raises ``ReviewFailed`` or ``Interrupted``."""
+    agent.add("deep", Turn(f"$ {backend.command}", source="user"))
+    with tempfile.TemporaryDirectory(prefix="daydream-command-") as folder:
+        result = process.run(
+            ["/bin/sh", "-c", str(backend.command)],
+            cwd=change.checkout,
+            env=_environment(Path(folder), backend, change, profile),
+            timeout=backend.timeout,
+            cancel=cancel,
+            max_output=_MAX_OUTPUT,
+        )
+    if result.stopped == "cancelled":
+        raise Interrupted
+    agent.finished = True
+    printed = result.stdout[:_RECORDED_OUTPUT].decode(errors="replace")
+    try:
+        answer = _answer(result, backend.timeout)
+    except ReviewFailed as error:
+        agent.add("deep", Turn(printed, error=str(error)))
+        raise
+    answer = replace(answer, model=answer.model or backend.model)
+    agent.add("deep", Turn(printed, model=answer.model, usage=answer.usage))
+    return answer, printed
+
+
+def _environment(folder: Path, backend: Backend, change: Change, profile: Profile) -> dict[str, str]:
+    present = [file.path for file in change.files if (change.checkout / file.path).is_file()]
+    files = {
+        "DAYDREAM_DIFF": ("diff.patch", change.patch),
+        "DAYDREAM_CHANGED_FILES": ("changed-files", b"".join(os.fsencode(path) + b"\0" for path in present)),
+        "DAYDREAM_PR_TEXT": ("pull-request.md", change.description.encode(errors="replace")),
+    }
+    variables = {
+        "DAYDREAM_CHECKOUT": change.checkout,
+        "DAYDREAM_BASE": change.base_sha,
+        "DAYDREAM_HEAD": change.head_sha,
+        "DAYDREAM_PROFILE": profile.folder,
+        "DAYDREAM_REVIEW_MODEL": backend.model,
+        "DAYDREAM_REVIEW_BASE_URL": backend.base_url,
+        "DAYDREAM_REVIEW_API_KEY": backend.api_key,
+        "DAYDREAM_REVIEW_EFFORT": backend.effort,
+    }
+    for variable, (name, content) in files.items():
+        variables[variable] = folder / name
+        (folder / name).write_bytes(content)
+    return {
+        name: value
+        for name, value in backend.environment.items()
+        if name not in REPOSITORY_VARIABLES and not name.startswith("DAYDREAM_JUDGE_")
+    } | {name: str(value) for name, value in variables.items() if value}
+
+
+def _answer(result: process.Finished, timeout: float) -> Answer:
+    if result.stopped == "timeout":
+        raise ReviewFailed(
+            f"the command gave no answer within {timeout:g} seconds; mend it, or raise --timeout"
+        )
+    if result.stopped:
+        raise ReviewFailed(f"the command printed more than {_MAX_OUTPUT // MEGABYTE} MB; have it print less")
+    crash = f"the command ended with status {result.returncode} ({result.complaint(400) or 'no message'})"
+    try:
+        value = json.loads(decode(result.stdout))
+        value = {"findings": value} if isinstance(value, list) else value
+        answer = parse_sarif(value) if is_sarif(value) else parse_answer(value)
+    except (ValueError, RecursionError) as error:
+        if result.returncode and not isinstance(error, BadAnswer):
+            raise ReviewFailed(crash) from error
+        fault = error if isinstance(error, BadAnswer) else f"it is not JSON ({error})"
+        raise ReviewFailed(
+            f"the command's answer cannot be used: {fault if result.stdout.strip() else 'it is empty'}; "
+            "have it print only findings JSON or SARIF on standard output"
+        ) from error
+    # Linters end with 1 to say that they found something. Any other failure may have lost findings.
+    if result.returncode and not (result.returncode == 1 and answer.findings):
+        raise ReviewFailed(crash)
+    return answer

@@ -1,0 +1,33 @@
+"""What the user asked of one run of ``daydream review``."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+from daydream.execution.review.profile import Profile
+from daydream.execution.review.settings import Backend
+
+
+@dataclass(frozen=True)
+class Options:
+    target: Path
+    backend: Backend
+    profile: Profile
+    base: str | None
+    branch: str | None
+    repo: str | None
+    pr_number: int | None
+    shallow: bool
+    confirm: Callable[[str, Event], bool] | None
+    """Asked whether to fix. None stops after the review."""
+    test_command: str | None
+    cleanup: bool
+    findings_out: Path | None
+    trajectory: Path | None
+    archive: bool
+    evaluate: bool
+    dump_folder: Path | None
+    hub_dataset: str | None
+    show: Callable[[str], None]
+    """Given the rendered review."""
