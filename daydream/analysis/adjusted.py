@@ -1,6 +1,6 @@
 """The difference between two sides that ran different cases, holding other things equal.
 
-This is weighted least squares with repositories absorbed, the bias-reduced clustered variance CR2, and
+This is generalised least squares with repositories absorbed, the bias-reduced clustered variance CR2, and
 Satterthwaite's degrees of freedom (Bell and McCaffrey; Pustejovsky and Tipton). Nothing here is larger than
 runs by columns, so thousands of pull requests and repositories cost little.
 """
@@ -10,18 +10,14 @@ import numpy as np
 from daydream.analysis.design import SIZE, dense
 from daydream.analysis.intervals import Codes, Flags, Floats
 
+CORRELATION = 0.5
+"""Assumed between reviews of one pull request. It sets their weights; the variance does not rely on it."""
+FEW_DEGREES = 30
+"""Below this many degrees of freedom, a side's cases share their residuals."""
 _MOST_LEVELS = 30
-_SMALL_LEVERAGE = 0.02
-_SERIES = (1 / 2, 3 / 8, 5 / 16, 35 / 128)
-"""Coefficients of (1 - h) ** -0.5. Below ``_SMALL_LEVERAGE`` they are exact to nine digits."""
-_CORRELATION = 0.5
-"""Assumed between reviews of one pull request, for the weights alone. The variance does not rely on it."""
-
-
-def repeat_weights(case: Codes, treated: Flags) -> Floats:
-    """Weights under which a pull request that was reviewed ten times counts for about two, not ten."""
-    cell = dense(case, treated.astype(np.intp))
-    return 1 / (1 + _CORRELATION * (np.bincount(cell)[cell] - 1))
+_SMALL_LEVERAGE = 0.01
+_SERIES = (1 / 2, 3 / 8, 5 / 16)
+"""Coefficients of (1 - h) ** -0.5. Below ``_SMALL_LEVERAGE`` they are exact to eight digits."""
 
 
 def _indicators(codes: Codes, treated: Flags) -> Floats:
@@ -32,28 +28,55 @@ def _indicators(codes: Codes, treated: Flags) -> Floats:
         shared = np.minimum(*(np.bincount(codes[side], minlength=levels) for side in (treated, ~treated)))
         place = np.argsort(np.argsort(-shared, kind="stable"))[codes]
         codes, levels = np.where(place < _MOST_LEVELS, place, _MOST_LEVELS + treated), _MOST_LEVELS + 2
-    return np.asarray(codes[:, None] == np.arange(1, levels), float)
+    return np.asarray(codes == np.arange(1, levels)[:, None], float)
 
 
 def _size_columns(size: Floats) -> Floats:
     missing = np.isnan(size)
-    return np.column_stack([np.where(missing, 0, size), missing] if missing.any() else [size])
+    return np.vstack([np.where(missing, 0, size), missing] if missing.any() else [size])
+
+
+class _Groups:
+    """Consecutive runs that belong together. Runs lie along the last axis of every array."""
+
+    def __init__(self, opens: Flags) -> None:
+        self.starts = np.flatnonzero(opens)
+        self.sizes = np.diff(self.starts, append=len(opens))
+
+    def sums(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self.starts, axis=-1)
+
+    def spread(self, values: Floats) -> Floats:
+        return np.repeat(values, self.sizes, axis=-1)
 
 
 class Regression:
-    """A design, ready for any metric that these runs have. ``usable`` says whether it can be trusted."""
+    """A design, ready for any metric that these runs have. ``usable`` says whether it can be trusted.
+
+    ``counts`` are the denominators of a pooled rate, which weigh its runs. Without them, a pull request's
+    reviews are taken to be correlated, so that ten of them count for about two.
+    """
 
     def __init__(
-        self, treated: Flags, case: Codes, weights: Floats, factors: dict[str, Codes], size: Floats | None
+        self,
+        treated: Flags,
+        case: Codes,
+        factors: dict[str, Codes],
+        size: Floats | None,
+        counts: Floats | None,
     ) -> None:
         tenant = factors.get("tenant", np.zeros(len(case), np.intp))
         self._order = order = np.lexsort((case, tenant))
-        self._treated, self._root = treated[order], np.sqrt(weights[order])
+        self._treated = treated[order]
         new_tenant = np.diff(tenant[order], prepend=-1) != 0
-        new_cluster = new_tenant | (np.diff(case[order], prepend=-1) != 0)
-        self._tenant_starts, self._starts = np.flatnonzero(new_tenant), np.flatnonzero(new_cluster)
-        self._tenant, self._cluster = np.cumsum(new_tenant) - 1, np.cumsum(new_cluster) - 1
-        self._level = self._root / np.sqrt(np.add.reduceat(weights[order], self._tenant_starts))[self._tenant]
+        self._tenants = _Groups(new_tenant)
+        self._clusters = _Groups(new_tenant | (np.diff(case[order], prepend=-1) != 0))
+        self._root = None if counts is None else np.sqrt(counts[order])
+        reviews = self._clusters.sizes
+        self._shrink = (1 - np.sqrt((1 - CORRELATION) / (1 + (reviews - 1) * CORRELATION))) / reviews
+        constant = self._whiten(np.ones(len(case)))
+        self._tenant_norms = np.sqrt(self._tenants.sums(constant**2))
+        self._level = constant / self._tenants.spread(self._tenant_norms)
 
         self._blocks = {
             name: _indicators(codes[order], self._treated)
@@ -62,86 +85,103 @@ class Regression:
         }
         if size is not None:
             self._blocks[SIZE] = _size_columns(size[order])
-        weighted = np.column_stack([*self._blocks.values(), self._treated]) * self._root[:, None]
-        within = self._absorb(weighted / np.maximum(np.linalg.norm(weighted, axis=0), 1e-300))
-        others, effect = within[:, :-1], self._absorb(weighted[:, -1:])[:, 0]
-        spread, directions = np.linalg.eigh(others.T @ others)
+        columns = self._whiten(np.vstack([*self._blocks.values(), self._treated], dtype=float))
+        norms = np.maximum(np.linalg.norm(columns[:-1], axis=1), 1e-300)
+        columns = self._absorb(columns)
+        others, effect = columns[:-1] / norms[:, None], columns[-1]
+        spread, directions = np.linalg.eigh(others @ others.T)
         rotation = directions[:, spread > 1e-10] / np.sqrt(spread[spread > 1e-10])
-        self._others = others @ rotation
-        self._to_coefficients = (
-            rotation / np.maximum(np.linalg.norm(weighted[:, :-1], axis=0), 1e-300)[:, None]
-        )
-        effect = effect - self._others @ (self._others.T @ effect)
+        others, self._to_coefficients = rotation.T @ others, rotation / norms[:, None]
+        effect = effect - (others @ effect) @ others
 
         information = float(effect @ effect)
         self.usable, self.degrees_of_freedom = False, 0.0
         if information > 1e-8:
             self._contrast = effect / information
-            self._basis = np.column_stack([self._others, effect / np.sqrt(information)])
+            # A cluster lies inside one repository, so all the absorbed columns act on it as a single one.
+            self._basis = np.vstack([others, effect / np.sqrt(information), self._level])
             self._prepare_variance(1 / information)
 
-    def _absorb(self, columns: Floats) -> Floats:
-        """Weighted columns, less their repository's mean."""
-        level = self._level[:, None]
-        return columns - level * np.add.reduceat(level * columns, self._tenant_starts)[self._tenant]
+    def _whiten(self, values: Floats) -> Floats:
+        if self._root is not None:
+            return values * self._root
+        return values - self._clusters.spread(self._shrink * self._clusters.sums(values))
+
+    def _absorb(self, values: Floats) -> Floats:
+        """Whitened values, less their repository's mean."""
+        return values - self._level * self._tenants.spread(self._tenants.sums(self._level * values))
 
     def _prepare_variance(self, true_variance: float) -> None:
-        # A cluster lies inside one repository, so all the absorbed columns act on it as a single one.
-        columns = np.column_stack([self._basis, self._level])
-        self._corrected = self._correct(columns)
-        loads = np.add.reduceat(columns * self._corrected[:, None], self._starts)
-        own = np.add.reduceat(self._corrected**2, self._starts)
-        explained = (loads**2).sum(axis=1)
-        by_tenant = np.add.reduceat(loads * loads[:, -1:], np.searchsorted(self._starts, self._tenant_starts))
-        shared = loads[:, :-1].T @ loads[:, :-1]
-        mean = float((own - explained).sum())
-        square = (own * (own - 2 * explained)).sum() + (shared**2).sum()
-        square += 2 * (by_tenant[:, :-1] ** 2).sum() + (by_tenant[:, -1] ** 2).sum()
+        self._corrected = self._correct()
+        loads = self._clusters.sums(self._basis * self._corrected)
+        own = self._clusters.sums(self._corrected**2)
+        influence = np.maximum(own - (loads**2).sum(axis=0), 0)
         # When the estimate leans on a case that nothing else can check, no residual shows that case's noise.
-        seen = mean / true_variance
-        if seen > 0.8 and square > 0:
-            self._inflation, self.degrees_of_freedom = 1 / seen, float(mean**2 / square)
-            self.usable = self.degrees_of_freedom >= 2
+        if influence.sum() < 0.8 * true_variance:
+            return
+        self._weights = np.full(len(own), true_variance / influence.sum())
+        self.degrees_of_freedom = self._satterthwaite(own, loads)
+        self.usable = self.degrees_of_freedom >= 2
+        if self.degrees_of_freedom < FEW_DEGREES and self._root is None:
+            self._weights *= self._evened(influence)
+            self.degrees_of_freedom = self._satterthwaite(own, loads)
 
-    def _correct(self, columns: Floats) -> Floats:
+    def _correct(self) -> Floats:
         """The contrast, with each cluster's part multiplied by (I - H) ** -0.5 of that cluster."""
+        basis, clusters = self._basis, self._clusters
         corrected, power = self._contrast.copy(), self._contrast
-        leverage = np.add.reduceat(np.einsum("ij,ij->i", columns, columns), self._starts)
-        if (leverage <= _SMALL_LEVERAGE).any():
-            for coefficient in _SERIES:
-                loads = np.add.reduceat(columns * power[:, None], self._starts)
-                power = np.einsum("ij,ij->i", columns, loads[self._cluster])
-                corrected += coefficient * power
-        sizes = np.where(leverage > _SMALL_LEVERAGE, np.diff(self._starts, append=len(corrected)), 0)
-        for size in np.unique(sizes[sizes > 0]):
-            rows = self._starts[sizes == size][:, None] + np.arange(size)
-            vectors, singular, _ = np.linalg.svd(columns[rows], full_matrices=False)
-            left = 1 - singular**2
+        small = clusters.sums(np.einsum("ij,ij->j", basis, basis)) <= _SMALL_LEVERAGE
+        for coefficient in _SERIES if small.any() else ():
+            power = np.einsum("ij,ij->j", basis, clusters.spread(clusters.sums(basis * power)))
+            corrected += coefficient * power
+        for size in np.unique(clusters.sizes[~small]):
+            rows = clusters.starts[~small & (clusters.sizes == size)][:, None] + np.arange(size)
+            vectors, singular, _ = np.linalg.svd(basis.T[rows], full_matrices=False)
+            left, part = 1 - singular**2, self._contrast[rows]
             gain = np.where(left > 1e-9, np.maximum(left, 1e-9) ** -0.5, 0) - 1
-            part = self._contrast[rows]
-            corrected[rows] = part + np.einsum(
-                "gik,gk->gi", vectors, gain * np.einsum("gik,gi->gk", vectors, part)
-            )
+            along = gain * np.einsum("gik,gi->gk", vectors, part)
+            corrected[rows] = part + np.einsum("gik,gk->gi", vectors, along)
         return corrected
+
+    def _evened(self, influence: Floats) -> Floats:
+        """Factors that give a side's cases an equal say in its variance, unless they hardly bear on it.
+
+        CR2 weighs each residual by its case's influence. Among few cases two or three then decide the
+        variance, and most of what the rest know of the noise is thrown away.
+        """
+        share = self._clusters.sums(self._treated.astype(float)) / self._clusters.sizes
+        factors = np.ones(len(influence))
+        for side in (share == 0, share == 1, (share > 0) & (share < 1)):
+            part = influence[side]
+            if part.sum() > 1e-9 * influence.sum():
+                capped = 1 / np.maximum(part, 0.1 * (part @ part) / part.sum())
+                factors[side] = capped * part.sum() / (capped @ part)
+        return factors
+
+    def _satterthwaite(self, own: Floats, loads: Floats) -> float:
+        own, loads = own * self._weights, loads * np.sqrt(self._weights)
+        explained = (loads**2).sum(axis=0)
+        first_clusters = np.searchsorted(self._clusters.starts, self._tenants.starts)
+        by_tenant = np.add.reduceat(loads * loads[-1], first_clusters, axis=1)
+        square = (own * (own - 2 * explained)).sum() + ((loads[:-1] @ loads[:-1].T) ** 2).sum()
+        square += 2 * (by_tenant[:-1] ** 2).sum() + (by_tenant[-1] ** 2).sum()
+        return float((own - explained).sum() ** 2 / square)
 
     def fit(self, values: Floats) -> tuple[float, float]:
         """The adjusted difference and its variance."""
-        outcome = self._absorb((values[self._order] * self._root)[:, None])[:, 0]
-        residuals = outcome - self._basis @ (self._basis.T @ outcome)
-        scores = np.add.reduceat(self._corrected * residuals, self._starts)
-        return float(self._contrast @ outcome), float(scores @ scores) * self._inflation
+        outcome, basis = self._absorb(self._whiten(values[self._order])), self._basis[:-1]
+        scores = self._clusters.sums(self._corrected * (outcome - (basis @ outcome) @ basis))
+        return float(self._contrast @ outcome), float(self._weights @ scores**2)
 
-    def explain(self, values: Floats, sizes: Floats, difference: float) -> dict[str, float]:
-        """How much of the raw difference each factor accounts for. ``sizes`` weigh the raw means."""
-        values, sizes = values[self._order], sizes[self._order]
-        raw = np.where(
-            self._treated, sizes / sizes[self._treated].sum(), -sizes / sizes[~self._treated].sum()
-        )
-        rest = values - difference * self._treated
-        coefficients = self._to_coefficients @ (self._others.T @ (rest * self._root))
-        parts, start = {}, 0
+    def explain(self, values: Floats, difference: float) -> dict[str, float]:
+        """How much of the raw difference each factor accounts for (Gelbach's decomposition)."""
+        treated, rest = self._treated, values[self._order] - difference * self._treated
+        sizes = np.ones(len(rest)) if self._root is None else self._root**2
+        raw = np.where(treated, sizes / sizes[treated].sum(), -sizes / sizes[~treated].sum())
+        coefficients = self._to_coefficients @ (self._basis[:-2] @ self._whiten(rest))
+        parts = {}
         for name, block in self._blocks.items():
-            fitted = block @ coefficients[start : start + block.shape[1]]
-            parts[name], rest, start = float(raw @ fitted), rest - fitted, start + block.shape[1]
-        means = np.add.reduceat(rest * self._level**2, self._tenant_starts)
-        return parts | {"tenant": float(raw @ means[self._tenant])}
+            fitted, coefficients = coefficients[: len(block)] @ block, coefficients[len(block) :]
+            parts[name], rest = float(raw @ fitted), rest - fitted
+        means = self._tenants.sums(self._whiten(rest) * self._level) / self._tenant_norms
+        return parts | {"tenant": float(self._tenants.sums(raw) @ means)}

@@ -8,20 +8,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from daydream.analysis import judges, sentences
+from daydream.analysis import sentences
 from daydream.analysis.accuracy import reviews_only
 from daydream.analysis.counting import ONE_TO_ONE
 from daydream.analysis.design import Covariates
 from daydream.analysis.effects import Study
 from daydream.analysis.intervals import Codes
 from daydream.analysis.labels import as_text, find_value, noun, short
-from daydream.analysis.measures import Measure, Measurer
-from daydream.analysis.metrics import BASES
+from daydream.analysis.measures import Measure
+from daydream.analysis.metrics import BASES, OUTCOME_RATES
+from daydream.analysis.phrases import Setting
+from daydream.analysis.sides import measured
 from daydream.analysis.verdicts import CONFOUNDED, INCONCLUSIVE, TOO_FEW, Result, decide
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, only_runs
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
-from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE, SIDE_MODES
+from daydream.evidence.vocabulary import SIDE_MODES
 from daydream.support.formats import listed
 
 COLUMNS: Mapping[str, pl.DataType] = {
@@ -43,7 +45,7 @@ _CASE_NOUNS = {"review": "pull request", "task": "task"}
 class Comparison:
     """The verdict on each metric, the strongest evidence first and cost last."""
 
-    setting: sentences.Setting
+    setting: Setting
     results: list[Result]
     judging: tuple[str, ...] = ()
     """How the judges were chosen."""
@@ -72,6 +74,10 @@ class Comparison:
         if decided := verdicts - {CONFOUNDED, INCONCLUSIVE, TOO_FEW}:
             return decided.pop() if len(decided) == 1 else "mixed"
         return next((verdict for verdict in (CONFOUNDED, INCONCLUSIVE) if verdict in verdicts), TOO_FEW)
+
+    @property
+    def headline(self) -> str:
+        return sentences.headline(self.results, self.setting) if self.results else self.sentences[0]
 
     @cached_property
     def sentences(self) -> list[str]:
@@ -139,7 +145,7 @@ class Comparer:
         baseline, candidate = (columns[side] for side in sides)
         both = pl.concat([baseline, candidate])
         kinds = both["run_kind"].unique()
-        setting = sentences.Setting(
+        setting = Setting(
             by,
             *values,
             _CASE_NOUNS.get(kinds[0], "case") if len(kinds) == 1 else "case",
@@ -150,27 +156,16 @@ class Comparer:
 
 
 def _speaks(measure: Measure, side: Codes) -> bool:
-    has = ~np.isnan(measure.numerator[side]) & (measure.denominator[side] > 0)
-    return bool(
-        has.any()
-        or measure.unscored[side].any()
-        or (measure.metric.basis == "gold" and not np.isnan(measure.numerator[side]).all())
-    )
+    """Whether a side has, or should have had, a value. Finding nothing is one; settling nothing is not."""
+    has = ~np.isnan(measure.numerator[side])
+    if measure.metric.name in OUTCOME_RATES:
+        has &= measure.denominator[side] > 0
+    return bool(has.any() or measure.unscored[side].any())
 
 
 def _usual(column: pl.Series) -> str:
     values = sorted(column.drop_nulls().unique())
     return listed([short(column.name, value) for value in values], most=2)
-
-
-@dataclass(frozen=True)
-class Request:
-    """The runs of a baseline and a candidate that a user named, measured on common ground."""
-
-    comparer: Comparer
-    values: tuple[str | None, str | None]
-    sides: tuple[Codes, Codes]
-    judging: list[str]
 
 
 def _names(given: str | Iterable[str] | None) -> list[str]:
@@ -193,62 +188,6 @@ def two_sides(
     return evidence if keep.all() else only_runs(evidence, evidence.runs["run_id"].filter(keep)), values
 
 
-def request(
-    evidence: Evidence,
-    by: str,
-    baseline: Any,
-    candidate: Any,
-    metrics: Sequence[str],
-    judge: str | None,
-    counting: str,
-    lower_is_better: Sequence[str],
-) -> Request:
-    evidence, values = two_sides(evidence, by, baseline, candidate)
-    wants_scores = judge == OFFLINE and not metrics or set(metrics) & set(DIMENSIONS)
-    if wants_scores and judge in (None, OFFLINE) and not judges.choose_judge(evidence, "assess", judge):
-        from daydream.judging.assessing import assess
-
-        evidence = assess(evidence, OFFLINE)
-    column = as_text(evidence.runs, by)
-    first, second = (np.flatnonzero(column.eq_missing(value).to_numpy()) for value in values)
-    measurer = Measurer(
-        evidence, judge, counting, [evidence.runs["run_id"][side] for side in (first, second)]
-    )
-    measures = measurer.measure(metrics or [name for name in measurer.usual() if name != by], lower_is_better)
-    if absent := [name for name in metrics if name not in {measure.metric.name for measure in measures}]:
-        present = [measure.metric.name for measure in measurer.measure(measurer.usual())]
-        remedy = f"they have {listed(present, most=12)}" if present else "they have no metric at all"
-        under = f" from the judge {judge}" if judge else ""
-        raise DaydreamError(f"These runs have no {listed(absent)}{under}; {remedy}.")
-    for measure in measures:
-        _check_common_ground(evidence, measure, by, values, (first, second))
-    return Request(Comparer(evidence.runs, measures), values, (first, second), measurer.notes)
-
-
-def _check_common_ground(
-    evidence: Evidence, measure: Measure, by: str, values: Sequence[str | None], sides: Sequence[Codes]
-) -> None:
-    """Refuse a metric when one side was scored only by another judge, or against other gold."""
-    job = "match" if measure.metric.basis == "gold" else "assess"
-    for value, side in zip(values, sides, strict=True):
-        if not measure.judge or not measure.unjudged[side].all():
-            continue
-        ids = evidence.runs["run_id"][side].implode()
-        others = sorted(
-            judges.judged_runs(evidence, job).filter(pl.col("run_id").is_in(ids))["judge"].unique()
-        )
-        if others:
-            how = (
-                "against other gold"
-                if measure.judge in others
-                else f"by {listed(others)}, not by the judge {measure.judge}"
-            )
-            raise DaydreamError(
-                f"The runs of {noun(by)} {short(by, value)} were scored {how}, so the two sides cannot be "
-                f"compared on {measure.metric.name}; score both with one judge, such as --judge offline."
-            )
-
-
 def comparison(
     evidence: Evidence,
     by: str,
@@ -263,15 +202,16 @@ def comparison(
 ) -> Comparison:
     """``compare`` on selected evidence, with its sentences and notes."""
     names = _names(metrics)
-    asked = request(evidence, by, baseline, candidate, names, judge, counting, _names(lower_is_better))
-    compared = [measure.metric.name for measure in asked.comparer.measures]
+    evidence, values = two_sides(evidence, by, baseline, candidate)
+    sides = measured(evidence, by, values, names, judge, counting, _names(lower_is_better))
+    compared = [measure.metric.name for measure in sides.measures]
     for name, size in (effects or {}).items():
         if name not in compared:
             raise unknown_name("compared metric", name, compared)
         if not 0 < size < np.inf:
             raise DaydreamError(f"The effect to look for in {name} is {size}; give a size above 0.")
-    found = asked.comparer.compare(
-        by, asked.values, asked.sides, keep_empty=bool(names), wanted=effects, judging=asked.judging
+    found = Comparer(sides.runs, sides.measures).compare(
+        by, values, sides.rows, keep_empty=bool(names), wanted=effects, judging=sides.judging
     )
     if not found.results:
         raise DaydreamError(
@@ -326,19 +266,18 @@ def cases_won_and_lost(
     lower_is_better: str | Iterable[str] = (),
 ) -> pl.DataFrame:
     """Each case that both sides ran, the candidate's largest win first."""
-    asked = request(evidence, by, baseline, candidate, [metric], judge, counting, _names(lower_is_better))
-    (measure,), runs = asked.comparer.measures, asked.comparer.runs
-    study = asked.comparer.study(by, *asked.sides)
+    evidence, values = two_sides(evidence, by, baseline, candidate)
+    sides = measured(evidence, by, values, [metric], judge, counting, _names(lower_is_better))
+    (measure,), runs, comparer = sides.measures, sides.runs, Comparer(sides.runs, sides.measures)
+    study = comparer.study(by, *sides.rows)
     pairs = study.pairs(*study.plan_for(measure))
-    totals = [pl.Series(values, dtype=NUMBER) for values in pairs.totals(measure)]
+    totals = [pl.Series(total, dtype=NUMBER) for total in pairs.totals(measure)]
     # With nothing to find and nothing reported, a review of a clean case is perfect.
     blank = 1.0 if metric == "f1" else None
     table = pl.DataFrame({"case": pl.Series(pairs.cases, dtype=COUNT)}).with_columns(
         baseline=(totals[0] / totals[1]).fill_nan(blank), candidate=(totals[2] / totals[3]).fill_nan(blank)
     )
-    runs = runs.select(
-        "run_id", "case_id", "title", case=pl.Series(asked.comparer.covariates.case, dtype=COUNT)
-    )
+    runs = runs.select("run_id", "case_id", "title", case=pl.Series(comparer.covariates.case, dtype=COUNT))
     table = table.join(runs.group_by("case").agg(pl.col("case_id", "title").min()), on="case")
     for name, rows in zip(("baseline_runs", "candidate_runs"), pairs.rows, strict=True):
         table = table.join(runs[rows].group_by("case").agg(pl.col("run_id").alias(name)), on="case")

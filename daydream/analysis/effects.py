@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from daydream.analysis.adjusted import Regression, repeat_weights
+from daydream.analysis.adjusted import Regression
 from daydream.analysis.design import SIZE, SIZES, Covariates, Plan, distinct, overlap, plan
 from daydream.analysis.intervals import MIN_CASES, Codes, Estimate, Flags, binary_allowance, is_binary
 from daydream.analysis.measures import Measure
@@ -22,6 +22,8 @@ class Side:
     scored: int
     unscored: int
     unjudged: int
+    stale: int
+    """Those of the unjudged that were scored against other gold."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Effect:
     adjusted_for: tuple[str, ...] = ()
     gap: dict[str, float] = field(default_factory=dict)
     """How much of the raw difference each thing adjusted for explains."""
+
+    @property
+    def mostly_unscored(self) -> bool:
+        """What is left when most of a side's runs could not be scored is no sample of anything."""
+        return any(side.unscored > side.scored for side in (self.baseline, self.candidate))
 
     @property
     def raw_difference(self) -> float | None:
@@ -101,10 +108,7 @@ class Study:
             effect = self._paired(effect, measure, self.pairs(chosen, has), scale)
         elif min(baseline.cases, candidate.cases) >= MIN_CASES:
             effect = self._adjusted(effect, measure, chosen, counts, scale)
-        # What is left when most runs could not be scored is no sample of anything.
-        if any(side.unscored > side.scored for side in (baseline, candidate)):
-            return replace(effect, estimate=None)
-        return effect
+        return replace(effect, estimate=None) if effect.mostly_unscored else effect
 
     def _side(self, measure: Measure, rows: Codes, scored: Codes, counted: Codes) -> Side:
         total = measure.denominator[counted].sum()
@@ -114,6 +118,7 @@ class Study:
             len(scored),
             int(measure.unscored[rows].sum()),
             int(measure.unjudged[rows].sum()),
+            0 if measure.stale is None else int(measure.stale[rows].sum()),
         )
 
     def _paired(self, effect: Effect, measure: Measure, pairs: Pairs, scale: float) -> Effect:
@@ -148,7 +153,7 @@ class Study:
         if measure.metric.unit != "count" and is_binary(values):
             variance += binary_allowance(*cases)
         estimate = Estimate.of(difference, variance, regression.degrees_of_freedom, min(cases), scale)
-        gap = regression.explain(values, sizes, difference)
+        gap = regression.explain(values, difference)
         gap[REPEATS] = (effect.raw_difference or 0) - difference - sum(gap.values())
         return replace(effect, estimate=estimate, gap=gap)
 
@@ -159,14 +164,14 @@ class Study:
         rows = self._rows[counts]
         treated = (np.arange(len(counts)) >= len(self._sides[0]))[counts]
         case, size = self._covariates.case[rows], self._covariates.size[rows]
-        weights = measure.denominator[rows] if measure.metric.pooled else repeat_weights(case, treated)
+        weights = measure.denominator[rows] if measure.metric.pooled else None
         sized = [float((~np.isnan(size[side])).mean()) for side in (treated, ~treated)]
         with_size = with_size and min(sized) > 0 and abs(sized[0] - sized[1]) <= 0.5
         with_size = with_size and bool(np.nanmax(size) > np.nanmin(size))
         factors = {name: codes[rows] for name, codes in chosen.factors.items()}
         tangled: list[str] = []
         while True:
-            regression = Regression(treated, case, weights, factors, size if with_size else None)
+            regression = Regression(treated, case, factors, size if with_size else None, weights)
             if regression.usable:
                 break
             left = {name: overlap(codes[~treated], codes[treated]) for name, codes in factors.items()}

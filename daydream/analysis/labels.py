@@ -1,5 +1,6 @@
 """Labels of runs as a user names them: values typed as text, and configurations told apart."""
 
+import re
 from typing import Any
 
 import polars as pl
@@ -9,6 +10,7 @@ from daydream.evidence.schema import TEXT
 
 UNKNOWN = "unknown"
 _SETTINGS = ("label", "model", "prompt", "release")
+_FINGERPRINT = re.compile(r"(?:sha\d+:)?[0-9a-f]{6,}")
 _NOUNS = {"tenant": "repository", "case_id": "case", "head_sha": "commit"}
 
 
@@ -20,7 +22,9 @@ def noun(label: str) -> str:
 def short(label: str, value: Any) -> str:
     """A value as shown. A long fingerprint is cut, as git cuts a commit's."""
     text = UNKNOWN if value is None else str(value)
-    is_digest = label in ("prompt", "head_sha") and len(text) > 10 and set(text) <= set("0123456789abcdef")
+    is_digest = (
+        label in ("prompt", "head_sha") and len(text) > 10 and text.isalnum() and _FINGERPRINT.fullmatch(text)
+    )
     return text[:8] if is_digest else text
 
 
@@ -53,7 +57,7 @@ def find_value(runs: pl.DataFrame, label: str, wanted: Any) -> str | None:
         near = [value for value in values if value.lower() == typed.lower()]
         # Only a fingerprint may be cut short: release 1.1 is not a way to write 1.10.
         if not near and typed:
-            near = [v for v in values if v.startswith(typed) and short("prompt", v) != v]
+            near = [value for value in values if value.startswith(typed) and _FINGERPRINT.fullmatch(value)]
     if len(near) > 1:
         raise DaydreamError(
             f"{typed!r} fits more than one {noun(label)} ({', '.join(near[:5])}); type more of it."

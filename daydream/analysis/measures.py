@@ -28,6 +28,8 @@ class Measure:
     unjudged: Flags
     """Runs that this judge never saw, or saw with other gold."""
     judge: str | None = None
+    stale: Flags | None = None
+    """Those of the unjudged that it saw with other gold."""
 
     @property
     def rule_based(self) -> bool:
@@ -164,8 +166,10 @@ class Measurer:
             bottom=bottom.cast(NUMBER),
             unscored=state == "unscored",
             unjudged=state.is_in(["stale", "unjudged"]),
+            stale=state == "stale",
         )
-        return Measure(metric, *(column.to_numpy() for column in parts), judge=chosen.judge)
+        numerator, denominator, unscored, unjudged, stale = (column.to_numpy() for column in parts)
+        return Measure(metric, numerator, denominator, unscored, unjudged, chosen.judge, stale)
 
     def _from_outcomes(self, metric: Metric) -> Measure | None:
         """Only settled findings count, so that a recent era is not marked down for its open ones."""

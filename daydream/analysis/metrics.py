@@ -26,7 +26,7 @@ class Metric:
     unit: Unit = "number"
     basis: Basis = "recorded"
     gain: str | None = None
-    """What a change did when this metric got better, where plainer words than "raised" exist."""
+    """What a change made reviews when this metric got better, where there are plain words for it."""
     loss: str | None = None
 
     @property
@@ -39,21 +39,19 @@ class Metric:
         return {"points": (0.0, 10.0), "share": (0.0, 1.0)}.get(self.unit)
 
 
-_DIMENSION_PHRASES = {
-    "noob_friendliness": ("made reviews {} for a newcomer to follow", "easier", "harder"),
-    "unjargonity": ("made the wording of reviews {}", "plainer", "heavier with jargon"),
-    "readability": ("made reviews {} to read", "easier", "harder"),
-    "importance": ("made findings matter {}", "more", "less"),
-    "targeting": ("made findings {} aimed", "better", "less well"),
-    "assessment_scope": ("made overviews cover {} of the change", "more", "less"),
-    "groundedness": ("made claims {} supported by evidence", "better", "less well"),
+_QUALITIES = {
+    "noob_friendliness": ("easier for a newcomer to follow", "harder for a newcomer to follow"),
+    "unjargonity": ("plainer", "heavier with jargon"),
+    "readability": ("easier to read", "harder to read"),
+    "importance": ("more substantial", "less substantial"),
+    "targeting": ("better aimed", "less well aimed"),
+    "assessment_scope": ("more complete in their overview", "less complete in their overview"),
+    "groundedness": ("better supported by evidence", "less well supported by evidence"),
 }
 
 
 def _dimension(name: str) -> Metric:
-    phrase, gain, loss = _DIMENSION_PHRASES[name]
-    label = name.replace("_", " ")
-    return Metric(name, label, True, "quality", "points", "judge", phrase.format(gain), phrase.format(loss))
+    return Metric(name, name.replace("_", " "), True, "quality", "points", "judge", *_QUALITIES[name])
 
 
 _KNOWN = (

@@ -12,10 +12,10 @@ from daydream.analysis.eras import LABELS
 from daydream.analysis.intervals import Codes, Floats
 from daydream.analysis.measures import Measure, Measurer
 from daydream.analysis.verdicts import wanted_effect
-from daydream.analysis.wording import amount, capital, change, interval
+from daydream.analysis.wording import amount, change, interval
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT, NUMBER, TEXT, TIME
-from daydream.support.formats import counted, day
+from daydream.support.formats import counted, day, sentence_case
 
 _ALPHA = 0.01
 """The chance of any false alarm in a whole history. Nobody asked this question, so the bar is high."""
@@ -38,6 +38,10 @@ def level_shifts(evidence: Evidence, since: datetime | None = None, judge: str |
         .with_row_index("row")
         .filter(pl.col("started_at").is_not_null(), run_kind="review")
         .sort("started_at", "run_id")
+        # A run that lost its label may belong to any era, and would show the marked changes once more.
+        .filter(
+            pl.col(name).is_not_null() | (pl.col(name).cum_count().over("reviewer") == 0) for name in LABELS
+        )
         .group_by("reviewer", *LABELS, maintain_order=True)
         .agg("row")
         .filter(pl.col("row").list.len() >= 2 * _FEWEST)
@@ -128,5 +132,5 @@ def _confirmed(comparer: Comparer, measure: Measure, rows: Codes, split: int) ->
     )
     return (
         *(reviewer, metric.name, at, before.value, after.value, estimate.difference, low, high),
-        *(before.cases, after.cases, capital(sentence)),
+        *(before.cases, after.cases, sentence_case(sentence)),
     )

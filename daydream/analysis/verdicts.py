@@ -24,6 +24,8 @@ class Result:
     detectable: float | None = None
     wanted: float | None = None
     """The effect that ``cases_needed`` is for."""
+    chosen: bool = False
+    """Whether the user chose that effect."""
     cases_needed: int | None = None
     fragile: bool = False
     """Whether the runs that have no score could change the verdict."""
@@ -52,19 +54,30 @@ def wanted_effect(effect: Effect) -> float | None:
     return float(f"{abs(effect.baseline.value or 0) / 10:.2g}") or None
 
 
+def repeats_reward(effect: Effect, effects: Sequence[Effect]) -> bool:
+    """Where every reward is 0 or 1, success is the same measure under another name, and not a second test."""
+    return (
+        effect.metric.name == "success"
+        and effect.estimate is not None
+        and any(other.metric.name == "reward" and other.estimate == effect.estimate for other in effects)
+    )
+
+
 def decide(effects: Sequence[Effect], wanted: Mapping[str, float] | None = None) -> list[Result]:
     """Verdicts on these effects, with Holm's correction within quality and within cost."""
     adjusted: dict[int, tuple[float, int]] = {}
     for family in ("quality", "cost"):
         tested = {
-            index: effect.estimate
+            index: effect.estimate.p_value
             for index, effect in enumerate(effects)
-            if effect.estimate and effect.metric.family == family
+            if effect.estimate and effect.metric.family == family and not repeats_reward(effect, effects)
         }
-        # One measure under two names, such as a reward of 0 or 1 and success, is one test.
-        questions = list(dict.fromkeys(tested.values()))
-        answers = dict(zip(questions, holm([estimate.p_value for estimate in questions]), strict=True))
-        adjusted |= {index: (answers[estimate], len(questions)) for index, estimate in tested.items()}
+        corrected = holm(list(tested.values()))
+        adjusted |= {index: (p_value, len(tested)) for index, p_value in zip(tested, corrected, strict=True)}
+    names = [effect.metric.name for effect in effects]
+    for index, effect in enumerate(effects):
+        if repeats_reward(effect, effects):
+            adjusted[index] = adjusted[names.index("reward")]
     return [
         _result(effect, *adjusted.get(index, (1.0, 1)), (wanted or {}).get(effect.metric.name))
         for index, effect in enumerate(effects)
@@ -76,10 +89,10 @@ def _result(effect: Effect, p_adjusted: float, tests: int, wanted: float | None)
     if estimate is None:
         return Result(effect, TOO_FEW, cases_needed=max(MIN_CASES - cases, 0) or None)
     verdict = CONFOUNDED if effect.confounders else _verdict(effect, estimate.difference, p_adjusted)
-    difference, wanted = estimate.difference, wanted or wanted_effect(effect)
+    difference, chosen, wanted = estimate.difference, bool(wanted), wanted or wanted_effect(effect)
     result = Result(
         *(effect, verdict, difference, difference - estimate.half_width, difference + estimate.half_width),
-        *(p_adjusted, tests, estimate.detectable(tests), wanted),
+        *(p_adjusted, tests, estimate.detectable(tests), wanted, chosen),
     )
     if verdict == INCONCLUSIVE and wanted:
         result = replace(result, cases_needed=max(estimate.cases_for(wanted, cases, tests) - cases, 0))

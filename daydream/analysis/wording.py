@@ -47,7 +47,3 @@ def interval(low: float | None, high: float | None, metric: Metric) -> str:
     if low is None or high is None:
         return "n/a"
     return " to ".join(change(end, metric, sign=low < 0, unit=False) for end in (low, high))
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]

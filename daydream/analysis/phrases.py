@@ -1,0 +1,215 @@
+"""The clauses that verdicts are told in. They need no statistics to understand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from daydream.analysis.design import SETTINGS, SIZE
+from daydream.analysis.effects import REPEATS, Effect
+from daydream.analysis.intervals import MIN_CASES
+from daydream.analysis.labels import noun, short
+from daydream.analysis.verdicts import BETTER, INCONCLUSIVE, Result
+from daydream.analysis.wording import change, interval
+from daydream.evidence.vocabulary import OFFLINE
+from daydream.support.formats import counted, listed
+
+_FACTORS = {"tenant": "repository", SIZE: "change size"}
+_MIXES = {
+    "tenant": "a different mix of repositories",
+    SIZE: "the size of the changes reviewed",
+    REPEATS: "pull requests that were reviewed many times",
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is being compared, as the sentences need it."""
+
+    by: str
+    baseline: str | None
+    candidate: str | None
+    case: str = "case"
+    """What one case is called: a pull request, a task or a case."""
+    values: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """Each side's values of the labels that changed together with ``by``."""
+    caveats: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, str]:
+        names = short(self.by, self.baseline), short(self.by, self.candidate)
+        return names if names[0] != names[1] else (str(self.baseline), str(self.candidate))
+
+    @property
+    def subject(self) -> str:
+        return f"{noun(self.by)} {self.names[1]}"
+
+    def moved(self, label: str) -> str:
+        values = self.values.get(label)
+        return f"the {noun(label)}" + (f" ({values[0]} to {values[1]})" if values else "")
+
+
+def cases(effect: Effect, setting: Setting) -> str:
+    against = "" if effect.design == "paired" else f" against {effect.baseline.cases:,}"
+    return counted(effect.candidate.cases, setting.case) + against
+
+
+def figures(result: Result, setting: Setting, count: bool = True) -> str:
+    metric = result.effect.metric
+    parts = [change(result.difference, metric), interval(result.low, result.high, metric)]
+    return f"({', '.join(parts + [cases(result.effect, setting)] * count)})"
+
+
+def relative(result: Result) -> str | None:
+    """A change in cost as a share of what it was."""
+    baseline, difference = result.effect.baseline.value, result.difference or 0
+    if not baseline or baseline < 0 or difference <= -baseline:
+        return None
+    share = abs(difference) / baseline
+    return f"{share:,.{0 if share >= 0.01 else 1}%}"
+
+
+def _deed(result: Result, setting: Setting) -> tuple[str, str]:
+    """A verb, and what it did that to."""
+    metric = result.effect.metric
+    moved = "raised" if (result.difference or 0) > 0 else "lowered"
+    if metric.family == "cost":
+        return moved, metric.label + (f" by {share}" if (share := relative(result)) else "")
+    if setting.by not in ("prompt", "model", "release"):
+        return f"did {result.verdict} than {setting.names[0]} on", metric.label
+    quality = metric.gain if result.verdict == BETTER else metric.loss
+    return ("made reviews", quality) if quality else (moved, metric.label)
+
+
+def deeds(results: Sequence[Result], setting: Setting, with_figures: bool = True) -> str:
+    """What the candidate did to these metrics, gains first. A count is given once for all that share it."""
+    done: dict[tuple[str, str], list[str]] = {}
+    counts = set()
+    for result in sorted(results, key=lambda result: result.verdict != BETTER):
+        verb, what = _deed(result, setting)
+        count = cases(result.effect, setting)
+        shown = f" {figures(result, setting, count not in counts)}" if with_figures else ""
+        done.setdefault((result.verdict, verb), []).append(what + shown)
+        counts.add(count)
+    parts: dict[str, list[str]] = {}
+    for (verdict, verb), things in done.items():
+        parts.setdefault(verdict, []).append(f"{verb} {listed(things, most=len(things))}")
+    return ", but ".join(" and ".join(part) for part in parts.values())
+
+
+def source(effect: Effect) -> str:
+    """A warning about what a figure rests on, to put before it."""
+    if effect.rule_based:
+        return "by rule-based estimates, "
+    return "with findings matched to gold by offline rules, " if effect.judge == OFFLINE else ""
+
+
+def _scored(effect: Effect, setting: Setting) -> str:
+    return listed(
+        [
+            f"{side.scored:,} of {side.scored + side.unscored + side.unjudged:,} scored for {name}"
+            + (f" ({side.stale:,} against other gold)" if side.stale else "")
+            for side, name in zip((effect.baseline, effect.candidate), setting.names, strict=True)
+            if side.unscored or side.unjudged
+        ]
+    )
+
+
+def shortage(effect: Effect, setting: Setting) -> str:
+    """Why there is no verdict."""
+    if effect.mostly_unscored:
+        return f"most runs have no score ({_scored(effect, setting)})"
+    if min(effect.baseline.cases, effect.candidate.cases) < MIN_CASES:
+        return f"only {cases(effect, setting)}, and it takes at least {MIN_CASES} on each side"
+    if effect.design == "paired":
+        return f"fewer than {MIN_CASES} of the {cases(effect, setting)} bear on it"
+    return f"too few of the {cases(effect, setting)} can be compared like with like"
+
+
+def missing(result: Result, setting: Setting) -> list[str]:
+    scored = _scored(result.effect, setting)
+    if not scored or result.effect.mostly_unscored:
+        return []
+    return [scored + (", and the unscored runs could change the verdict" if result.fragile else "")]
+
+
+def tangle(effect: Effect, setting: Setting) -> str:
+    others = listed([setting.moved(label) for label in effect.confounders])
+    return f"{setting.subject} cannot be judged alone, because {others} changed with it"
+
+
+def joint(result: Result, setting: Setting) -> str:
+    effect, metric = result.effect, result.effect.metric
+    return (
+        f"{source(effect)}their joint effect on {metric.label} is {change(result.difference, metric)} "
+        f"({interval(result.low, result.high, metric)}, {cases(effect, setting)})"
+    )
+
+
+def remedy(effect: Effect, setting: Setting) -> str:
+    same = listed([noun(label) for label in effect.confounders if label != "tenant"])
+    held = f" with the same {same}" if same else ""
+    return f"to separate them, benchmark {' and '.join(setting.names)} on the same cases{held}"
+
+
+def not_ruled_out(result: Result) -> str:
+    metric = result.effect.metric
+    word = "loss" if metric.higher_is_better else "rise"
+    if result.largest_loss <= 0:
+        return f"a {word} is unlikely"
+    return f"a {word} of up to {change(result.largest_loss, metric, sign=False)} is not ruled out"
+
+
+def more_cases(result: Result, setting: Setting) -> str:
+    wanted = change(result.wanted, result.effect.metric, sign=False)
+    if not result.cases_needed:
+        return f"a change of {wanted} would probably have shown"
+    needed = counted(int(float(f"{result.cases_needed:.2g}")), f"more {setting.case}")
+    return f"to see a change of {wanted} takes about {needed} on each side"
+
+
+def near_miss(result: Result) -> list[str]:
+    """Why there is no verdict although the interval, which is for this metric alone, excludes zero."""
+    if result.verdict != INCONCLUSIVE or (result.low or 0) * (result.high or 0) <= 0:
+        return []
+    return [
+        f"the interval excludes zero, but with {result.tests} metrics tested together that can happen by "
+        "chance, so the corrected test gives no verdict"
+    ]
+
+
+def gap_size(result: Result) -> float:
+    """How many standard errors the raw difference lies from the adjusted one, or 0 if that is unimportant."""
+    effect = result.effect
+    if not effect.gap or effect.estimate is None or effect.raw_difference is None:
+        return 0
+    gap = abs(effect.raw_difference - effect.estimate.difference)
+    matters = gap >= 0.2 * max(abs(effect.raw_difference), result.wanted or 0)
+    return gap / effect.estimate.standard_error if matters else 0
+
+
+def gap_cause(result: Result) -> str:
+    effect = result.effect
+    gap = (effect.raw_difference or 0) - (result.difference or 0)
+    cause = max(effect.gap, key=lambda name: effect.gap[name] * gap)
+    return _MIXES.get(cause, f"a different mix of {cause}s")
+
+
+def gap(result: Result) -> str:
+    metric, raw = result.effect.metric, result.effect.raw_difference
+    return (
+        f"the raw difference in {metric.label} is {change(raw, metric)}, but like for like it is "
+        f"{change(result.difference, metric, unit=False)}, and the gap comes mostly from {gap_cause(result)}"
+    )
+
+
+def method(effect: Effect, setting: Setting) -> list[str]:
+    if effect.design == "paired":
+        left = f", leaving out {effect.unpaired_cases:,} with no partner" if effect.unpaired_cases else ""
+        clauses = [f"paired by {setting.case}{left}"]
+    else:
+        factors = listed([_FACTORS.get(name, name) for name in effect.adjusted_for], most=8)
+        clauses = ["this is observational evidence" + (f", adjusted for {factors}" if factors else "")]
+    if companions := [setting.moved(label) for label in SETTINGS if label in effect.companions]:
+        clauses.append(
+            f"{listed(companions)} {'counts' if len(companions) == 1 else 'count'} as part of the change"
+        )
+    return clauses

@@ -1,0 +1,129 @@
+"""``daydream compare``: the verdict on one change, and a gate for CI."""
+
+import argparse
+import math
+
+from daydream.cli import options
+from daydream.errors import UsageError
+from daydream.support.formats import counted
+from daydream.support.progress import notice, warn
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "With --gate the exit status is 3 when a metric is worse by more than its margin, 4 when the "
+        "evidence cannot settle that, and otherwise 0."
+    )
+    group = parser.add_argument_group("comparing")
+    group.add_argument("--by", required=True, metavar="COLUMN", help="prompt, model, release, or any label")
+    group.add_argument("--baseline", required=True, metavar="A", help="the label's value before the change")
+    group.add_argument("--candidate", required=True, metavar="B", help="its value after the change")
+    repeated = {
+        "--metric": ("M", "a metric to compare (default: all that both sides have)"),
+        "--lower-is-better": ("M", "a metric of your own that should fall"),
+        "--effect": ("M=SIZE", "say how many more cases a change of this size needs"),
+    }
+    for flag, (name, text) in repeated.items():
+        group.add_argument(flag, action="append", default=[], metavar=name, help=text)
+    options.add_sources(parser)
+    options.add_period(parser)
+    group = parser.add_argument_group("judging")
+    group.add_argument("--judge", metavar="J", help="offline, model, cascade, agent, or one that is recorded")
+    group.add_argument(
+        "--max-cost", type=float, metavar="USD", help="stop asking a model judge at this spend"
+    )
+    group.add_argument(
+        "--counting",
+        choices=["one-to-one", "published"],
+        default="one-to-one",
+        help="how findings count against gold",
+    )
+    group = parser.add_argument_group("gating")
+    group.add_argument("--gate", action="store_true", help="set the exit status from the verdicts")
+    group.add_argument(
+        "--margin",
+        action="append",
+        default=[],
+        metavar="M=VALUE",
+        help="the loss to accept, in the metric's units",
+    )
+    group = parser.add_argument_group("writing")
+    group.add_argument(
+        "--format", choices=["text", "markdown"], default="text", help="markdown suits a pull request comment"
+    )
+    group.add_argument("--json", metavar="FILE", help="write a row for each metric; - for standard output")
+
+
+def _sizes(entries: list[str], option: str) -> dict[str, float]:
+    sizes = {}
+    for name, text in options.pairs(entries, option).items():
+        try:
+            sizes[name] = float(text)
+        except ValueError:
+            sizes[name] = math.nan
+        if not 0 <= sizes[name] < math.inf:
+            raise UsageError(
+                f"{option} {name} takes a size in the metric's own units, like 0.05, not {text!r}."
+            )
+    return sizes
+
+
+def _listed(entries: list[str], columns: list[str]) -> list[str]:
+    """Names given one to an option or separated by commas. A column's own name may hold a comma."""
+    return [
+        name
+        for entry in entries
+        for name in ([entry] if entry in columns else map(str.strip, entry.split(",")))
+    ]
+
+
+def run(arguments: argparse.Namespace) -> int:
+    margins, effects = _sizes(arguments.margin, "--margin"), _sizes(arguments.effect, "--effect")
+    if margins and not arguments.gate:
+        raise UsageError("--margin only has a meaning with --gate; add that, or leave it out.")
+    if not options.source_paths(arguments):
+        raise UsageError("Name the files or folders of runs to compare: daydream compare SOURCE... --by ...")
+
+    from daydream.analysis.comparison import comparison, two_sides
+    from daydream.analysis.gate import gate
+    from daydream.analysis.sides import judged_for
+    from daydream.report import verdict_text
+    from daydream.sources import load
+
+    folder = options.cache_dir(arguments)
+    loaded = load(options.source_paths(arguments), output_dir=folder, **options.loading(arguments))
+    if problems := loaded.problems.height:
+        first = loaded.problems.row(0, named=True)
+        warn(f"{counted(problems, 'problem')} in the sources. {first['path']}: {first['message']}")
+    metrics, lower = (
+        _listed(names, loaded.runs.columns) for names in (arguments.metric, arguments.lower_is_better)
+    )
+    selected = loaded.select(arguments.since, arguments.until, arguments.modes)
+    evidence, values = two_sides(selected, arguments.by, arguments.baseline, arguments.candidate)
+    evidence = judged_for(
+        evidence,
+        metrics,
+        arguments.judge,
+        output_dir=folder,
+        max_cost=arguments.max_cost,
+        scheduler=arguments.scheduler,
+    )
+    found = comparison(
+        evidence,
+        arguments.by,
+        *values,
+        metrics,
+        arguments.judge,
+        arguments.counting,
+        lower_is_better=lower,
+        effects={name: size for name, size in margins.items() if size} | effects,
+    )
+    outcome = gate(found.results, margins, metrics) if arguments.gate else None
+    if arguments.json:
+        options.emit_json(found.table.to_dicts(), arguments.json)
+    if arguments.json != "-":
+        write = verdict_text.markdown if arguments.format == "markdown" else verdict_text.plain
+        print(write(found, outcome))
+    elif outcome:
+        notice(outcome.sentence)
+    return outcome.status if outcome else 0

@@ -1,0 +1,68 @@
+"""One comparison for a terminal, and as a pull request comment."""
+
+from daydream.analysis.comparison import Comparison
+from daydream.analysis.gate import Gate
+from daydream.analysis.verdicts import Result
+from daydream.analysis.wording import amount, change, interval
+from daydream.report.summary import escaped
+
+
+def _table(found: Comparison) -> list[list[str]]:
+    """The rows as text, under their heading. Raw differences are shown where they were adjusted."""
+    adjusted = any(result.effect.design == "adjusted" for result in found.results)
+    heading = ["Metric", *found.setting.names, "Raw", "Difference", "95% interval", "Cases", "Verdict"]
+    rows = [heading, *map(_row, found.results)]
+    return rows if adjusted else [row[:3] + row[4:] for row in rows]
+
+
+def _row(result: Result) -> list[str]:
+    effect, metric = result.effect, result.effect.metric
+    sides = (effect.baseline, effect.candidate)
+    return [
+        metric.name + " †" * effect.rule_based,
+        *(amount(side.value, metric) for side in sides),
+        change(effect.raw_difference, metric, unit=False),
+        change(result.difference, metric, unit=False),
+        interval(result.low, result.high, metric),
+        " / ".join(f"{side.cases:,}" for side in sides[effect.design == "paired" :]),
+        result.verdict.replace("_", " "),
+    ]
+
+
+def _notes(found: Comparison) -> list[str]:
+    judges = sorted({result.effect.judge for result in found.results if result.effect.judge})
+    notes = ["† A rule-based estimate."] * any(result.effect.rule_based for result in found.results)
+    return notes + found.notes + [f"Judged by {' and '.join(judges)}."] * bool(judges and not found.judging)
+
+
+def _printable(text: str) -> str:
+    """A label must not move the cursor or start a line of its own."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def plain(found: Comparison, gate: Gate | None = None) -> str:
+    rows = [list(map(_printable, row)) for row in _table(found)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:-1]), row[-1]])
+        for row in rows
+    ]
+    parts = [_printable(found.headline), "\n".join(map(_printable, found.sentences)), "\n".join(lines)]
+    parts.append("\n".join(map(_printable, _notes(found))))
+    return "\n\n".join(parts + ([_printable(gate.sentence)] if gate else []))
+
+
+def markdown(found: Comparison, gate: Gate | None = None) -> str:
+    heading, *rows = [list(map(escaped, row)) for row in _table(found)]
+    for row, result in zip(rows, found.results, strict=True):
+        row[-1] = f"**{row[-1]}**" if result.decided else row[-1]
+    rule = ["---", *["--:"] * (len(heading) - 2), "---"]
+    notes = "\n".join(f"- {escaped(note)}" for note in _notes(found))
+    parts = [
+        f"### {escaped(found.headline)}",
+        *([f"**{escaped(gate.sentence)}**"] if gate else []),
+        " ".join(map(escaped, found.sentences)),
+        "\n".join(f"| {' | '.join(row)} |" for row in (heading, rule, *rows)),
+        f"<details><summary>Method and limits</summary>\n\n{notes}\n\n</details>",
+    ]
+    return "\n\n".join(parts)
