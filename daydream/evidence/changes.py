@@ -18,7 +18,7 @@ _TYPES = {"date": TIME} | dict.fromkeys((*LABELS, *_SCOPES, "note"), TEXT)
 _ALIASES = {"notes": "note", "repository": "tenant", "repo": "tenant", "bot": "reviewer"}
 
 
-def earlier_label(first: str) -> str:
+def _earlier_label(first: str) -> str:
     """The label of the runs before the first change, so that it has something to be compared with."""
     return f"before {first}"
 
@@ -81,7 +81,7 @@ def with_changes(evidence: Evidence, changes: str | os.PathLike[str] | pl.DataFr
         note = f"{label}_note"
         started, lacking = pl.col("started_at"), pl.col(label).is_null()
         before = pl.coalesce(
-            pl.when(_covers(row, *_SCOPES)).then(pl.lit(earlier_label(row[label]))) for row in dated
+            pl.when(_covers(row, *_SCOPES)).then(pl.lit(_earlier_label(row[label]))) for row in dated
         )
         latest = [(_covers(row, *_SCOPES) & (started >= row["date"]), row) for row in reversed(dated)]
         value = pl.coalesce(*(pl.when(applies).then(pl.lit(row[label])) for applies, row in latest), before)
@@ -104,3 +104,12 @@ def with_changes(evidence: Evidence, changes: str | os.PathLike[str] | pl.DataFr
         path=pl.lit(str(sheet.path))
     )
     return with_rows(with_tables(evidence, runs=runs), problems=problems)
+
+
+def change_names(changes: str | os.PathLike[str] | pl.DataFrame | None) -> set[str]:
+    """The names that the user gave to changes, which a shared report keeps."""
+    if changes is None:
+        return set()
+    table = _read(changes)[1]
+    names = {name for label in LABELS for name in table[label].drop_nulls()}
+    return names | {_earlier_label(name) for name in names} | set(table["note"].drop_nulls())

@@ -21,7 +21,7 @@ _FOLDED_EXTRAS = re.compile(
     re.I,
 )
 _FOOTER = re.compile(
-    r"^\W*(?:useful\? react|was this (?:helpful|useful)|(?:react|reply) with 👍|did we get this right|"
+    r"^[^\w\n]*(?:useful\? react|was this (?:helpful|useful)|(?:react|reply) with 👍|did we get this right|"
     r"(?:generated|powered) (?:by|with) \[|copilot uses ai|<a href=[^\n]*>\s*<(?:picture|img)).*$",
     re.I | re.M,
 )
@@ -40,15 +40,16 @@ _COURTESY = re.compile(
 _NOTICE = re.compile(
     r"(?:\w+ ){0,5}?(?:reviews? (?:was |is |has been |are )?"
     r"(?:skipped|paused|failed|triggered|started|queued|in progress)"
-    r"|(?:is|am|m|currently) (?:now )?(?:reviewing|processing|working on)|is working$|"
+    r"|(?:is|am|m|currently) (?:now )?(?:reviewing|processing|working)"
+    r"(?:$| (?:on )?(?:this|your|the|new) (?:pr|pull request|changes|code))|"
     r"reached your (?:\w+ ){0,3}(?:quota|limits?)|(?:wasn t able|was unable|unable) to review|"
     r"(?:trial|subscription) has (?:ended|expired))\b|(?:warning )?rate limit exceeded|actions? performed"
 )
+_NOTHING = r"(?:new |major |significant |actionable )*(?:issues|bugs|comments|problems|findings|concerns)"
 _CLEAN = re.compile(
-    r"(?:\w+ ){0,20}?(?:(?:no|0|(?:didn t|did not) find any) (?:new |major |significant |actionable )*"
-    r"(?:issues|bugs|comments|problems|findings|concerns)"
-    r"(?:(?:\Z| (?:were )?(?:found|generated|detected|posted))|(?: \w+){1,4}$)|"
-    r"(?:found|generated) no (?:new )?(?:issues|bugs|comments)|actionable comments posted 0)"
+    rf"(?:\w+ ){{0,20}}?(?:(?:no|0) {_NOTHING} (?:were )?(?:found|generated|detected|posted)|"
+    rf"(?:(?:didn t|did not) find any|(?:found|generated) no) {_NOTHING})\b(?!.* (?:but|except|however) )|"
+    rf"no {_NOTHING}$|actionable comments posted 0"
 )
 _KINDS = (
     "potential issue|refactor suggestion|verification agent|bug risk|bug|logic|correctness|security|"
@@ -64,7 +65,7 @@ _LABEL = re.compile(
     re.I,
 )
 _STATED = re.compile(
-    rf"^\W*(?:(?:severity|priority)\W{{1,8}}({_LEVELS})|({_LEVELS}) (?:severity|priority))[^\w\n]*$",
+    rf"^[^\w\n]*(?:(?:severity|priority)\W{{1,8}}({_LEVELS})|({_LEVELS}) (?:severity|priority))[^\w\n]*$",
     re.I | re.M,
 )
 
@@ -105,7 +106,7 @@ def _words(text: str) -> str:
 
 def is_trigger(body: str | None) -> bool:
     """A command such as ``@somebot review`` or ``/review``."""
-    text = " ".join(visible_text(body).lower().split())
+    text = " ".join(visible_text(body).lower().split()).strip("`")
     return len(text) < 200 and bool(_TRIGGER.fullmatch(text))
 
 
@@ -153,7 +154,8 @@ def parse_comment(body: str | None) -> Comment:
     suggestion = proposals[0][3].removesuffix("\n") if proposals else None
     text = visible_text(written.replace(proposals[0][0], "") if proposals else written)
 
-    labels, rest = [], text
+    labels: list[str] = []
+    rest = text
     while len(labels) < 8 and (
         label := _LABEL.match(rest.replace("_", "*", 4) if rest.lstrip(" |")[:1] == "_" else rest)
     ):

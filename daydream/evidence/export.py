@@ -15,6 +15,9 @@ from daydream.evidence.plain.sheets import SUFFIXES
 from daydream.evidence.schema import FLAG, TABLES, TEXT
 from daydream.support.files import MAX_FILE_BYTES, replacing
 
+# An import leaves the other tables to the user, who may add gold.
+_IMPORTED = ("runs", "findings", "context", "problems")
+
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
     columns = (
@@ -57,8 +60,9 @@ def check_destination(folder: Path, written_by: str) -> list[str]:
         raise DaydreamError(f"{folder} is a file; give a folder to --out.")
     earlier = manifest.read_manifest(folder)
     ours = earlier.files if earlier and earlier.written_by == written_by else {}
+    names = TABLES if written_by == "export" else _IMPORTED
     tables = [
-        path for path in folder.glob("*") if path.stem.lower() in TABLES and path.suffix.lower() in SUFFIXES
+        path for path in folder.glob("*") if path.stem.lower() in names and path.suffix.lower() in SUFFIXES
     ]
     for path in tables:
         if path.name not in ours:

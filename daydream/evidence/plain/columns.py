@@ -110,7 +110,7 @@ def _tidy_text(cells: pl.Series) -> pl.Series:
 
 def _present(cells: pl.Series) -> pl.Series:
     text = _stripped(cells)
-    return text.set(text.str.contains(_MISSING).fill_null(False), None)  # type: ignore[arg-type]
+    return text.set(text.str.contains(_MISSING).fill_null(False), None)
 
 
 def _guess(sheet: Sheet, cells: pl.Series) -> pl.DataType:

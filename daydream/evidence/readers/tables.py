@@ -235,4 +235,4 @@ def _read_typed(source: Source, files: dict[str, Path], rows: Rows) -> None:
     _add(rows, complete(tables, sheets), list(sheets.values()))
 
 
-READER = Reader("table", _detect, _units, _read)
+READER = Reader("tables", _detect, _units, _read)

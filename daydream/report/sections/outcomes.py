@@ -1,0 +1,270 @@
+"""What developers did with the comments."""
+
+import polars as pl
+
+from daydream.analysis import outcomes
+from daydream.analysis.comparison import comparison
+from daydream.analysis.eras import LABELS, SMALL_ERA
+from daydream.analysis.labels import short
+from daydream.analysis.measures import per_run
+from daydream.evidence.model import Evidence
+from daydream.evidence.vocabulary import SEVERITIES
+from daydream.report import figures
+from daydream.report.document import (
+    Beside,
+    Block,
+    Column,
+    Details,
+    Figure,
+    Lane,
+    Lanes,
+    Note,
+    Paragraph,
+    Section,
+    Table,
+    Tile,
+    Tiles,
+    Verdict,
+)
+from daydream.support.formats import counted, days, formatted, sentence_case, span
+
+RATES = ("acted_on_rate", "dismissed_rate")
+_MOST_ROWS = 8
+_MOST_RIVALS = 3
+_CAUTION = (
+    "A changed line is a sign that a comment was useful, not proof: the line may have changed for another "
+    "reason, and a good comment may be fixed elsewhere or in a later pull request."
+)
+_METHOD = (
+    "Acted on: the commented lines changed in a later commit, or the suggestion was applied. Dismissed: a "
+    "thumbs-down, or resolved with no change. Ignored: neither. Rates count only findings whose outcome is "
+    "settled, so a recent era is not marked down for its open pull requests. Intervals are 95%, and allow "
+    "for the findings of one pull request going together."
+)
+_BADGES = {"better": ("Ahead", "good"), "worse": ("Behind", "bad"), "mixed": ("Mixed", "warning")}
+
+
+def section(evidence: Evidence) -> Section | None:
+    findings = outcomes.findings_with_runs(evidence)
+    if not findings.height:
+        return None
+    title, overall = "What developers did with the comments", outcomes.rates(findings)
+    if not overall["settled"].item():
+        lead = f"None of the {counted(findings.height, 'finding')} has a settled outcome yet."
+        return Section("outcomes", title, [_reasons(findings) or Paragraph(_METHOD)], lead)
+    pulls = outcomes.comments_per_pull_request(evidence, findings)
+    halves = [block for block in (_by_severity(findings), _by_area(findings)) if block]
+    blocks = [
+        _tiles(findings, overall, pulls),
+        Note(_CAUTION),
+        _over_time(evidence, findings),
+        _by_set_up(findings),
+        Beside(halves) if len(halves) > 1 else next(iter(halves), None),
+        _ignored(findings),
+        _volume(pulls),
+        Details("How outcomes are decided", [Paragraph(_METHOD), *filter(None, [_reasons(findings)])]),
+    ]
+    return Section("outcomes", title, [block for block in blocks if block], _sentence(overall))
+
+
+def answer(evidence: Evidence) -> list[Block]:
+    """For the report's opening: how often comments were acted on, and how reviewers compare on that."""
+    findings = outcomes.findings_with_runs(evidence)
+    if not findings.height or not (overall := outcomes.rates(findings))["settled"].item():
+        return []
+    reviewers = outcomes.rates(findings, ["reviewer"]).drop_nulls(["reviewer", "value"])
+    if reviewers.height < 2:
+        kinds = outcomes.ignored_kinds(findings).filter(pl.col("kind") != outcomes.OTHER).head(1).to_dicts()
+        said = [
+            f"Comments about {kind['kind']} were ignored most: {kind['ignored']:,} of {kind['settled']:,}."
+            for kind in kinds
+        ]
+        return [Verdict("Acted on", _sentence(overall), [*said, _CAUTION])]
+    busiest, *rivals = reviewers.sort("settled", "reviewer", descending=[True, False])["reviewer"].head(
+        _MOST_RIVALS + 1
+    )
+    verdicts: list[Block] = []
+    for rival in rivals:
+        result = comparison(evidence, "reviewer", busiest, rival, RATES)
+        badge, tone = _BADGES.get(result.verdict, ("Not clear", "neutral"))
+        design = (
+            "paired on the commits that both reviewed"
+            if result.design == "paired"
+            else "mostly on different commits"
+        )
+        headline, *rest = result.sentences
+        verdicts.append(Verdict(badge, headline, rest, tone, f"{rival} against {busiest}, {design}"))  # type: ignore[arg-type]
+    return [
+        *verdicts,
+        _intervals(
+            reviewers.sort("value", descending=True), "reviewer", "Findings acted on, by reviewer", _CAUTION
+        ),
+    ]
+
+
+def _sentence(overall: pl.DataFrame) -> str:
+    row = overall.row(0, named=True)
+    limits = span(row["low"], row["high"], "percent")
+    return (
+        f"Developers acted on {formatted(row['value'], 'percent')} of the findings "
+        f"({row['acted_on']:,} of {row['settled']:,} settled; likely {limits})."
+    )
+
+
+def _tiles(findings: pl.DataFrame, overall: pl.DataFrame, pulls: pl.DataFrame) -> Block:
+    tiles = []
+    for outcome, label in (("acted_on", "Acted on"), ("dismissed", "Dismissed"), ("ignored", "Ignored")):
+        row = outcomes.rates(findings, outcome=outcome).row(0, named=True)
+        detail = f"{row[outcome]:,} of {row['settled']:,}; {span(row['low'], row['high'], 'percent')}"
+        tiles.append(Tile(label, formatted(row["value"], "percent"), detail))
+    if waiting := findings.height - overall["settled"].item():
+        tiles.append(
+            Tile("Not settled", f"{waiting:,}", f"of {counted(findings.height, 'finding')}; in no rate")
+        )
+    each = " from each reviewer" if pulls["reviewer"].n_unique() > 1 else ""
+    detail = f"mean{each}, on {counted(pulls['case'].n_unique(), 'pull request')}"
+    return Tiles(
+        [*tiles, Tile("Comments per pull request", formatted(pulls["comments"].mean(), "score"), detail)]
+    )
+
+
+def _over_time(evidence: Evidence, findings: pl.DataFrame) -> Block | None:
+    if not findings["started_at"].count():
+        return None
+    values = per_run(evidence, RATES).drop_nulls("value")
+    hints = {
+        "Acted on": "Share of a review's settled findings that led to a change",
+        "Dismissed": "Share that developers turned down",
+    }
+    lanes = [
+        Lane(label, values.filter(metric=name), "percent", hint)
+        for name, (label, hint) in zip(RATES, hints.items(), strict=True)
+    ]
+    caption = "A dot is a review. One with no settled finding, as on an open pull request, leaves a gap."
+    return Lanes(lanes, "Outcomes of every review", caption)
+
+
+def _by_set_up(findings: pl.DataFrame) -> Block | None:
+    keys = [key for key in ("reviewer", *LABELS) if findings[key].n_unique() > 1]
+    if not keys:
+        return None
+    dismissed = outcomes.rates(findings, keys, "dismissed").select(
+        *keys, pl.col("value", "low", "high").name.prefix("dismissed_")
+    )
+    started = pl.col("started_at")
+    dates = findings.group_by(keys).agg(first=started.min(), last=started.max())
+    table = (
+        outcomes.rates(findings, keys)
+        .join(dismissed, on=keys, nulls_equal=True)
+        .join(dates, on=keys, nulls_equal=True)
+    )
+    table = table.sort(*keys[: "reviewer" in keys], "first", *keys, nulls_last=True)
+    names, periods = [], []
+    for row in table.iter_rows(named=True):
+        parts = [
+            short(key, row[key]) if key == "reviewer" else f"{key} {short(key, row[key])}"
+            for key in keys
+            if row[key]
+        ]
+        name = ", ".join(parts) or "unlabelled"
+        names.append(name if row.get("reviewer") else sentence_case(name))
+        periods.append(row["first"] and days(row["first"], row["last"]))
+    table = table.with_columns(
+        name=pl.Series(names),
+        period=pl.Series(periods, dtype=pl.String),
+        small=pl.when(pl.col("cases").fill_null(0) < SMALL_ERA).then(pl.lit("small")),
+        waiting=pl.col("findings") - pl.col("settled"),
+    )
+    noun = "Reviewer" if keys == ["reviewer"] else "Era"
+    columns = [
+        Column("name", noun, note="period", flag="small"),
+        Column("value", "Acted on", "percent", interval=("low", "high"), bar=True),
+        Column("dismissed_value", "Dismissed", "percent", interval=("dismissed_low", "dismissed_high")),
+        Column("settled", "Settled", "count"),
+        Column("waiting", "Not settled", "count"),
+        Column("cases", "Pull requests", "count", missing="0"),
+    ]
+    caption = "Plain rates, not adjusted for what was reviewed; the verdicts at the top are."
+    return Table(table, columns, f"Outcomes by {noun.lower()}", caption)
+
+
+def _intervals(table: pl.DataFrame, key: str, title: str, caption: str | None = None) -> Block:
+    label = pl.format("{}  ({} of {})", pl.col(key).fill_null("not given"), "acted_on", "settled")
+    detail = pl.format("{} dismissed, {} ignored", "dismissed", "ignored")
+    return figures.intervals(
+        table.with_columns(label=label, detail=detail), title, style="percent", caption=caption
+    )
+
+
+def _by_severity(findings: pl.DataFrame) -> Block | None:
+    table = outcomes.rates(findings, ["severity"]).drop_nulls("value")
+    if not table["severity"].count():
+        return None
+    ordered = table.sort(pl.col("severity").cast(pl.Enum(SEVERITIES)), nulls_last=True)
+    return _intervals(ordered, "severity", "Acted on, by severity", "Severity is the reviewer's own.")
+
+
+def _by_area(findings: pl.DataFrame) -> Block | None:
+    table = outcomes.rates(outcomes.with_areas(findings), ["area"]).drop_nulls(["area", "value"])
+    if not table.height or table["area"].to_list() == ["top level"]:
+        table = outcomes.rates(findings.with_columns(area="path"), ["area"]).drop_nulls(["area", "value"])
+    if not table.height:
+        return None
+    busiest = table.sort("settled", "area", descending=[True, False]).head(_MOST_ROWS)
+    caption = (
+        f"The {_MOST_ROWS} with most findings, of {table.height:,}." if table.height > _MOST_ROWS else None
+    )
+    return _intervals(
+        busiest.sort("value", "area", descending=[True, False]), "area", "Acted on, by path", caption
+    )
+
+
+def _ignored(findings: pl.DataFrame) -> Block | None:
+    table = outcomes.ignored_kinds(findings)
+    if not (table["kind"] != outcomes.OTHER).any():
+        return None
+    columns = [
+        Column("kind", "Kind"),
+        Column("ignored", "Ignored", "count"),
+        Column("value", "Share of its kind", "percent", interval=("low", "high"), count="settled", bar=True),
+        *([Column("example", "For example", "prose", run="run_id")] if table["example"].count() else []),
+    ]
+    caption = "The kind is the reviewer's own category, or else a guess from the comment's first words."
+    return Table(table.head(_MOST_ROWS), columns, "Kinds of comment most often ignored", caption)
+
+
+def _volume(pulls: pl.DataFrame) -> Figure:
+    bands = {0: "none", 1: "1", 2: "2", 4: "3 to 4", 7: "5 to 7", 14: "8 to 14"}
+    band = pl.coalesce(
+        *(pl.when(pl.col("comments") <= most).then(pl.lit(name)) for most, name in bands.items()),
+        pl.lit("15 or more"),
+    )
+    table = (
+        pulls.group_by("reviewer", label=band)
+        .agg(value=pl.len(), order=pl.col("comments").min())
+        .sort("order", "reviewer")
+    )
+    table = table.rename({"reviewer": "group"}) if pulls["reviewer"].n_unique() > 1 else table
+    caption = "All of a reviewer's findings on a pull request, re-reviews included."
+    return figures.bars(
+        table, "Comments per pull request", style="count", axis_title="Pull requests", caption=caption
+    )
+
+
+def _reasons(findings: pl.DataFrame) -> Table | None:
+    if not findings["outcome_evidence"].count():
+        return None
+    names = {"acted_on": "Acted on", "dismissed": "Dismissed", "ignored": "Ignored"}
+    outcome = pl.col("outcome").replace_strict(names, default="Not settled")
+    reason = pl.col("outcome_evidence").str.replace(r"commit [0-9a-f]{7,}", "a later commit")
+    table = (
+        findings.group_by(outcome, reason)
+        .len()
+        .sort("outcome", "len", "outcome_evidence", descending=[False, True, False])
+    )
+    columns = [
+        Column("outcome", "Outcome"),
+        Column("outcome_evidence", "Evidence", "prose"),
+        Column("len", "Findings", "count"),
+    ]
+    return Table(table, columns, limit=20)
