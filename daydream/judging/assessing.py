@@ -12,7 +12,7 @@ from daydream.judging import assessments, names, paying
 from daydream.judging.asking import Outcome, Question
 from daydream.judging.assessments import KIND, REPEAT_KIND
 from daydream.judging.cache import ScoreCache, digest
-from daydream.judging.choosing import Judge, Options, choose, replace_rows
+from daydream.judging.choosing import Judge, Options, choose, models_kind, replace_rows
 from daydream.judging.packets import MAX_FINDINGS, assessable, packets
 from daydream.judging.prompting import fenced
 
@@ -70,6 +70,7 @@ def assess_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
                 pending |= {key: question for _, key, question in batch if question and key not in outcomes}
         if pending:
             paying.announce(chosen.settings(), pending.values(), options.budget, _PURPOSE)
+            cache.put(models_kind("assess"), chosen.model, "")
             if options.force:
                 cache.forget(KIND, pending, keep_as=REPEAT_KIND)
             outcomes |= paying.buy(cache, KIND, pending, chosen.settings(), options.budget, _PURPOSE)

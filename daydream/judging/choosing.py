@@ -22,6 +22,11 @@ AGENTS_KIND = "agent"
 _SPEND = {"requests": pl.Int64(), "spent_usd": pl.Float64()}
 
 
+def models_kind(job: str) -> str:
+    """In the cache: a key for each model that has been the judge of this job."""
+    return f"model-{job}"
+
+
 @dataclass(frozen=True)
 class Options:
     """The keyword arguments of ``assess`` and ``match``."""

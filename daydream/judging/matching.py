@@ -11,7 +11,7 @@ from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names, pairs, paying
 from daydream.judging.asking import Outcome, Question
 from daydream.judging.cache import ScoreCache, digest
-from daydream.judging.choosing import Judge, Options, choose, replace_rows
+from daydream.judging.choosing import Judge, Options, choose, models_kind, replace_rows
 from daydream.judging.client import Usage
 from daydream.judging.contests import MAX_PAIRS, Contest, contests, gold_by_version, matchable
 from daydream.judging.matcher.model import fitted
@@ -67,6 +67,8 @@ def match_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
         for run_id, pair, outcome in _carried_over(evidence, chosen.name, recorded, sized):
             verdicts[run_id][pair] = outcome
         _ask(sized, verdicts, chosen, options)
+        if any(contest.pairs for contest in sized) and not any(verdicts.values()):
+            return evidence  # the runs that need no verdict would alone make a false leaderboard
 
     judgments, matches = [], []
     for contest in every:
@@ -148,6 +150,8 @@ def _ask(sized: list[Contest], verdicts: dict[str, Verdicts], judge: Judge, opti
                 if key not in outcomes
             }
             paying.announce(judge.settings(), pending.values(), options.budget, _PURPOSE)
+            if judge.kind == names.MODEL:
+                cache.put(models_kind("match"), judge.model, "")
             if options.force:
                 cache.forget(KIND, pending)
             outcomes |= paying.buy(cache, KIND, pending, judge.settings(), options.budget, _PURPOSE)

@@ -1,0 +1,205 @@
+"""A person as a judge: a blind sample to label, and the table of labels that comes back."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from daydream.errors import DaydreamError, unknown_name
+from daydream.evidence import model
+from daydream.evidence.export import as_csv
+from daydream.evidence.model import Evidence
+from daydream.evidence.plain.columns import name_columns, typed
+from daydream.evidence.plain.sheets import ROW, Sheet, read_sheet, squashed
+from daydream.evidence.schema import FLAG, NUMBER, TEXT
+from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
+from daydream.judging import pairs
+from daydream.judging.cache import digest
+from daydream.judging.contests import contests, matchable
+from daydream.judging.packets import assessable, packets
+from daydream.judging.prompting import MATCH, RUBRIC, clipped, prompt
+from daydream.support.files import write_atomic
+from daydream.support.paths import output_folder
+from daydream.support.progress import warn
+
+FOUND = "found"
+"""The ``metric`` of the decision that a review found a gold entry: 1 or 0."""
+RATINGS = {"judge": TEXT, "run_id": TEXT, "metric": TEXT, "gold_id": TEXT, "value": NUMBER, "reason": TEXT}
+LABELS = "labels"
+"""The judge's name when the table has no ``labeller``."""
+
+_TYPES = {
+    **dict.fromkeys(("run_id", "item", "labeller", "gold_id", "metric", "note"), TEXT),
+    **dict.fromkeys((*DIMENSIONS, "value"), NUMBER),
+    FOUND: FLAG,
+}
+_ALIASES = {
+    "judge": "labeller",
+    "labeler": "labeller",
+    "dimension": "metric",
+    "score": "value",
+    "reason": "note",
+}
+_CELL = 30_000
+"""A spreadsheet's cell holds 32,767 characters."""
+
+
+def _item(run_id: str) -> str:
+    """Stands for a run in a blind sample, as a run's id may name its reviewer."""
+    return f"review-{digest(run_id)[:12]}"
+
+
+def read_labels(paths: Iterable[str | Path], evidence: Evidence) -> pl.DataFrame:
+    """The labels as ``RATINGS``, in the order given. A second label of one thing is a repeat."""
+    frames = [_ratings(Path(path).expanduser(), evidence) for path in paths]
+    return pl.concat([pl.DataFrame(schema=RATINGS), *frames])
+
+
+def _ratings(path: Path, evidence: Evidence) -> pl.DataFrame:
+    sheet = read_sheet(path, _TYPES, short_rows=True)
+    name_columns(sheet, _TYPES, {}, _ALIASES)
+    if not {"run_id", "item"} & set(sheet.frame.columns):
+        raise DaydreamError(f"{path} has no run_id or item column; add one to say which run a row is about.")
+    for name in sheet.frame.columns:
+        if name not in _TYPES and (meant := get_close_matches(name, [*DIMENSIONS, "labeller"], 1, 0.8)):
+            raise DaydreamError(f"{path} has a column {name!r}; did you mean {meant[0]!r}?")
+    sheet.frame = sheet.frame.select(name for name in sheet.frame.columns if name in (ROW, *_TYPES))
+    frame = typed(sheet, _TYPES)
+    if sheet.complaints:
+        raise DaydreamError(f"{sheet.complaints[0]} Mend that, or empty the cell.")
+    frame = frame.with_columns(
+        pl.lit(None, kind).alias(name) for name, kind in _TYPES.items() if name not in frame
+    )
+    known = [*evidence.runs["run_id"], *evidence.excluded["run_id"]]
+    items = {_item(run_id): run_id for run_id in known} if frame["item"].count() else {}
+    frame = frame.with_columns(
+        judge=pl.col("labeller").fill_null(LABELS),
+        run_id=pl.coalesce("run_id", pl.col("item").str.to_lowercase().replace(items)),
+        reason="note",
+    )
+    keys = [ROW, "judge", "run_id", "gold_id", "reason"]
+    wide = frame.select(*keys, *DIMENSIONS, pl.col(FOUND).cast(NUMBER)).unpivot(
+        index=keys, variable_name="metric"
+    )
+    ratings = (
+        pl.concat([wide, _long(sheet, frame).select(wide.columns)])
+        .drop_nulls("value")
+        .sort(ROW, maintain_order=True)
+    )
+    if ratings.is_empty():
+        raise DaydreamError(f"{path} holds no label; fill in a column such as readability or {FOUND}.")
+    ratings = ratings.with_columns(gold_id=pl.when(metric=FOUND).then("gold_id"))
+    _check(sheet, ratings, evidence, known)
+    return ratings.join(evidence.runs, on="run_id", how="semi", maintain_order="left").select(*RATINGS)
+
+
+def _long(sheet: Sheet, frame: pl.DataFrame) -> pl.DataFrame:
+    """The rows that name their dimension in ``metric``."""
+    rows, names = frame.drop_nulls("value"), {squashed(name): name for name in DIMENSIONS}
+    for row, metric in rows.select(ROW, "metric").iter_rows():
+        if squashed(metric or "") not in names:
+            raise DaydreamError(f"{sheet.place(row)}: {unknown_name('dimension', metric or '', DIMENSIONS)}")
+    return rows.with_columns(
+        metric=pl.Series([names[squashed(metric)] for metric in rows["metric"]], dtype=TEXT)
+    )
+
+
+def _check(sheet: Sheet, ratings: pl.DataFrame, evidence: Evidence, known: list[str]) -> None:
+    selected = ratings.join(evidence.runs.select("run_id", "case_id"), on="run_id", maintain_order="left")
+    gold = evidence.gold.join(
+        evidence.cases.filter("current"), on=["case_id", "gold_version"], nulls_equal=True
+    )
+    faults = {
+        "a score is from 0 to 10, not {value:g}": ratings.filter(~pl.col("value").is_between(0, 10)),
+        "the row names no run; fill in its run_id": ratings.filter(pl.col("run_id").is_null()),
+        "{judge!r} is already a judge of these runs; give the labeller another name": ratings.filter(
+            pl.col("judge").is_in([OFFLINE, *evidence.judgments["judge"].unique()])
+        ),
+        "that run's case has no gold entry {gold_id!r}; check its gold_id": selected.filter(
+            metric=FOUND
+        ).join(gold, on=["case_id", "gold_id"], how="anti", maintain_order="left"),
+    }
+    for message, rows in faults.items():
+        if rows.height:
+            row = rows.row(0, named=True)
+            raise DaydreamError(f"{sheet.place(row[ROW])}: {message.format(**row)}.")
+    strangers = ratings.filter(~pl.col("run_id").is_in(known))
+    if selected.is_empty():
+        raise DaydreamError(
+            f"{sheet.path} labels none of the selected runs; check the sources and the period."
+        )
+    if strangers.height:
+        sheet.complain(
+            strangers[ROW].unique().sort(),
+            f"no source has the run {strangers['run_id'][0]!r}, so the row is left out.",
+        )
+        warn(sheet.complaints[-1])
+
+
+def write_sample(evidence: Evidence, size: int, output_dir: str | Path | None, seed: int = 0) -> list[Path]:
+    """Write tables of ``size`` random reviews to score, and as many decisions on gold, in a new folder.
+
+    They show no judge's opinion, and not which reviewer, prompt or model wrote a review.
+    """
+    if size < 1:
+        raise DaydreamError(f"A sample needs at least one review, not {size}.")
+
+    def drawn(ids: pl.Series) -> list[str]:
+        return sorted(ids, key=lambda run_id: digest(seed, run_id))[:size]
+
+    chosen = drawn(assessable(evidence)["run_id"])
+    made = dict(packets(model.only_runs(evidence, chosen), OFFLINE))
+    scores = [_to_score(made[run_id]) for run_id in chosen]
+    decisions = [
+        (digest(seed, contest.run_id, gold_id), contest, gold_id)
+        for contest in contests(evidence, OFFLINE, matchable(evidence))
+        for gold_id in (contest.gold if contest.findings else ())
+    ]
+    matches = [
+        {"item": _item(contest.run_id), "gold_id": gold_id, FOUND: None, "note": None}
+        | {"gold": _prose(contest.gold[gold_id]), "findings": _cell(map(_prose, contest.findings.values()))}
+        for _, contest, gold_id in sorted(decisions, key=lambda decision: decision[0])[:size]
+    ]
+    if not scores and not matches:
+        raise DaydreamError("None of the selected runs holds a review, so there is nothing to label.")
+    parent = output_folder(output_dir, "labels")
+    # Never an old folder: it may hold hours of someone's work.
+    folder = next(path for number in count(1) if not (path := parent / f"sample-{number}").exists())
+    written = []
+    for name, rows, guide in (("scores", scores, RUBRIC), ("matches", matches, MATCH)):
+        if rows:
+            table = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], TEXT))
+            written.append(write_atomic(folder / f"{name}.csv", f"\ufeff{as_csv(table)}"))
+            write_atomic(folder / guide, f"{prompt(guide)}\n")
+    return written
+
+
+def _cell(parts: Iterable[str | None]) -> str | None:
+    return clipped("\n\n".join(filter(None, parts)), _CELL)
+
+
+def _prose(defect: dict[str, Any]) -> str:
+    shown = pairs.content(defect)
+    place = ":".join(str(shown[name]) for name in ("path", "start_line") if name in shown)
+    return "\n".join(filter(None, [shown.get("title"), place, shown.get("body")]))
+
+
+def _to_score(packet: dict[str, Any]) -> dict[str, Any]:
+    change, review = packet["codeReview"], packet["reviewOutput"]
+    findings = []
+    for finding in review["findings"]:
+        anchor = finding["anchor"] or {}
+        text = _prose(finding | {"path": anchor.get("path"), "start_line": anchor.get("startLine")})
+        findings += [text, finding["suggestion"] and f"Suggestion:\n{finding['suggestion']}"]
+    diffs = (f"{file['path']}\n{file['diff'] or ''}" for file in change["changedFiles"])
+    seen = (piece["content"] for piece in packet["sessionEvidence"]["inspectionEvidence"])
+    return {
+        "item": _item(packet["run"]["id"]),
+        **dict.fromkeys((*DIMENSIONS, "note")),
+        "review": _cell([review["overview"], *findings]),
+        "change": _cell([change["title"], change["description"], *diffs]),
+        "evidence": _cell([*packet["absent"], *seen]),
+    }
