@@ -5,10 +5,9 @@ import polars as pl
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import FLAG, TEXT
+from daydream.evidence.trajectories.reads import OTHER_PHASES
 from daydream.evidence.vocabulary import RECORDED
 
-OTHER_PHASES = ("exploration", "intent", "verify", "fix", "test", "parse")
-"""Reading a file in these phases is not reviewing it."""
 _ANYONE = "*"
 
 _SOURCE_ENDINGS = (
@@ -18,7 +17,8 @@ _SOURCE_ENDINGS = (
 )
 # A whole word that ends like a file name, with the bracket after it if it is a call.
 _WORD = r"[\w@~/.:+-]*\.[A-Za-z]\w*\(?"
-_LOOKS_LIKE_PATH = rf"^[^.]*(?:/\.)?[^.]*/[^/]+\.(?:{'|'.join(_SOURCE_ENDINGS.split())})$"
+# A dot inside the first part would make it a host name.
+_LOOKS_LIKE_PATH = rf"^\.?[^./]*/.+\.(?:{'|'.join(_SOURCE_ENDINGS.split())})$"
 
 
 def with_columns_held(table: pl.LazyFrame, **columns: pl.DataType) -> pl.LazyFrame:

@@ -114,7 +114,8 @@ def add_run(
         backend=backend,
         branch=manifest.git.branch,
         pipeline_status=manifest.pipeline_status,
-        reads_recorded=whole and backend != "command",
+        # A lone copy of the root must not contradict the folder that has its children.
+        reads_recorded=(whole and backend != "command") if whole or folder.path else None,
     )
     if fix_failures:
         path = folder.files.get("recommended.patch") or folder.path or ""

@@ -12,6 +12,9 @@ from daydream.evidence.redaction import redact
 from daydream.evidence.trajectories.documents import Arguments, Result, ToolCall, text_of
 from daydream.evidence.trajectories.shell import files_shown, has_extension, is_import_search
 
+OTHER_PHASES = ("exploration", "intent", "verify", "fix", "test", "parse")
+"""Reading a file in these phases is not reviewing it."""
+
 _TOOLS = {
     "read": "read read_file readfile view view_file open_file notebookread",
     "search": "grep rg search search_file_content grep_search",

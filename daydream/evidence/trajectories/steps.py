@@ -11,7 +11,7 @@ from daydream.evidence.rates import REPORTED
 from daydream.evidence.rows import Rows
 from daydream.evidence.trajectories.documents import Metrics, Result, Step, text_of
 from daydream.evidence.trajectories.family import Agent, Trajectory, backend_of
-from daydream.evidence.trajectories.reads import checkout_prefixes, examine
+from daydream.evidence.trajectories.reads import OTHER_PHASES, checkout_prefixes, examine
 from daydream.evidence.trajectories.usage import billed_steps, bills_whole_run, repeated_usage, usage_of
 from daydream.support.dates import as_utc
 
@@ -52,7 +52,7 @@ def add_trajectory(
 ) -> dict[str, Any]:
     """Add the steps, tool calls and problems. Returns the run's usage, ``started_at`` and ``duration_s``.
 
-    Steps dated outside ``during`` are flagged. ``contents`` is given the longest result of reading each file.
+    Steps dated outside ``during`` are flagged. ``contents`` gets the fullest view of each file reviewed.
     """
     usage = usage_of(trajectory, trust_zero_cost=trust_zero_cost)
     whole_run = bills_whole_run(trajectory)
@@ -135,7 +135,7 @@ def _add_tool_calls(
                 paths=paths,
                 action=action,
             )
-            if result and len(paths) == 1:
+            if result and len(paths) == 1 and step.extra.daydream_phase not in OTHER_PHASES:
                 held = contents.get(paths[0])
                 if held is None or len(held.content) < len(result.content):
                     contents[paths[0]] = result

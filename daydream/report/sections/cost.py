@@ -7,6 +7,7 @@ import polars as pl
 from daydream.analysis import cost
 from daydream.analysis.counting import ONE_TO_ONE, Ground, run_counts
 from daydream.analysis.labels import configurations
+from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.rates import BUILT_IN, INCOMPLETE, PRICE_FILE
 from daydream.report import figures
@@ -32,7 +33,11 @@ MOST_OUTLIERS = 10
 _COST = pl.col("cost_usd")
 _LANES: dict[str, tuple[str, Format, str]] = {
     "cost_usd": ("Cost", "usd", "Per run, reported or priced from tokens"),
-    "cost_per_finding": ("Cost per finding", "usd", "Runs with at least one finding"),
+    "cost_per_finding": (
+        "Cost per finding",
+        "usd",
+        "Only runs with a finding; the figure above also pays for the clean ones",
+    ),
     "duration_s": ("Latency", "seconds", "From a run's start to its end"),
     "cache_hit_rate": ("Cache hit rate", "percent", "Share of input tokens read from the cache"),
     "coverage": ("Coverage", "percent", "Share of changed files that the reviewer read"),
@@ -47,6 +52,10 @@ _MEASURES = {"cost_usd": "cost", "duration_s": "latency", "input_tokens": "input
 
 def section(evidence: Evidence, ground: Ground | None = None, counting: str = ONE_TO_ONE) -> Section | None:
     """``ground`` adds the cost per true positive."""
+    others = evidence.runs.filter(pl.col("run_kind") != "task")
+    attempts = evidence.runs.height - others.height if others.height else 0
+    if attempts:
+        evidence = model.only_runs(evidence, others["run_id"])
     runs = evidence.runs
     if (
         not any(runs[name].count() for name in cost.OUTLYING)
@@ -74,17 +83,19 @@ def section(evidence: Evidence, ground: Ground | None = None, counting: str = ON
             Details("Erosion and verbosity of the reviewed code", [*health, Paragraph(caption, quiet=True)])
         )
     blocks += _origins(facts)
+    if attempts:
+        blocks.append(Paragraph(f"Left to the section on tasks: {counted(attempts, 'attempt')}.", quiet=True))
     return Section("cost", "Cost and behaviour", blocks, _lead(total, odd.height))
 
 
 def _lead(total: dict[str, Any], odd: int) -> str | None:
     sentences = []
     if priced := total["cost_usd_runs"]:
-        which = counted(priced, "run")
+        which = f"{counted(priced, 'run')} cost"
         if priced < total["runs"]:
-            which = f"The {priced:,} of {counted(total['runs'], 'run')} with a known cost"
+            which = f"The cost is known for {priced:,} of {counted(total['runs'], 'run')}:"
         typical = f", a median of {formatted(total['median_cost'], 'usd')} each" if priced > 1 else ""
-        sentences.append(f"{which} cost {formatted(total['cost_usd'], 'usd')}{typical}.")
+        sentences.append(f"{which} {formatted(total['cost_usd'], 'usd')}{typical}.")
     else:
         sentences.append("No run has a known cost.")
     if timed := total["duration_s_runs"]:
@@ -229,7 +240,7 @@ def _by_configuration(facts: pl.DataFrame) -> list[Block]:
     shown = Table(table, columns, "By configuration", caption, limit=60)
     return [
         shown
-        if table.height <= 8
+        if table.height <= 12
         else Details(f"Cost and behaviour of {table.height:,} configurations", [shown])
     ]
 

@@ -34,7 +34,7 @@ from daydream.support.formats import counted, day, formatted, listed, sentence_c
 
 MOST_AGENTS = 60
 MOST_FINDINGS = 100
-EXCERPT_LINES = 6
+EXCERPT_LINES = 4
 """Lines of the diff shown on each side of a finding's anchor."""
 _TONES: dict[str, Tone] = {"critical": "bad", "high": "bad", "medium": "warning"}
 
@@ -57,10 +57,9 @@ def only(run_id: object, since: Moment = None, until: Moment = None) -> Callable
 
 
 def _latest(evidence: Evidence, period: Period) -> str:
-    started = pl.col("started_at")
-    runs = evidence.runs.filter(
-        started >= period.since if period.since else True, started <= period.until if period.until else True
-    )
+    runs = evidence.runs
+    runs = runs.filter(pl.col("started_at") >= period.since) if period.since else runs
+    runs = runs.filter(pl.col("started_at") <= period.until) if period.until else runs
     if not runs.height:
         raise DaydreamError("There is no run to show; check the source, or widen --from and --to.")
     stepped = model.scan(evidence, "steps").select(pl.col("run_id").unique()).collect()["run_id"]
@@ -137,7 +136,7 @@ def timeline(evidence: Evidence) -> Section | None:
         Column("tools", "Tool calls", "count"),
         Column("input_tokens", "Input", "count"),
         Column("output_tokens", "Output", "count"),
-        Column("cost_usd", "Cost", "usd", bar=True),
+        Column("cost_usd", "Cost", "usd"),
         Column("seconds", "Latency", "seconds"),
     ]
     shown = [
@@ -151,7 +150,8 @@ def timeline(evidence: Evidence) -> Section | None:
         blocks.append(
             Paragraph("The steps carry no times, so they cannot be drawn on a timeline.", quiet=True)
         )
-    lead = f"{counted(steps['agent'].n_unique(), 'agent')} made {counted(evidence.tool_calls.height, 'tool call')}."
+    agents = counted(steps["agent"].n_unique(), "agent")
+    lead = f"{agents} made {counted(evidence.tool_calls.height, 'tool call')}."
     if phases.height > 1 and not phases["cost_usd"].has_nulls() and (whole := phases["cost_usd"].sum()):
         dearest = phases.sort("cost_usd").row(-1, named=True)
         lead += f" {dearest['name']} took {formatted(dearest['cost_usd'] / whole, 'percent')} of the cost."
@@ -350,7 +350,7 @@ def _grounds(check: Row) -> str:
     faults = (
         [] if check["file_was_read"] else ["its file was not read" if check["path"] else "it cites no file"]
     )
-    faults += [f"it names {listed(check['unread'])} unread"] if check["unread"] else []
+    faults += [f"it names {listed(check['unread'])}, which it did not read"] if check["unread"] else []
     return f"not grounded: {', and '.join(faults)}" if faults else "grounded"
 
 
