@@ -51,7 +51,7 @@ def pairs(frame: pl.DataFrame, baseline: str, candidate: str) -> pl.DataFrame:
         return pl.when(pl.col(f"{name}_before") > 0).then(pl.col(name) / pl.col(f"{name}_before"))
 
     return (
-        scored.filter(arm=candidate)
+        scored.filter(pl.col("arm") != baseline, arm=candidate)
         .join(before, on=["case_id", "round"], suffix="_before")
         .with_columns(
             uplift=pl.col("success") - pl.col("success_before"),
@@ -128,7 +128,7 @@ def gates(
 
 
 def matrix(frame: pl.DataFrame, baseline: str, candidate: str) -> dict[str, Any]:
-    """``summary``, ``pairs`` and ``comparison`` in OmniBench's shape. Unknown values stay out of the means."""
+    """``summary``, ``pairs`` and ``comparison`` in OmniBench's shape. No mean includes unknowns."""
     ran = pl.col("success").is_not_null()
     further = frame.group_by("arm").agg(
         interventionCount=pl.when(pl.col("interventions").count() > 0).then(pl.col("interventions").sum()),

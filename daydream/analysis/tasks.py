@@ -9,7 +9,7 @@ import polars as pl
 from daydream.analysis.comparison import Comparison, comparison
 from daydream.analysis.intervals import pooled
 from daydream.analysis.labels import UNKNOWN, case_key
-from daydream.errors import unknown_name
+from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, from_frames
 from daydream.evidence.schema import FLAG, NUMBER, SCHEMAS, TEXT
 from daydream.evidence.tasks.results import SETTINGS
@@ -30,7 +30,7 @@ _SCORES = (
 _FURTHER = {
     **dict.fromkeys(["language", "difficulty", "agent_options", "task_version", *SETTINGS.values()], TEXT),
     **dict.fromkeys(["declared_differences", "gate_thresholds", "restored_files"], TEXT),
-    **dict.fromkeys(["timed_out", "telemetry_complete", "task_valid"], FLAG),
+    **dict.fromkeys(["timed_out", "telemetry_complete", "task_valid", "baseline_arm"], FLAG),
 }
 _MAX_K = 10
 
@@ -125,21 +125,25 @@ def matchups(
 ) -> list[tuple[str, str]]:
     """The baseline and candidate of each comparison: arms that were scored on some of the same tasks.
 
-    Unless it is named, the baseline is the arm called ``raw`` or ``baseline``, or else the first to start.
+    Unless it is named, the baseline is the arm called ``raw`` or ``baseline``, or else the
+    manifest's first arm, or else the first to start.
     """
     usual = pl.col("arm").is_in(["raw", "baseline"])
     arms = (
         frame.group_by("arm")
         .agg(
             pl.col("started_at").min(),
+            later=~pl.col("baseline_arm").any(),
             tasks=pl.col("case_id").filter(pl.col("success").is_not_null()).unique(),
         )
-        .sort(~usual, "started_at", "arm", nulls_last=True)
+        .sort(~usual, "later", "started_at", "arm", nulls_last=True)
     )
     tasks = {arm: set(cases) for arm, cases in arms.select("arm", "tasks").rows()}
     for name in (baseline, candidate):
         if name is not None and name not in tasks:
             raise unknown_name("arm", name, tasks)
+    if baseline and baseline == candidate:
+        raise DaydreamError("The baseline and the candidate are the same arm; name two different ones.")
     if baseline and candidate:
         return [(baseline, candidate)]
     order = sorted(tasks, key=lambda arm: (arm != baseline, arm == candidate))

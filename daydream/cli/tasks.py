@@ -131,10 +131,8 @@ def _plan(manifest: "Manifest", arguments: argparse.Namespace) -> int:
         rows.append([task.id, language, task.difficulty, task.commit[:12], *numbers])
     _print_table(rows)
     repositories = counted(len({task.repo for task in manifest.tasks}), "repository", "repositories")
-    print(
-        f"\n{counted(len(manifest.tasks), 'task')} in {repositories}; arms "
-        f"{', '.join(arm.name for arm in manifest.arms)}; {counted(len(attempts), 'run')} in all, interleaved."
-    )
+    arms, runs = ", ".join(arm.name for arm in manifest.arms), counted(len(attempts), "run")
+    print(f"\n{counted(len(manifest.tasks), 'task')} in {repositories}; arms {arms}; {runs} in all.")
     if all(limits := [attempt.arm.timeout_s for attempt in attempts]):
         print(f"The agents can take up to {formatted(sum(filter(None, limits)), 'seconds')} together.")
     return 0

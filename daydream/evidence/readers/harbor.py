@@ -187,7 +187,7 @@ def _read(source: Source, unit: Unit, rows: Rows) -> None:
                 "runs",
                 **trial.run_columns() | settings | _labels(trial, rows) | _add_steps(trial, rows),
                 run_kind="task",
-                attempt=attempts[series],
+                attempt=None if trial.folder == source.path else attempts[series],
                 dataset=trial.dataset,
                 timed_out=trial.exception == AGENT_TIMEOUT,
             )

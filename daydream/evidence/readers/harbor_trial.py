@@ -102,7 +102,7 @@ def _usage(result: dict[str, Any]) -> dict[str, float | None]:
     contexts = _stages(result, "agent_result")
     usage: dict[str, float | None] = {}
     for ours, theirs in _USAGE.items():
-        values = [value for context in contexts if _is_number(value := context.get(theirs)) and value >= 0]
+        values = [own[theirs] for own in contexts if _is_number(own.get(theirs)) and own[theirs] >= 0]
         usage[ours] = sum(values) if values else None
     # Harbor writes 0.0 for a model that it has no price for, which does not mean free.
     return usage | {"cost_usd": usage["cost_usd"] or None}

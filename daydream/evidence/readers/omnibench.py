@@ -150,6 +150,7 @@ def _add(record: Record, level: Any, path: str, rows: Rows) -> None:
         framework=record.framework,
         difficulty=(record.difficulty or str(level or "")).lower() or None,
         task_valid=False if invalid else record.task_valid,
+        baseline_arm=record.baseline_arm or record.arm == "raw",
         timed_out=timed_out,
         telemetry_complete=complete,
         restored_files=", ".join(record.restored_files) or None,

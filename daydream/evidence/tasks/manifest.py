@@ -56,6 +56,8 @@ class Manifest:
     tasks: Sequence[Task]
     arms: Sequence[Arm]
     gates: Thresholds
+    baseline: str
+    """The arm that the others are compared with: ``raw``, or else the first."""
     remarks: Sequence[str] = ()
     agent_command: str | None = None
 
@@ -246,7 +248,8 @@ def read_manifest(path: Path) -> Manifest:
     if errors:
         listing = "".join(f"\n  - {line}" for line in dict.fromkeys([*errors, *remarks]))
         raise DaydreamError(f"{path} is not a valid manifest; mend these:{listing}")
-    return Manifest(path, tasks, arms, gates, remarks)
+    baseline = min(arms, key=lambda arm: arm.name != "raw").name
+    return Manifest(path, tasks, arms, gates, baseline, remarks)
 
 
 def _conflicts(task: Task, arms: list[Arm]) -> Iterator[str]:

@@ -99,6 +99,7 @@ class Record(msgspec.Struct, rename="camel", kw_only=True):
     workspace_dir: str | None = None
     logs_dir: str | None = None
     manifest: str | None = None
+    baseline_arm: bool = False
     by_hand: bool = False
     seed: int | None = None
     definition: str | None = None

@@ -1,7 +1,7 @@
 """A task and an arm, as a manifest states them. Field names are OmniBench's, in camel case."""
 
 import re
-import shlex
+from collections.abc import Container
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
@@ -16,9 +16,7 @@ _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
 _VERIFIER_NAME = re.compile(r"(?i)(^|[/_.-])(tests?|specs?|verify|verifier|check)[/_.-]")
 # Files that a test runner loads by itself, and through which a result could be forged.
 _HOOKS = ("**/conftest.py", "**/sitecustomize.py", "**/pytest.ini", "**/__pycache__")
-_RUNNER_FILES = {
-    "pytest": ("pytest.py", "pytest/__main__.py"),
-    "unittest": ("unittest.py", "unittest/__main__.py"),
+_RECIPES = {
     "make": ("Makefile", "GNUmakefile", "makefile"),
     **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json", ".npmrc")),
 }
@@ -134,21 +132,20 @@ class Task(Setup):
             return self.id
         return "-".join([*re.findall(r"[A-Za-z0-9]+", self.id[:60]), derive_id(self.id)[:8]])
 
-    @property
-    def protected(self) -> list[str]:
-        """Visible files that are put back before verifying: by default, the verifier and its hooks."""
+    def protected(self, committed: Container[str]) -> list[str]:
+        """Visible files that are put back before verifying: by default, the verifier and its hooks.
+
+        A script or Makefile that the commit lacks is left alone, since the set-up or the agent must make it.
+        """
         if self.protected_files is not None:
             return self.protected_files
-        try:
-            words = [word.removeprefix("./") for word in shlex.split(self.verify_command or "")]
-        except ValueError:
-            words = []
-        scripts = [
-            word
-            for word in words
-            if re.fullmatch(r"\w[\w./-]*\.\w+", word) and ".." not in word and _VERIFIER_NAME.search(word)
+        words = [word.removeprefix("./") for word in re.findall(r"[\w./-]+", self.verify_command or "")]
+        scripts = [word for word in words if word in committed and _VERIFIER_NAME.search(word)]
+        recipes = [
+            _RECIPES[word] for word in words if any(name in committed for name in _RECIPES.get(word, ()))
         ]
-        return [*scripts, *(name for word in words for name in _RUNNER_FILES.get(word, ())), *_HOOKS]
+        shadows = [(f"{word}.py", f"{word}/__main__.py") for word in words if word in ("pytest", "unittest")]
+        return [*scripts, *(name for names in (*recipes, *shadows) for name in names), *_HOOKS]
 
     def setup_for(self, arm: Arm, agent_command: str | None = None) -> Arm:
         """The arm's set-up on this task. ``agent_command`` overrides all others."""

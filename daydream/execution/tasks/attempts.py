@@ -109,7 +109,7 @@ def _verify(task: Task, origin: Origin, checkout: Path, shell: Shell, record: Re
     except (OSError, DaydreamError) as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        record.success, record.reason = False, f"The agent left a checkout that cannot be verified: {error}"
+        record.success, record.reason = False, f"The agent left a checkout that cannot be verified: {error!a}"
         return
     write_atomic(logs / "verify.log", stage.output)
     record.verify_exit_code, record.verify_output = stage.code, excerpt(stage.output)

@@ -3,9 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -55,15 +55,15 @@ def spellings(pattern: str) -> list[str]:
     return list(dict.fromkeys([pattern.replace("**/", "*/"), pattern.replace("**/", "")]))
 
 
-def _matches(path: str, patterns: Sequence[str]) -> bool:
-    return any(
-        path == form
-        or path.startswith(f"{form}/")
-        or fnmatchcase(path, form)
-        or fnmatchcase(path, f"{form}/*")
-        for pattern in patterns
-        for form in spellings(pattern)
-    )
+def _matching(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    """The paths that a pattern names, or that are in a folder it names. ``[id].js`` also names itself."""
+    forms = [form for pattern in patterns for form in spellings(pattern)]
+    choices = [
+        rule
+        for form in forms
+        for rule in (rf"{re.escape(form)}(/|\Z)", translate(form), translate(f"{form}/*"))
+    ]
+    return list(filter(re.compile("|".join(choices)).match, paths)) if choices else []
 
 
 def ignored_folder(path: Path) -> Path:
@@ -96,13 +96,15 @@ def _resolve(store: Path, address: str, name: str) -> str:
     return commit
 
 
+def _tree(store: Path, commit: str) -> dict[str, tuple[str, str]]:
+    """The mode and object of each file in a commit."""
+    lines = [line.split("\t", 1) for line in git.git(store, "ls-tree", "-r", "-z", commit).split("\0")[:-1]]
+    return {path: (entry[:6], entry.split()[2]) for entry, path in lines if " blob " in entry}
+
+
 def _files_at(store: Path, commit: str, patterns: Sequence[str]) -> dict[str, File]:
-    entries = {}
-    for line in git.git(store, "ls-tree", "-r", "-z", commit).split("\0")[:-1]:
-        details, path = line.split("\t", 1)
-        mode, kind, name = details.split()
-        if kind == "blob" and _matches(path, patterns):
-            entries[path] = mode, name
+    tree = _tree(store, commit)
+    entries = {path: tree[path] for path in _matching(tree, patterns)}
     names = "".join(f"{name}\n" for _, name in entries.values()).encode()
     data, files, end = git.output(store, "cat-file", "--batch=%(objectsize)", stdin=names), {}, -1
     for path, (mode, _) in entries.items():
@@ -146,22 +148,26 @@ def fetch_origin(task: Task, manifest_folder: Path, repos: Path) -> Origin:
         git.git(store, "init", "-q", "--bare", "--template=", "--initial-branch=their-head")
         commit = _resolve(store, address, task.commit)
         later = task.hidden_tests_commit and _resolve(store, address, task.hidden_tests_commit)
-    withheld = _files_at(store, commit, task.hidden_tests)
+    withheld = list(task.hidden_tests)
     if task.hidden_tests_dir:
-        place = manifest_folder / task.hidden_tests_dir
-        hidden = {path: _file(place / path) for path in _walk(place) if _matches(path, task.hidden_tests)}
+        place = (manifest_folder / task.hidden_tests_dir).resolve()
+        hidden = {path: _file(place / path) for path in _matching(_walk(place), task.hidden_tests)}
+        if place.is_relative_to(address):  # the folder may have been committed to the repository
+            withheld.append(place.relative_to(address).as_posix())
     else:
-        hidden = _files_at(store, later, task.hidden_tests) if later else withheld
+        hidden = _files_at(store, later or commit, task.hidden_tests)
     for pattern in task.hidden_tests:
-        if not any(_matches(path, [pattern]) for path in hidden):
+        if not _matching(hidden, [pattern]):
             searched = task.hidden_tests_dir or f"commit {(later or commit)[:12]}"
             raise DaydreamError(
                 f"The hidden test {pattern} is not in {searched}; correct hiddenTests, or name their place "
                 "with hiddenTestsDir or hiddenTestsCommit."
             )
-    start = _without(store, commit, list(withheld)) if withheld else commit
-    trusted = _files_at(store, start, task.protected) | hidden
-    return Origin(store, commit, start, [*task.hidden_tests, *task.protected], trusted, later)
+    tree = _tree(store, commit)
+    start = _without(store, commit, removed) if (removed := _matching(tree, withheld)) else commit
+    protected = task.protected(tree)
+    trusted = _files_at(store, start, protected) | hidden
+    return Origin(store, commit, start, [*task.hidden_tests, *protected], trusted, later)
 
 
 def fresh_copy(origin: Origin, folder: Path) -> None:
@@ -191,10 +197,10 @@ def _remove(path: Path) -> None:
 def restore(origin: Origin, checkout: Path) -> list[str]:
     """Make every guarded path what the origin says. Returns those that had been changed or planted."""
     touched = []
-    for path in [path for path in _walk(checkout) if _matches(path, origin.guarded)]:
+    for path in _matching(_walk(checkout), origin.guarded):
         place = checkout / path
         if "__pycache__" not in path and not (place.is_file() and _file(place) == origin.trusted.get(path)):
-            touched.append(path)
+            touched.append(path.encode(errors="replace").decode())
         place.unlink()
     for path, file in origin.trusted.items():
         # A link in place of a folder would send the write, or the test runner, somewhere else.

@@ -80,6 +80,7 @@ class Results:
 
     def save(self, attempt: Attempt, record: Record) -> None:
         record.manifest, record.gates = self.manifest.path.name, self.manifest.gates
+        record.baseline_arm = record.arm == self.manifest.baseline
         record.prompt_file = str(_prompt_path(self.manifest, attempt))
         with self._lock:
             self.records[record.id, record.arm, record.run] = record
@@ -154,10 +155,12 @@ def execute(manifest: Manifest, *, seed: int | None, jobs: int, resume: Path | N
         checked: dict[str, Record] = {}
 
         def check(task: Task) -> None:
-            if isinstance(origin := found[task.id], Origin):
+            try:
+                if isinstance(origin := found[task.id], str):
+                    raise DaydreamError(origin)
                 checked[task.id] = check_task(task, origin, shell)
-            else:
-                checked[task.id] = Record(id=task.id, arm="", reason=origin)
+            except DaydreamError as error:
+                checked[task.id] = Record(id=task.id, arm="", reason=str(error))
 
         def run(attempt: Attempt) -> None:
             origin, record = found[attempt.task.id], new_record(attempt, checked[attempt.task.id], shell)

@@ -18,7 +18,7 @@ def reliability(attempts: pl.DataFrame) -> Section | None:
     if not (curves["k"] > 1).any():
         return None
     blocks: list[Block] = [_curves(curves), Details("pass@k and all-of-k as a table", [_k_table(curves)])]
-    if attempts["agent_options"].count() and attempts["success"].has_nulls():
+    if attempts["agent_options"].count():
         harbor = _in_order(tasks.pass_at_k(attempts, "harbor"), attempts)
         blocks.append(_harbor_table(harbor))
     flaky = _in_order(tasks.flaky(attempts), attempts)
@@ -33,13 +33,12 @@ def reliability(attempts: pl.DataFrame) -> Section | None:
         summary = f"Flaky tasks: {flaky['case_id'].n_unique():,} that an arm both passed and failed"
         blocks.append(Details(summary, [Table(flaky, columns, caption=caption)]))
     said = [
-        f"{row['arm']} passes at least one on {formatted(row['pass_at_k'], 'percent')} and all {row['k']} on "
-        f"{formatted(row['all_of_k'], 'percent')} of {counted(row['tasks'], 'task')}"
+        f"Given {row['k']} attempts, {row['arm']} solves {formatted(row['pass_at_k'], 'percent')} of "
+        f"{counted(row['tasks'], 'task')} at least once and "
+        f"{formatted(row['all_of_k'], 'percent')} every time."
         for row in curves.filter(pl.col("k") > 1).unique("arm", keep="last", maintain_order=True).to_dicts()
     ]
-    return Section(
-        "reliability", "Repeated attempts", blocks, f"Over repeated attempts, {'; '.join(said[:4])}."
-    )
+    return Section("reliability", "Repeated attempts", blocks, " ".join(said[:4]))
 
 
 def _in_order(frame: pl.DataFrame, attempts: pl.DataFrame) -> pl.DataFrame:
@@ -107,9 +106,7 @@ def _harbor_table(curves: pl.DataFrame) -> Table:
         Column("tasks", "Tasks", "count"),
         *(Column(k, k, "ratio") for k in frame.columns[2:]),
     ]
-    caption = (
-        "Harbor counts a trial without a reward as a failure; everywhere else in this report it is left out."
-    )
+    caption = "Harbor counts an unscored trial as a failure; elsewhere in this report it is left out."
     return Table(frame, columns, "pass@k under Harbor's counting", caption)
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from daydream.analysis import task_gates, tasks
-from daydream.evidence.model import Evidence
+from daydream.evidence.model import Evidence, only_runs
 from daydream.report import figures
 from daydream.report.document import (
     Block,
     Bullets,
     Column,
     Details,
+    Figure,
     Heading,
     Note,
     Paragraph,
@@ -19,19 +20,10 @@ from daydream.report.document import (
     Table,
     Tile,
     Tiles,
-    Tone,
-    Verdict,
 )
-from daydream.report.sections import task_detail
+from daydream.report.sections import effects, task_detail
 from daydream.support.formats import Format, counted, formatted, listed, span
 
-_BADGES: dict[str, tuple[str, Tone]] = {
-    "better": ("Better", "good"),
-    "worse": ("Worse", "bad"),
-    "inconclusive": ("No clear change", "neutral"),
-    "confounded": ("Confounded", "warning"),
-    "too_few": ("Too few tasks", "neutral"),
-}
 _SETTINGS = {"head_sha": "commit", "task_version": "version of the task", "context_window": "context"}
 _GATE_STYLES: dict[str, Format] = {
     "costRatio": "ratio",
@@ -53,65 +45,50 @@ class Arms:
         attempts = tasks.attempts(evidence)
         if not attempts.height:
             return None
-        matchups = tasks.matchups(
-            attempts, *(None if name is None else str(name) for name in (baseline, candidate))
-        )
+        named = [None if name is None else str(name) for name in (baseline, candidate)]
+        matchups = tasks.matchups(attempts, *named)
         names = [*(arm for pair in matchups for arm in pair), *attempts["arm"].unique().sort()]
         place = pl.col("arm").replace_strict({arm: i for i, arm in enumerate(dict.fromkeys(names))})
         return cls(attempts.sort(place, maintain_order=True), tasks.by_arm(attempts).sort(place), matchups)
 
 
+def only_attempts(evidence: Evidence) -> Evidence:
+    """The evidence without its reviews, unless it has nothing else."""
+    ids = evidence.runs.filter(run_kind="task")["run_id"]
+    return only_runs(evidence, ids) if len(ids) else evidence
+
+
 def section(evidence: Evidence) -> Section | None:
-    """Every part in one section, for the main report."""
+    """Every part in one section, for the main report. Beside reviews, the closer looks are folded."""
     if not (arms := Arms.of(evidence)):
         return None
     first = answer(arms)
     blocks = list(first.blocks)
     for part in filter(None, [reliability(arms), each_task(arms), readiness(arms)]):
-        blocks += [Heading(part.title), *([Paragraph(part.lead)] if part.lead else []), *part.blocks]
+        body = [*([Paragraph(part.lead)] if part.lead else []), *part.blocks]
+        alone = arms.attempts.height == evidence.runs.height
+        blocks += [Heading(part.title), *body] if alone else [Details(part.title, body)]
     return Section("tasks", "Tasks", blocks, first.lead)
 
 
 def answer(arms: Arms | None) -> Section:
     """The paired verdict, success by arm, and what was spent."""
     if not arms:
-        lead = (
-            "There is nothing to show: give the results of `daydream tasks`, or a Harbor job, as the source."
-        )
+        lead = "There is nothing to show: give the results of daydream tasks, or a Harbor job, as the source."
         return Section("tasks", "The answer", [], lead)
     blocks: list[Block] = []
-    notes: list[str] = []
     for baseline, candidate in arms.matchups[:_MOST_MATCHUPS]:
         found = tasks.paired_verdict(arms.attempts, baseline, candidate)
-        (badge, tone), (headline, *more) = _BADGES[found.verdict], found.sentences
-        blocks.append(Verdict(badge, headline, more, tone, f"{candidate} against {baseline}"))
+        chart = effects.chart(found, effects.reach([found]))
+        blocks.append(effects.verdict(found, f"{candidate} against {baseline}", chart))
         blocks += [*_unlike(arms, baseline, candidate), _tiles(arms, baseline, candidate)]
-        notes += found.notes
     if left_out := arms.matchups[_MOST_MATCHUPS:]:
         blocks.append(
             Note(f"No verdict is shown for {listed([arm for _, arm in left_out])}; select fewer arms.")
         )
-    scored = arms.summary.filter(pl.col("scored") > 0)
-    if scored.height:
-        detail = pl.format("{} of {} attempts at {} tasks", "passed", "scored", "tasks")
-        rows = scored.select(
-            label="arm", value="success", low="success_low", high="success_high", detail=detail
-        )
-        caption = (
-            "95% intervals, with the task as the unit. They overlap more than the verdict suggests, "
-            "because the verdict compares each task with itself."
-        )
-        blocks.append(
-            figures.intervals(
-                rows,
-                "Success by arm",
-                style="percent",
-                caption=caption if arms.matchups else "95% intervals, with the task as the unit.",
-            )
-        )
+    if arms.summary["scored"].sum():
+        blocks.append(_success_chart(arms))
     blocks += [_arm_table(arms), *_doubts(arms)]
-    if notes:
-        blocks.append(Paragraph(" ".join(dict.fromkeys(notes)), quiet=True))
     return Section("tasks", "The answer", blocks, _lead(arms.summary))
 
 
@@ -124,7 +101,20 @@ def _lead(summary: pl.DataFrame) -> str:
     unscored = int(summary["unscored"].sum())
     if not said:
         return f"None of the {counted(unscored, 'attempt')} has a score, which is not a score of 0."
-    return f"Arm {listed(said, most=4)}." + f" {unscored:,} more could not be scored." * bool(unscored)
+    return f"Arm {listed(said, most=4)}" + f"; {unscored:,} more could not be scored" * bool(unscored) + "."
+
+
+def _success_chart(arms: Arms) -> Figure:
+    detail = pl.format("{} of {} attempts at {} tasks", "passed", "scored", "tasks")
+    rows = arms.summary.filter(pl.col("scored") > 0).select(
+        label="arm", value="success", low="success_low", high="success_high", detail=detail
+    )
+    caption = "95% intervals, with the task as the unit."
+    if arms.matchups:
+        caption += " They can overlap when the verdict is clear, because it compares the arms task by task."
+    chart = figures.intervals(rows, "Success by arm", style="percent", caption=caption)
+    chart.spec["layout"]["xaxis"] |= {"range": [-0.015, 1.015]}
+    return chart
 
 
 def _unlike(arms: Arms, baseline: str, candidate: str) -> list[Block]:
@@ -147,7 +137,7 @@ def _tiles(arms: Arms, baseline: str, candidate: str) -> Tiles:
     tiles = [Tile("Tasks won and lost", f"{won:,} to {lost:,}", f"{level:,} level")]
     amounts = {
         "Cost": pl.col("cost_usd"),
-        "Tokens": pl.col("input_tokens") + pl.col("output_tokens"),
+        "Token": pl.col("input_tokens") + pl.col("output_tokens"),
         "Time": pl.col("duration_s"),
     }
     for label, amount in amounts.items():
@@ -164,7 +154,9 @@ def _arm_table(arms: Arms) -> Table:
         return pl.when(pl.col(whole) > 0).then(pl.format("{} of {}", part, whole))
 
     summary = arms.summary.with_columns(
-        passes=share("passed", "scored"), claims=share("false_completions", "claims_checked")
+        pl.col("priced", "timed").replace(0, None),
+        passes=share("passed", "scored"),
+        claims=share("false_completions", "claims_checked"),
     )
     graded = bool((summary["reward"] != summary["success"]).any())
     columns = [
@@ -209,12 +201,12 @@ def _doubts(arms: Arms) -> list[Block]:
 
 def reliability(arms: Arms | None) -> Section | None:
     """What repeated attempts show: pass@k, all-of-k and flaky tasks."""
-    return arms and task_detail.reliability(arms.attempts)
+    return task_detail.reliability(arms.attempts) if arms else None
 
 
 def each_task(arms: Arms | None) -> Section | None:
     """The grid of attempts, and success by language and difficulty."""
-    return arms and task_detail.each_task(arms.attempts, next(iter(arms.matchups), None))
+    return task_detail.each_task(arms.attempts, next(iter(arms.matchups), None)) if arms else None
 
 
 def readiness(arms: Arms | None) -> Section | None:
@@ -231,9 +223,12 @@ def readiness(arms: Arms | None) -> Section | None:
         blocks.append(_gate_table(gates, f"{candidate} against {baseline}"))
     method = (
         "A gate compares an estimate with a threshold and knows nothing of chance; the verdict does. An "
-        "unknown value fails. Set thresholds under `gates` in the manifest."
+        "unknown value fails. A manifest can set its own thresholds."
     )
-    return Section("gates", "Gates", [*blocks, Paragraph(method, quiet=True)], f"Arm {listed(said)}.")
+    whose = (
+        "the manifest's thresholds" if thresholds else "OmniBench's thresholds, meant for 100 tasks or more"
+    )
+    return Section("gates", "Gates", [*blocks, Paragraph(method, quiet=True)], f"At {whose}, {listed(said)}.")
 
 
 def _gate_table(gates: pl.DataFrame, title: str) -> Table:

@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+
+import polars as pl
+
+import daydream
+from daydream.cli.main import main
+from daydream.report.document import Note, Verdict, walk
+from daydream.report.sections import tasks
+from tests.support.browser import all_text, chromium, opened
+from tests.support.tasks import results
+
+
+def report(capsys, *words):
+    assert main(["report", *map(str, words), "--json", "-"]) == 0
+    return Path(json.loads(capsys.readouterr().out)["report"])
+
+
+def test_the_main_report_on_public_jobs_gives_harbors_pass_at_k(samples, capsys):
+    text = all_text(report(capsys, samples / "harbor-public" / "terminal-bench-2"))
+    for figure in ("0.211236", "0.276404", "0.337079", "0.271910", "0.319101", "0.404494"):
+        assert figure in text
+    assert "tmax-9b did better than qwen3.5-9b" in text
+
+
+def test_a_cancelled_job_is_counted_in_plain_view_and_gets_no_rate(samples):
+    section = tasks.section(daydream.load(samples / "harbor-public" / "cancelled"))
+    assert section.lead == "None of the 64 attempts has a score, which is not a score of 0."
+    assert not [block for block in walk(section.blocks) if isinstance(block, Verdict)]
+
+
+def test_reviews_have_no_section_and_the_notebook_says_so(capsys):
+    pl.DataFrame({"run_id": ["a"], "reviewer": ["bot"]}).write_csv("runs.csv")
+    assert tasks.section(daydream.load("runs.csv")) is None
+    assert "There is nothing to show" in all_text(report(capsys, "runs.csv", "--notebook", "tasks"))
+
+
+def two_arms(**fields):
+    outcomes = {(f"t{n}", arm): marks for n in range(6) for arm, marks in (("raw", "100"), ("omni", "110"))}
+    return results("omnibench-v2-1.json", outcomes, **fields)
+
+
+def test_only_an_undeclared_difference_is_flagged():
+    def warnings(**fields):
+        path = two_arms(settings=lambda _task, arm, _run: {"reasoningEffort": f"{arm}-effort"}, **fields)
+        return [block.text for block in tasks.section(daydream.load(path)).blocks if isinstance(block, Note)]
+
+    (warning,) = warnings()
+    assert "reasoning effort on 6 tasks (raw-effort in raw, omni-effort in omni)" in warning
+    assert not warnings(varies=["reasoningEffort"])
+
+
+def test_a_cell_of_the_grid_opens_its_attempt_with_its_output_as_typed(capsys):
+    path = two_arms(
+        agentExitCode=0,
+        verifyExitCode=1,
+        verifyOutput=lambda task, arm, run: f"</script><b>{task} {arm} {run}</b>",
+        language=lambda task, *_: "go" if task < "t3" else "rust",
+    )
+    made = report(capsys, path, "--notebook", "tasks", "-p", "baseline", "omni")
+    with chromium() as browser, opened(browser, made) as page:
+        assert "raw against omni" in page.inner_text("#tasks")
+        assert "Success by language" in page.inner_text("#each-task")
+        page.get_by_label("t4, raw #2: failed").click()
+        assert "</script><b>t4 raw 2</b>" in page.inner_text("dialog[open]")
+
+
+def test_a_shared_report_keeps_the_conclusions_and_no_text(capsys):
+    path = two_arms(
+        repo="secret-repo",
+        task="secret-task",
+        agentOutput="secret-output",
+        restoredFiles=["secret-file"],
+        settings=lambda _task, arm, _run: {"tools": [f"secret-{arm}"]},
+        varies=["tools"],
+        gates={"tasks": 6},
+    )
+    text = all_text(report(capsys, path, "--notebook", "tasks", "--share"))
+    assert "secret-" not in text
+    assert "at least 6" in text
+    assert "Undeclared" not in text
