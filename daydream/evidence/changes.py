@@ -1,13 +1,17 @@
 """Label runs from a table that dates prompt, model and release changes."""
 
 import os
+from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, with_rows, with_tables
 from daydream.evidence.plain import columns
+from daydream.evidence.plain.identity import column
 from daydream.evidence.plain.sheets import ROW, Sheet, read_sheet
 from daydream.evidence.rows import redacted
 from daydream.evidence.schema import TEXT, TIME
@@ -16,15 +20,15 @@ LABELS = ("prompt", "model", "release")
 _SCOPES = ("tenant", "reviewer")
 _TYPES = {"date": TIME} | dict.fromkeys((*LABELS, *_SCOPES, "note"), TEXT)
 _ALIASES = {"notes": "note", "repository": "tenant", "repo": "tenant", "bot": "reviewer"}
+BEFORE = "before "
+"""In a report, what the runs before the first change are called, followed by its name."""
+
+Changes = str | os.PathLike[str] | pl.DataFrame | None
+Change = dict[str, Any]
 
 
-def _earlier_label(first: str) -> str:
-    """The label of the runs before the first change, so that it has something to be compared with."""
-    return f"before {first}"
-
-
-def _read(changes: str | os.PathLike[str] | pl.DataFrame) -> tuple[Sheet, pl.DataFrame]:
-    """A wrong date would move every verdict, so anything unclear is refused."""
+def _read(changes: str | os.PathLike[str] | pl.DataFrame) -> tuple[Sheet, list[Change]]:
+    """The changes, oldest first. A wrong date would move every verdict, so anything unclear is refused."""
     if isinstance(changes, pl.DataFrame):
         sheet = Sheet(Path("changes"), changes.with_row_index(ROW, 1))
     else:
@@ -54,62 +58,79 @@ def _read(changes: str | os.PathLike[str] | pl.DataFrame) -> tuple[Sheet, pl.Dat
         raise DaydreamError(
             sheet.complaints[0].replace(", so it is left out", "").replace(" is left unknown, as", ":")
         )
-    return sheet, redacted(table)
+    if not table.height:
+        sheet.complaints.append(f"{sheet.path} lists no change, so it labels no run.")
+    # On one date, a change for one tenant or reviewer wins over a change for all.
+    ordered = table.sort("date", pl.sum_horizontal(pl.col(_SCOPES).is_not_null()), ROW)
+    return sheet, redacted(ordered).to_dicts()
 
 
-def _covers(change: dict[str, str], *scopes: str) -> pl.Expr:
-    tests = (pl.col(scope).str.to_lowercase() == change[scope].lower() for scope in scopes if change[scope])
+def _covers(change: Change, scopes: Iterable[str] = _SCOPES) -> pl.Expr:
+    def plain(name: pl.Expr) -> pl.Expr:
+        return name.str.normalize("NFKC").str.to_lowercase().str.strip_suffix("[bot]")
+
+    tests = (plain(pl.col(scope)) == plain(pl.lit(change[scope])) for scope in scopes if change[scope])
     return pl.all_horizontal(pl.col("started_at").is_not_null(), *tests).fill_null(False)
 
 
-def with_changes(evidence: Evidence, changes: str | os.PathLike[str] | pl.DataFrame | None) -> Evidence:
+def _labelled(runs: pl.DataFrame, label: str, changes: list[Change]) -> pl.DataFrame:
+    latest = [
+        (_covers(change) & (pl.col("started_at") >= change["date"]), change) for change in reversed(changes)
+    ]
+    values = (pl.when(applies).then(pl.lit(change[label])) for applies, change in latest)
+    runs = runs.with_columns(pl.coalesce(label, *values))
+    # A note also names the marker of runs that recorded this label themselves.
+    notes = [
+        pl.when(applies & (pl.col(label) == change[label])).then(pl.lit(change["note"]))
+        for applies, change in latest
+        if change["note"]
+    ]
+    name = f"{label}_note"
+    return runs.with_columns(pl.coalesce(*notes, column(runs, name)).alias(name)) if notes else runs
+
+
+def with_changes(evidence: Evidence, changes: Changes) -> Evidence:
     """From its date on, each change labels the runs that lack its label. Notes go in ``<label>_note``."""
     if changes is None:
         return evidence
-    sheet, table = _read(changes)
+    sheet, listed = _read(changes)
     runs = evidence.runs
-    # On one date, a change for one tenant or reviewer wins over a change for all.
-    ordered = table.sort("date", pl.sum_horizontal(pl.col(_SCOPES).is_not_null()), ROW).to_dicts()
-    for change in ordered:
-        for scope in _SCOPES:
-            if change[scope] and not runs.select(_covers(change, scope).any()).item():
-                advice = unknown_name(scope, change[scope], runs[scope].drop_nulls().unique().sort())
-                sheet.complain([change[ROW]], f"this change labels no run. {advice}")
+    for change, scope in product(listed, _SCOPES):
+        if change[scope] and not runs.select(_covers(change, [scope]).any()).item():
+            advice = unknown_name(scope, change[scope], runs[scope].drop_nulls().unique().sort())
+            sheet.complain([change[ROW]], f"this change labels no run. {advice}")
     for label in LABELS:
-        if not (dated := [change for change in ordered if change[label]]):
-            continue
-        note = f"{label}_note"
-        started, lacking = pl.col("started_at"), pl.col(label).is_null()
-        before = pl.coalesce(
-            pl.when(_covers(row, *_SCOPES)).then(pl.lit(_earlier_label(row[label]))) for row in dated
-        )
-        latest = [(_covers(row, *_SCOPES) & (started >= row["date"]), row) for row in reversed(dated)]
-        value = pl.coalesce(*(pl.when(applies).then(pl.lit(row[label])) for applies, row in latest), before)
-        undated = runs.filter(lacking, started.is_null()).height
-        runs = runs.with_columns(pl.col(label).fill_null(value))
-        # A note also names the marker of runs that recorded this label themselves.
-        if notes := [
-            pl.when(applies & (pl.col(label) == row[label])).then(pl.lit(row["note"]))
-            for applies, row in latest
-            if row["note"]
-        ]:
-            runs = runs.with_columns(
-                pl.coalesce(*notes, *([note] if note in runs.columns else [])).alias(note)
-            )
-        if undated:
-            sheet.complaints.append(
-                f"{sheet.path} gives no {label} to runs without a start time ({undated:,})."
-            )
-    problems = pl.DataFrame({"message": sheet.complaints}, {"message": TEXT}).with_columns(
-        path=pl.lit(str(sheet.path))
+        if dated := [change for change in listed if change[label]]:
+            runs = _labelled(runs, label, dated)
+            if undated := runs.filter(pl.col(label).is_null(), pl.col("started_at").is_null()).height:
+                sheet.complaints.append(
+                    f"{sheet.path} gives no {label} to runs without a start time ({undated:,})."
+                )
+    problems = pl.DataFrame({"message": sheet.complaints}, {"message": TEXT})
+    return with_rows(
+        with_tables(evidence, runs=runs), problems=problems.with_columns(path=pl.lit(str(sheet.path)))
     )
-    return with_rows(with_tables(evidence, runs=runs), problems=problems)
 
 
-def change_names(changes: str | os.PathLike[str] | pl.DataFrame | None) -> set[str]:
-    """The names that the user gave to changes, which a shared report keeps."""
+def with_baselines(evidence: Evidence, changes: Changes) -> Evidence:
+    """For a report: name the runs before the first change, so that it gets a marker and a verdict."""
     if changes is None:
-        return set()
-    table = _read(changes)[1]
-    names = {name for label in LABELS for name in table[label].drop_nulls()}
-    return names | {_earlier_label(name) for name in names} | set(table["note"].drop_nulls())
+        return evidence
+    listed = _read(changes)[1]
+
+    def named(label: str) -> pl.Expr:
+        names = (
+            pl.when(_covers(change)).then(pl.lit(BEFORE + change[label]))
+            for change in listed
+            if change[label]
+        )
+        return pl.coalesce(label, *names)
+
+    return with_tables(evidence, runs=evidence.runs.with_columns(map(named, LABELS)))
+
+
+def change_names(changes: Changes) -> set[str]:
+    """The names that the user gave to changes, which a shared report keeps."""
+    listed = [] if changes is None else _read(changes)[1]
+    names = {change[key] for change in listed for key in (*LABELS, "note") if change[key]}
+    return names | {BEFORE + name for name in names}

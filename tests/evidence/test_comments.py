@@ -107,7 +107,8 @@ def test_labels_are_read_and_an_unstated_severity_stays_unknown(body, title, sev
 def test_repeated_extras_go_and_code_stays():
     comment = parse_comment(
         "Drop the `<!-- x -->` marker.\r\n```html\r\n<!-- kept -->\r\n```\r\n<!-- hidden -->\r\n"
-        "<details>\n<summary>📝 Committable suggestion</summary>\n\n````suggestion\n  a\n  ```\n````\n</details>\n"
+        "<details>\n<summary>📝 Committable suggestion</summary>\n\n"
+        "````suggestion\n  a\n  ```\n````\n</details>\n"
         "<details><summary>🤖 Prompt for AI Agents</summary>Do it.</details>\n\nUseful? React with 👍 / 👎."
     )
     assert comment.body == "Drop the `<!-- x -->` marker.\n```html\n<!-- kept -->\n```"

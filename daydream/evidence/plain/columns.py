@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import msgspec
 import polars as pl
@@ -12,6 +12,7 @@ from daydream.evidence.plain import numbers
 from daydream.evidence.plain.sheets import ROW, Sheet, parse_json, squashed
 from daydream.evidence.plain.times import to_times
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT, TIME
+from daydream.evidence.vocabulary import SEVERITY_OF
 
 Types = Mapping[str, pl.DataType]
 
@@ -103,6 +104,9 @@ def _tidy_text(cells: pl.Series) -> pl.Series:
     text = cells.str.normalize("NFC")
     if cells.name in _PROSE:
         return text
+    if cells.name == "severity":
+        word = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\W", "")
+        return word.replace_strict(SEVERITY_OF, default=None, return_dtype=TEXT)
     text = _stripped(text.str.replace_all("\u00a0", " ", literal=True))
     # A spreadsheet or a dataframe turns the number 12 into 12.0 as soon as one cell is empty.
     return text.str.replace(r"^(\d+)\.0$", "${1}") if cells.name.endswith("_id") else text
@@ -203,3 +207,16 @@ def keywords(sheet: Sheet, frame: pl.DataFrame, name: str, spellings: Mapping[st
         message = f"the {name} {odd!r} is not known, so it counts as not given; use {', '.join(spellings)}."
         sheet.complain(frame[ROW].filter(refused), message)
     return frame.with_columns(values)
+
+
+def check_spellings(sheet: Sheet, frame: pl.DataFrame, names: Iterable[str]) -> None:
+    """Report labels that differ only as ``Shop`` and ``shop.`` do. They may be meant, so both are kept."""
+    for name in names:
+        values = frame[name].drop_nulls().unique(maintain_order=True)
+        folded = values.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        if (alike := folded.is_duplicated()).any():
+            one, other = values.filter(folded == folded.filter(alike)[0]).head(2)
+            message = (
+                f"{other!r} and {one!r} count as two values of {name}; if they are one, spell them alike."
+            )
+            sheet.complain(frame[ROW].filter(frame[name] == other)[:1], message)

@@ -15,7 +15,7 @@ TABLE_JUDGE = "table"
 TASK_FACTS = ("reward", "success", "false_completion")
 FACTS = (*TASK_FACTS, "coverage", "grounding_rate", "erosion", "verbosity")
 COUNTS = ("tp", "fp", "fn")
-_RUN_KEYS = ("tenant", "case_id", "reviewer", "model", "prompt", "release", "mode", "head_sha", "attempt")
+RUN_KEYS = ("tenant", "case_id", "reviewer", "model", "prompt", "release", "mode", "head_sha", "attempt")
 
 Tables = dict[str, pl.DataFrame]
 
@@ -80,7 +80,7 @@ def _owned(rows: pl.DataFrame, runs: pl.DataFrame, sheet: Sheet) -> pl.DataFrame
     if not rows.height:
         return rows.with_columns(column(rows, "run_id"))
     if "run_id" not in rows.columns:
-        keys = [key for key in _RUN_KEYS if key in rows.columns and key in runs.columns]
+        keys = [key for key in RUN_KEYS if key in rows.columns and key in runs.columns]
         if not keys or runs.select(keys).is_duplicated().any():
             sheet.complaints.append(
                 f"{sheet.path} does not name each row's run; give it and the runs a run_id column."

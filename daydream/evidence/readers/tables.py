@@ -9,7 +9,7 @@ import polars as pl
 
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.plain import columns, manifest
-from daydream.evidence.plain.completion import COUNTS, FACTS, complete
+from daydream.evidence.plain.completion import COUNTS, FACTS, RUN_KEYS, complete
 from daydream.evidence.plain.identity import column, with_run_ids
 from daydream.evidence.plain.sheets import (
     JSON_SUFFIXES,
@@ -27,10 +27,8 @@ from daydream.evidence.rows import Rows
 from daydream.evidence.schema import COUNT, NUMBER, SCHEMAS, TABLES, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, RUN_KINDS
 
-_RUN_LABELS = {
-    name: SCHEMAS["runs"][name]
-    for name in ("tenant", "case_id", "reviewer", "model", "prompt", "release", "mode", "head_sha", "attempt")
-}
+_SET_UP = ("tenant", "reviewer", "model", "prompt", "release", "mode")
+_RUN_LABELS = {name: SCHEMAS["runs"][name] for name in RUN_KEYS}
 _TYPES = {name: {**_RUN_LABELS, **SCHEMAS[name]} for name in TABLES}
 _TYPES["runs"] |= dict.fromkeys((*DIMENSIONS, *FACTS), NUMBER) | dict.fromkeys(COUNTS, COUNT)
 _TYPES["runs"] |= {"judge": TEXT, "findings": TEXT}
@@ -146,6 +144,7 @@ def _read_written(source: Source, files: dict[str, Path], described: manifest.Ma
 def _typed(table: str, sheet: Sheet, renames: Mapping[str, str], used: set[str]) -> pl.DataFrame:
     used |= columns.name_columns(sheet, _TYPES[table], renames, _ALIASES.get(table))
     frame = columns.typed(sheet, _TYPES[table])
+    columns.check_spellings(sheet, frame, (name for name in _SET_UP if name in frame.columns))
     for name, spellings in _KEYWORDS.get(table, {}).items():
         frame = columns.keywords(sheet, frame, name, spellings)
     return frame

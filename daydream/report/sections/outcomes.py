@@ -1,5 +1,7 @@
 """What developers did with the comments."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from daydream.analysis import outcomes
@@ -26,6 +28,7 @@ from daydream.report.document import (
     Tiles,
     Verdict,
 )
+from daydream.report.sections import effects
 from daydream.support.formats import counted, days, formatted, sentence_case, span
 
 RATES = ("acted_on_rate", "dismissed_rate")
@@ -41,7 +44,6 @@ _METHOD = (
     "settled, so a recent era is not marked down for its open pull requests. Intervals are 95%, and allow "
     "for the findings of one pull request going together."
 )
-_BADGES = {"better": ("Ahead", "good"), "worse": ("Behind", "bad"), "mixed": ("Mixed", "warning")}
 
 
 def section(evidence: Evidence) -> Section | None:
@@ -74,32 +76,32 @@ def answer(evidence: Evidence) -> list[Block]:
         return []
     reviewers = outcomes.rates(findings, ["reviewer"]).drop_nulls(["reviewer", "value"])
     if reviewers.height < 2:
-        kinds = outcomes.ignored_kinds(findings).filter(pl.col("kind") != outcomes.OTHER).head(1).to_dicts()
+        kinds = outcomes.ignored_kinds(findings).filter(pl.col("kind") != outcomes.OTHER).head(1)
         said = [
-            f"Comments about {kind['kind']} were ignored most: {kind['ignored']:,} of {kind['settled']:,}."
-            for kind in kinds
+            f"The kind of comment ignored most was {kind} ({ignored:,} of {settled:,})."
+            for kind, ignored, settled in kinds["kind", "ignored", "settled"].rows()
         ]
-        return [Verdict("Acted on", _sentence(overall), [*said, _CAUTION])]
-    busiest, *rivals = reviewers.sort("settled", "reviewer", descending=[True, False])["reviewer"].head(
-        _MOST_RIVALS + 1
-    )
-    verdicts: list[Block] = []
-    for rival in rivals:
-        result = comparison(evidence, "reviewer", busiest, rival, RATES)
-        badge, tone = _BADGES.get(result.verdict, ("Not clear", "neutral"))
-        design = (
-            "paired on the commits that both reviewed"
-            if result.design == "paired"
-            else "mostly on different commits"
-        )
-        headline, *rest = result.sentences
-        verdicts.append(Verdict(badge, headline, rest, tone, f"{rival} against {busiest}, {design}"))  # type: ignore[arg-type]
+        chart = _by_severity(findings) or _by_area(findings)
+        return [Verdict("What developers did", _sentence(overall), [*said, _CAUTION], chart=chart)]
+    busiest, *rivals = reviewers.sort("settled", "reviewer", descending=[True, False])["reviewer"]
+    ranked = reviewers.sort("value", "reviewer", descending=[True, False])
+    chart = _intervals(ranked, "reviewer", "Findings acted on, by reviewer", _CAUTION)
     return [
-        *verdicts,
-        _intervals(
-            reviewers.sort("value", descending=True), "reviewer", "Findings acted on, by reviewer", _CAUTION
-        ),
+        _rivalry(evidence, busiest, rival, None if place else chart)
+        for place, rival in enumerate(rivals[:_MOST_RIVALS])
     ]
+
+
+def _rivalry(evidence: Evidence, baseline: str, rival: str, chart: Figure | None) -> Verdict:
+    result = comparison(evidence, "reviewer", baseline, rival, RATES)
+    paired = result.design == "paired"
+    design = "paired on the commits that both reviewed" if paired else "mostly on different commits"
+    verdict = effects.verdict(result, f"{rival} against {baseline}, {design}", chart)
+    if result.verdict != "inconclusive":
+        return verdict
+    return replace(
+        verdict, headline=f"It is not yet clear whether developers act more on {rival} or on {baseline}."
+    )
 
 
 def _sentence(overall: pl.DataFrame) -> str:
@@ -140,7 +142,10 @@ def _over_time(evidence: Evidence, findings: pl.DataFrame) -> Block | None:
         Lane(label, values.filter(metric=name), "percent", hint)
         for name, (label, hint) in zip(RATES, hints.items(), strict=True)
     ]
-    caption = "A dot is a review. One with no settled finding, as on an open pull request, leaves a gap."
+    caption = (
+        "A dot is a review; one with no settled finding, as on an open pull request, leaves a gap. Here each "
+        "review counts once, so the means can differ from the rates above, in which each finding does."
+    )
     return Lanes(lanes, "Outcomes of every review", caption)
 
 
@@ -188,15 +193,17 @@ def _by_set_up(findings: pl.DataFrame) -> Block | None:
     return Table(table, columns, f"Outcomes by {noun.lower()}", caption)
 
 
-def _intervals(table: pl.DataFrame, key: str, title: str, caption: str | None = None) -> Block:
+def _intervals(table: pl.DataFrame, key: str, title: str, caption: str | None = None) -> Figure:
     label = pl.format("{}  ({} of {})", pl.col(key).fill_null("not given"), "acted_on", "settled")
     detail = pl.format("{} dismissed, {} ignored", "dismissed", "ignored")
-    return figures.intervals(
+    figure = figures.intervals(
         table.with_columns(label=label, detail=detail), title, style="percent", caption=caption
     )
+    figure.spec["layout"]["xaxis"] |= {"range": [-0.03, 1.03], "dtick": 0.5}
+    return figure
 
 
-def _by_severity(findings: pl.DataFrame) -> Block | None:
+def _by_severity(findings: pl.DataFrame) -> Figure | None:
     table = outcomes.rates(findings, ["severity"]).drop_nulls("value")
     if not table["severity"].count():
         return None
@@ -204,7 +211,7 @@ def _by_severity(findings: pl.DataFrame) -> Block | None:
     return _intervals(ordered, "severity", "Acted on, by severity", "Severity is the reviewer's own.")
 
 
-def _by_area(findings: pl.DataFrame) -> Block | None:
+def _by_area(findings: pl.DataFrame) -> Figure | None:
     table = outcomes.rates(outcomes.with_areas(findings), ["area"]).drop_nulls(["area", "value"])
     if not table.height or table["area"].to_list() == ["top level"]:
         table = outcomes.rates(findings.with_columns(area="path"), ["area"]).drop_nulls(["area", "value"])

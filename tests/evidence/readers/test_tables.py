@@ -341,3 +341,9 @@ def test_any_damage_gives_runs_or_a_clear_error(name):
                 or evidence.problems.height
                 or Path(name).stat().st_size < len(whole)
             )
+
+
+def test_labels_that_differ_only_in_case_are_kept_and_reported():
+    evidence = load("tenant,cost_usd\nshop,1\nShop,2\n")
+    assert sorted(evidence.runs["tenant"]) == ["Shop", "shop"]
+    assert "line 3: 'Shop' and 'shop' count as two values of tenant" in messages(evidence)

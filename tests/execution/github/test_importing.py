@@ -248,7 +248,7 @@ def test_the_report_credits_a_dated_prompt_change_and_does_not_count_open_pull_r
     assert len(github.requests) == 4  # the repository, one list, and 30 pull requests in two batches
 
     evidence = daydream.load("history", changes="changes.csv")
-    row = daydream.compare(evidence, "prompt", "before v2", "v2", ["acted_on_rate"]).row(0, named=True)
+    row = daydream.compare(evidence, "prompt", "unknown", "v2", ["acted_on_rate"]).row(0, named=True)
     assert (row["baseline"], row["candidate"], row["verdict"]) == (12 / 48, 36 / 48, "better")
 
     page = json.loads(cli("report", "history", "--changes", "changes.csv", "--json", "-").stdout)["report"]
