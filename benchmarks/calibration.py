@@ -231,6 +231,7 @@ SCENARIOS = {
     "Planted +1.0, 20 a side": Eras((20, 20), effect=1.0),
     "Planted +0.6, 60 a side": Eras(effect=0.6),
     "Planted +0.8, re-review clusters": Eras((30, 30), reviews=4, correlation=0.7, effect=0.8),
+    "Planted +0.6, independent re-reviews": Eras((25, 25), reviews=3, correlation=0, effect=0.6),
     "Planted +1.1, unequal eras": Eras((150, 12), effect=1.1),
     "Planted +0.9, hidden by the mix": Eras(mixes=(EASY, HARD), effect=0.9),
     "Paired F1, no change, 8 cases": Benchmark(8),

@@ -10,10 +10,14 @@ import numpy as np
 from daydream.analysis.design import SIZE, dense
 from daydream.analysis.intervals import Codes, Flags, Floats
 
-CORRELATION = 0.5
-"""Assumed between reviews of one pull request. It sets their weights; the variance does not rely on it."""
+USUAL_LIKENESS = 1.0
+"""The variance between pull requests over that between reviews of one: here a correlation of a half.
+
+It only sets the weights. The variance of the estimate does not rely on it.
+"""
 FEW_DEGREES = 30
 """Below this many degrees of freedom, a side's cases share their residuals."""
+_REPEATS_TO_LEARN, _RUNS_TO_SPARE = 20, 2000
 _MOST_LEVELS = 30
 _SMALL_LEVERAGE = 0.01
 _SERIES = (1 / 2, 3 / 8, 5 / 16)
@@ -54,7 +58,7 @@ class Regression:
     """A design, ready for any metric that these runs have. ``usable`` says whether it can be trusted.
 
     ``counts`` are the denominators of a pooled rate, which weigh its runs. Without them, a pull request's
-    reviews are taken to be correlated, so that ten of them count for about two.
+    reviews are taken to be alike, so that at the usual ``likeness`` ten of them count for about two.
     """
 
     def __init__(
@@ -64,6 +68,7 @@ class Regression:
         factors: dict[str, Codes],
         size: Floats | None,
         counts: Floats | None,
+        likeness: float = USUAL_LIKENESS,
     ) -> None:
         tenant = factors.get("tenant", np.zeros(len(case), np.intp))
         self._order = order = np.lexsort((case, tenant))
@@ -73,7 +78,7 @@ class Regression:
         self._clusters = _Groups(new_tenant | (np.diff(case[order], prepend=-1) != 0))
         self._root = None if counts is None else np.sqrt(counts[order])
         reviews = self._clusters.sizes
-        self._shrink = (1 - np.sqrt((1 - CORRELATION) / (1 + (reviews - 1) * CORRELATION))) / reviews
+        self._shrink = (1 - (1 + reviews * likeness) ** -0.5) / reviews
         constant = self._whiten(np.ones(len(case)))
         self._tenant_norms = np.sqrt(self._tenants.sums(constant**2))
         self._level = constant / self._tenants.spread(self._tenant_norms)
@@ -150,8 +155,12 @@ class Regression:
         variance, and most of what the rest know of the noise is thrown away.
         """
         share = self._clusters.sums(self._treated.astype(float)) / self._clusters.sizes
+        sides = [share == 0, share == 1, (share > 0) & (share < 1)]
+        # Cases that span the change stay apart when the sides are unequal, where mixing spreads does harm.
+        if 1 / 2 <= sides[0].sum() / max(sides[1].sum(), 1) <= 2:
+            sides = [share == 0, share > 0]
         factors = np.ones(len(influence))
-        for side in (share == 0, share == 1, (share > 0) & (share < 1)):
+        for side in sides:
             part = influence[side]
             if part.sum() > 1e-9 * influence.sum():
                 capped = 1 / np.maximum(part, 0.1 * (part @ part) / part.sum())
@@ -167,10 +176,35 @@ class Regression:
         square += 2 * (by_tenant[:-1] ** 2).sum() + (by_tenant[-1] ** 2).sum()
         return float((own - explained).sum() ** 2 / square)
 
+    def _residuals(self, values: Floats) -> tuple[Floats, Floats]:
+        outcome, basis = self._absorb(self._whiten(values[self._order])), self._basis[:-1]
+        return outcome, outcome - (basis @ outcome) @ basis
+
+    def likeness(self, values: Floats) -> float:
+        """How alike a pull request's reviews are in this metric, to the nearest power of two.
+
+        Ask a regression that has the usual likeness. That stays when there are too few repeats to learn from,
+        or so many runs that better weights would not be worth a second fit.
+        """
+        reviews = self._clusters.sizes
+        repeats = len(values) - len(reviews)
+        if self._root is not None or repeats < _REPEATS_TO_LEARN or len(values) > _RUNS_TO_SPARE:
+            return USUAL_LIKENESS
+        residuals = self._residuals(values)[1]
+        squares = self._clusters.sums(residuals) ** 2 / reviews
+        leverage = float((self._clusters.sums(self._basis) ** 2 / reviews).sum())
+        within = (residuals @ residuals - squares.sum()) / repeats
+        if within <= 1e-12 * squares.sum() or len(reviews) - leverage < 1:
+            return USUAL_LIKENESS
+        between = squares.sum() * len(reviews) / (len(reviews) - leverage)
+        scale = 1 + reviews * USUAL_LIKENESS
+        ratio = (between / within - (1 / scale).sum()) / (reviews / scale).sum()
+        return float(2 ** np.round(np.log2(np.clip(ratio, 1 / 8, 4))))
+
     def fit(self, values: Floats) -> tuple[float, float]:
         """The adjusted difference and its variance."""
-        outcome, basis = self._absorb(self._whiten(values[self._order])), self._basis[:-1]
-        scores = self._clusters.sums(self._corrected * (outcome - (basis @ outcome) @ basis))
+        outcome, residuals = self._residuals(values)
+        scores = self._clusters.sums(self._corrected * residuals)
         return float(self._contrast @ outcome), float(self._weights @ scores**2)
 
     def explain(self, values: Floats, difference: float) -> dict[str, float]:

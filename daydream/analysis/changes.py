@@ -13,6 +13,7 @@ from daydream.analysis.counting import ONE_TO_ONE
 from daydream.analysis.eras import LABELS, stints, successions
 from daydream.analysis.intervals import Codes
 from daydream.analysis.measures import Measurer
+from daydream.evidence.changes import BEFORE
 from daydream.evidence.model import Evidence
 
 LIMIT = 30
@@ -34,6 +35,8 @@ class Change:
     @property
     def title(self) -> str:
         previous, value = self.comparison.setting.names
+        if self.previous == BEFORE + self.value:
+            return f"{self.label.capitalize()} {value} began"
         verb = {"replaced": "replaced", "returned": "came back in place of", "alongside": "runs beside"}
         return f"{self.label.capitalize()} {value} {verb[self.kind]} {previous}"
 

@@ -1,12 +1,13 @@
 """Estimates of what a change did to each metric, before any verdict."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 import numpy as np
 
-from daydream.analysis.adjusted import Regression
+from daydream.analysis.adjusted import USUAL_LIKENESS, Regression
 from daydream.analysis.design import SIZE, SIZES, Covariates, Plan, distinct, overlap, plan
-from daydream.analysis.intervals import MIN_CASES, Codes, Estimate, Flags, binary_allowance, is_binary
+from daydream.analysis.intervals import MIN_CASES, Codes, Estimate, Flags, Floats, binary_allowance, is_binary
 from daydream.analysis.measures import Measure
 from daydream.analysis.metrics import Metric
 from daydream.analysis.paired import Pairs, paired_estimate
@@ -58,6 +59,47 @@ class Effect:
         return self.candidate.value - self.baseline.value
 
 
+def _usable_size(size: Floats, treated: Flags) -> Floats | None:
+    """The sizes, unless they are all equal or only one side recorded them."""
+    known = [float((~np.isnan(size[side])).mean()) for side in (treated, ~treated)]
+    if not min(known) or abs(known[0] - known[1]) > 0.5 or np.nanmax(size) == np.nanmin(size):
+        return None
+    return size
+
+
+class _Adjustment:
+    """As many of the factors as these runs can separate from the change. The rest are ``tangled`` with it."""
+
+    def __init__(
+        self,
+        treated: Flags,
+        case: Codes,
+        factors: dict[str, Codes],
+        size: Floats | None,
+        counts: Floats | None,
+    ) -> None:
+        self.tangled: list[str] = []
+        while True:
+            self._regression = cache(partial(Regression, treated, case, factors, size, counts))
+            if self._regression(USUAL_LIKENESS).usable:
+                break
+            left = {name: overlap(codes[~treated], codes[treated]) for name, codes in factors.items()}
+            least = min(left, key=left.__getitem__, default=None)
+            # With plenty of overlap and few cases, the trouble is the lack of cases.
+            if least is None or (left[least] > 0.25 and distinct(case) < 4 * MIN_CASES):
+                break
+            self.tangled.append(least)
+            factors = {name: codes for name, codes in factors.items() if name != least}
+        self.names = (*factors, *[SIZE] * (size is not None))
+
+    def regression_for(self, values: Floats) -> Regression | None:
+        usual = self._regression(USUAL_LIKENESS)
+        if not usual.usable:
+            return None
+        fitted = self._regression(usual.likeness(values))
+        return fitted if fitted.usable else usual
+
+
 class Study:
     """Two sides, as rows of the runs. Metrics that the same runs have share the work of one design."""
 
@@ -67,9 +109,7 @@ class Study:
         self._whole = plan(covariates, by, self._sides)
         self._plans = {np.ones(len(self._rows), bool).tobytes(): self._whole}
         self._pairs: dict[bytes, Pairs] = {}
-        self._regressions: dict[
-            tuple[bytes, bytes, bool], tuple[Regression, tuple[str, ...], tuple[str, ...]]
-        ] = {}
+        self._adjustments: dict[tuple[bytes, bytes, bool], _Adjustment] = {}
 
     def _of(self, flags: Flags) -> tuple[Codes, Codes]:
         baseline, candidate = self._sides
@@ -142,11 +182,19 @@ class Study:
         values = measure.numerator[rows] / sizes
         with_size = not {self._by, measure.metric.name} & set(SIZES)
         key = (counts.tobytes(), sizes.tobytes() if measure.metric.pooled else b"", with_size)
-        if key not in self._regressions:
-            self._regressions[key] = self._regression(measure, chosen, counts, with_size)
-        regression, adjusted_for, tangled = self._regressions[key]
-        effect = replace(effect, adjusted_for=adjusted_for, confounders=(*chosen.confounders, *tangled))
-        if not regression.usable:
+        if key not in self._adjustments:
+            treated = (np.arange(len(counts)) >= len(self._sides[0]))[counts]
+            self._adjustments[key] = _Adjustment(
+                treated,
+                self._covariates.case[rows],
+                {name: codes[rows] for name, codes in chosen.factors.items()},
+                _usable_size(self._covariates.size[rows], treated) if with_size else None,
+                sizes if measure.metric.pooled else None,
+            )
+        adjustment = self._adjustments[key]
+        confounders = (*chosen.confounders, *adjustment.tangled)
+        effect = replace(effect, adjusted_for=adjustment.names, confounders=confounders)
+        if (regression := adjustment.regression_for(values)) is None:
             return effect
         difference, variance = regression.fit(values)
         cases = effect.baseline.cases, effect.candidate.cases
@@ -156,29 +204,3 @@ class Study:
         gap = regression.explain(values, difference)
         gap[REPEATS] = (effect.raw_difference or 0) - difference - sum(gap.values())
         return replace(effect, estimate=estimate, gap=gap)
-
-    def _regression(
-        self, measure: Measure, chosen: Plan, counts: Flags, with_size: bool
-    ) -> tuple[Regression, tuple[str, ...], tuple[str, ...]]:
-        """The regression, what it adjusts for, and what it had to give up separating from the change."""
-        rows = self._rows[counts]
-        treated = (np.arange(len(counts)) >= len(self._sides[0]))[counts]
-        case, size = self._covariates.case[rows], self._covariates.size[rows]
-        weights = measure.denominator[rows] if measure.metric.pooled else None
-        sized = [float((~np.isnan(size[side])).mean()) for side in (treated, ~treated)]
-        with_size = with_size and min(sized) > 0 and abs(sized[0] - sized[1]) <= 0.5
-        with_size = with_size and bool(np.nanmax(size) > np.nanmin(size))
-        factors = {name: codes[rows] for name, codes in chosen.factors.items()}
-        tangled: list[str] = []
-        while True:
-            regression = Regression(treated, case, factors, size if with_size else None, weights)
-            if regression.usable:
-                break
-            left = {name: overlap(codes[~treated], codes[treated]) for name, codes in factors.items()}
-            least = min(left, key=left.__getitem__, default=None)
-            # With plenty of overlap and few cases, the trouble is the lack of cases.
-            if least is None or (left[least] > 0.25 and distinct(case) < 4 * MIN_CASES):
-                break
-            tangled.append(least)
-            del factors[least]
-        return regression, (*factors, *[SIZE] * with_size), tuple(tangled)

@@ -54,8 +54,9 @@ def cases(effect: Effect, setting: Setting) -> str:
 
 def figures(result: Result, setting: Setting, count: bool = True) -> str:
     metric = result.effect.metric
-    parts = [change(result.difference, metric), interval(result.low, result.high, metric)]
-    return f"({', '.join(parts + [cases(result.effect, setting)] * count)})"
+    limits = interval(result.low, result.high, metric)
+    rests_on = f"; {cases(result.effect, setting)}" if count else ""
+    return f"({change(result.difference, metric)}, likely {limits}{rests_on})"
 
 
 def relative(result: Result) -> str | None:
@@ -140,7 +141,7 @@ def joint(result: Result, setting: Setting) -> str:
     effect, metric = result.effect, result.effect.metric
     return (
         f"{source(effect)}their joint effect on {metric.label} is {change(result.difference, metric)} "
-        f"({interval(result.low, result.high, metric)}, {cases(effect, setting)})"
+        f"(likely {interval(result.low, result.high, metric)}; {cases(effect, setting)})"
     )
 
 

@@ -57,7 +57,8 @@ def frontier(ground: Ground, board: pl.DataFrame | None = None) -> pl.DataFrame:
         rows.join(costs, on="reviewer")
         .drop_nulls(["f1", "cost_per_review"])
         .sort("cost_per_review", -pl.col("f1"), "reviewer")
-        .with_columns(on_frontier=(pl.col("f1") > best_so_far).any().over("f1", "cost_per_review"))
+        .with_columns(on_frontier=pl.col("f1") > best_so_far)
+        .with_columns(pl.col("on_frontier").any().over("f1", "cost_per_review"))
     )
 
 

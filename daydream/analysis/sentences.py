@@ -123,24 +123,22 @@ def headline(results: Sequence[Result], setting: Setting) -> str:
     return _sentence(text)
 
 
-def _unclear(unclear: Sequence[Result], decided: Sequence[Result], setting: Setting) -> list[str]:
-    """What the strongest evidence without a verdict does and does not rule out."""
+def _unclear(unclear: Sequence[Result], decided: Sequence[Result], setting: Setting) -> str:
+    """What the strongest evidence without a verdict does not rule out."""
     lead = unclear[0]
     if lead.effect.metric.unit == "points":
         lead = max((r for r in unclear if r.effect.metric.unit == "points"), key=lambda r: r.largest_loss)
-    metric, figures = lead.effect.metric, phrases.figures(lead, setting)
-    warned = bool(decided) and phrases.source(decided[-1].effect) == phrases.source(lead.effect)
-    source = "" if warned else phrases.source(lead.effect)
-    where = (
-        "" if len(unclear) == 1 else ", nor elsewhere" if decided else ", nor in any other measure of quality"
-    )
-    if metric.family == "cost":
-        where = ""
-    limit = f"a change under {change(lead.detectable, metric, sign=False)} might not show yet"
-    return [
-        _sentence(f"{source}no clear change in {metric.label} {figures}{where}"),
-        _sentence(*phrases.near_miss(lead) or [f"{phrases.not_ruled_out(lead)}, and {limit}"]),
-    ]
+    metric, source = lead.effect.metric, phrases.source(lead.effect)
+    if decided and phrases.source(decided[-1].effect) == source:
+        source = ""
+    figures = phrases.figures(lead, setting)
+    detectable = change(lead.detectable, metric, sign=False)
+    limits = f"{phrases.not_ruled_out(lead)}, and a change under {detectable} might not show yet"
+    ending = next(iter(phrases.near_miss(lead)), limits)
+    if len(unclear) == 1:
+        return _sentence(f"{source}no clear change in {metric.label} {figures}: {ending}")
+    where = "elsewhere" if decided else "in any measure"
+    return _sentence(f"no clear change {where}", f"{source}in {metric.label} {figures} {ending}")
 
 
 def plain_sentences(results: Sequence[Result], setting: Setting) -> list[str]:
@@ -149,42 +147,37 @@ def plain_sentences(results: Sequence[Result], setting: Setting) -> list[str]:
     decided, said = _with(quality, BETTER, WORSE), []
     for basis in BASES:
         if group := [result for result in decided if result.effect.metric.basis == basis]:
-            said.append(
-                _sentence(
-                    f"{phrases.source(group[0].effect)}{setting.subject} {phrases.deeds(group, setting)}"
-                )
-            )
+            deeds = phrases.deeds(group, setting)
+            said.append(_sentence(f"{phrases.source(group[0].effect)}{setting.subject} {deeds}"))
     if tangled := _with(quality, CONFOUNDED):
         clear = [result for result in tangled if (result.p_adjusted or 0) < ALPHA]
-        said.append(_sentence(phrases.tangle(tangled[0].effect, setting)))
-        said += [_sentence(phrases.joint(result, setting)) for result in clear[:3] or tangled[:1]]
-        said.append(_sentence(phrases.remedy(tangled[0].effect, setting)))
-    if unclear := _with(quality, INCONCLUSIVE):
-        said += _unclear(unclear, decided, setting)
-    if quality and not said:
-        said.append(
-            _sentence(f"no verdict yet on {setting.subject}: {phrases.shortage(quality[0].effect, setting)}")
-        )
-    if mirage := _mirage(quality):
+        effect = tangled[0].effect
+        said.append(_sentence(phrases.tangle(effect, setting), phrases.remedy(effect, setting)))
+        said.append(_sentence(*(phrases.joint(result, setting) for result in clear[:2] or tangled[:1])))
+    if not decided and (mirage := _mirage(quality)):
         said.append(_sentence(phrases.source(mirage.effect) + phrases.gap(mirage)))
+    if unclear := _with(quality, INCONCLUSIVE):
+        said.append(_unclear(unclear, decided, setting))
+    if quality and not said:
+        shortage = phrases.shortage(quality[0].effect, setting)
+        said.append(_sentence(f"no verdict yet on {setting.subject}: {shortage}"))
     if fragile := [result.effect.metric.label for result in quality if result.fragile]:
         said.append(
             _sentence(f"runs that could not be scored could change the verdict on {listed(fragile, 4)}")
         )
-    return said + _cost_sentences(results, setting)
+    if cost := _cost(results):
+        said.append(_sentence(_cost_clause(cost, results, setting)))
+    return said
 
 
-def _cost_sentences(results: Sequence[Result], setting: Setting) -> list[str]:
-    if (cost := _cost(results)) is None:
-        return []
-    said = []
+def _cost_clause(cost: Result, results: Sequence[Result], setting: Setting) -> str:
     if cost.verdict == CONFOUNDED:
-        said.append(phrases.joint(cost, setting))
-    elif not cost.decided:
-        said.append(f"no clear change in {cost.effect.metric.label} {phrases.figures(cost, setting)}")
-    if moved := [r for r in results if r.decided and (r is cost or r.effect.metric.name == "duration_s")]:
-        said.append(f"it {phrases.deeds(moved, setting)}")
-    return [_sentence(text) for text in said]
+        return phrases.joint(cost, setting)
+    if cost.decided:
+        return f"{'like for like, ' if _mirage([cost]) else ''}it {phrases.deeds([cost], setting)}"
+    unclear = f"no clear change in {cost.effect.metric.label} {phrases.figures(cost, setting)}"
+    slower = [result for result in results if result.decided and result.effect.metric.name == "duration_s"]
+    return unclear + (f", but it {phrases.deeds(slower, setting, with_figures=False)}" if slower else "")
 
 
 def notes(results: Sequence[Result], setting: Setting) -> list[str]:
@@ -205,6 +198,10 @@ def notes(results: Sequence[Result], setting: Setting) -> list[str]:
         scope = f"for {listed([r.effect.metric.label for r in group], 4)}, " if len(designs) > 1 else ""
         said += [scope + method, *rest]
     said += [f"{listed(labels, 4)}: {clause}" for clause, labels in remarks.items()]
+    # The sentences explain a misleading raw difference only where there is no verdict to tell.
+    explained = [_quality(results)] if _with(_quality(results), BETTER, WORSE) else []
+    explained += [[cost]] if (cost := _cost(results)) else []
+    said += [phrases.gap(mirage) for group in explained if (mirage := _mirage(group))]
     unclear = [result for result in _with(results, INCONCLUSIVE) if result.wanted]
     asked = [result for result in unclear if result.chosen] or [
         r for r in _quality(unclear) if r.cases_needed

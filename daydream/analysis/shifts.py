@@ -127,7 +127,7 @@ def _confirmed(comparer: Comparer, measure: Measure, rows: Codes, split: int) ->
         f"{'by rule-based estimates, ' * measure.rule_based}{metric.label} "
         f"{'rose' if estimate.difference > 0 else 'fell'} from {amount(before.value, metric)} to "
         f"{amount(after.value, metric)} around {day(at)} ({change(estimate.difference, metric)}, "
-        f"{interval(low, high, metric)}, {counted(after.cases, 'pull request')} against {before.cases:,}), "
+        f"likely {interval(low, high, metric)}; {counted(after.cases, 'pull request')} against {before.cases:,}), "
         "and no recorded change explains it; the provider may have changed the model."
     )
     return (

@@ -37,7 +37,7 @@ def change(value: float | None, metric: Metric, *, sign: bool = True, unit: bool
 
 
 def _rounded(size: float, digits: int) -> str:
-    if 0 < size < 10**-digits:
+    if 0 < size < 0.95 * 10**-digits:
         digits = min(-math.floor(math.log10(size)), digits + 2)
     return f"{size:,.{digits}f}"
 

@@ -1,9 +1,12 @@
 """One comparison for a terminal, and as a pull request comment."""
 
+import re
+
 from daydream.analysis.comparison import Comparison
 from daydream.analysis.gate import Gate
 from daydream.analysis.verdicts import Result
 from daydream.analysis.wording import amount, change, interval
+from daydream.evidence.vocabulary import OFFLINE
 from daydream.report.summary import escaped
 
 
@@ -15,14 +18,17 @@ def _table(found: Comparison) -> list[list[str]]:
     return rows if adjusted else [row[:3] + row[4:] for row in rows]
 
 
+def _brief(difference: str) -> str:
+    return re.sub(r" points?$", "", re.sub(r"percentage points?$", "pp", difference))
+
+
 def _row(result: Result) -> list[str]:
     effect, metric = result.effect, result.effect.metric
     sides = (effect.baseline, effect.candidate)
     return [
         metric.name + " †" * effect.rule_based,
         *(amount(side.value, metric) for side in sides),
-        change(effect.raw_difference, metric, unit=False),
-        change(result.difference, metric, unit=False),
+        *(_brief(change(value, metric)) for value in (effect.raw_difference, result.difference)),
         interval(result.low, result.high, metric),
         " / ".join(f"{side.cases:,}" for side in sides[effect.design == "paired" :]),
         result.verdict.replace("_", " "),
@@ -30,8 +36,10 @@ def _row(result: Result) -> list[str]:
 
 
 def _notes(found: Comparison) -> list[str]:
-    judges = sorted({result.effect.judge for result in found.results if result.effect.judge})
-    notes = ["† A rule-based estimate."] * any(result.effect.rule_based for result in found.results)
+    judges = sorted({result.effect.judge for result in found.results if result.effect.judge} - {OFFLINE})
+    notes = ["† A rule-based estimate by the offline judge."] * any(
+        result.effect.rule_based for result in found.results
+    )
     return notes + found.notes + [f"Judged by {' and '.join(judges)}."] * bool(judges and not found.judging)
 
 
