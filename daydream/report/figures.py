@@ -50,7 +50,8 @@ def intervals(
     """A row for each estimate: a dot on its interval, with the figures written at the right.
 
     The frame has ``label``, ``value``, ``low`` and ``high``, and optionally ``tone`` and ``detail`` (the
-    count, shown on hovering) and ``text`` (in place of the figures). ``reference`` draws a line, such as 0 for differences.
+    count, shown on hovering) and ``text`` (in place of the figures).
+    ``reference`` draws a line, such as 0 for differences.
     """
     rows = list(enumerate(frame.iter_rows(named=True)))
     data: list[dict[str, Any]] = []
@@ -117,7 +118,7 @@ def _estimate(row: Mapping[str, Any], style: Format) -> str:
 
 def _upright(place: float) -> dict[str, Any]:
     ends = {"x0": place, "x1": place, "y0": 0, "y1": 1, "yref": "paper"}
-    return {"type": "line", **ends, "layer": "below", "line": {"color": palette.MUTED, "width": 1}}
+    return {"type": "line", **ends, "layer": "between", "line": {"color": palette.MUTED, "width": 1}}
 
 
 def bars(

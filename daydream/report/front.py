@@ -46,9 +46,7 @@ def notices(study: Study, shared: bool) -> list[Note]:
             if simulated == total
             else f"{simulated:,} of {total:,} runs are simulated"
         )
-        found.append(
-            Note(f"{which}: it shows how the report reads, and describes no real reviewer.", "warning")
-        )
+        found.append(Note(f"{which}: it shows how the report reads, and describes nothing real.", "warning"))
     if missing := unscored(study):
         found.append(
             Note(f"{missing:,} of {counted(total, 'run')} unscored: no score, which is not 0.", "warning")

@@ -12,7 +12,7 @@ import polars as pl
 
 from daydream import __version__
 from daydream.analysis.comparison import two_sides
-from daydream.evidence.changes import change_names
+from daydream.evidence.changes import change_names, with_baselines
 from daydream.evidence.model import Evidence
 from daydream.report import display, front, page, parameters, study, summary
 from daydream.report.document import Document, Section
@@ -73,6 +73,7 @@ class Report:
         """
         settings, folder = self.settings, output_folder(self.settings.output_dir)
         loaded = study.read(settings, folder, Path(default) if default else None)
+        loaded = with_baselines(loaded, settings.changes) if baseline else loaded
         evidence = study.selected(loaded, settings) if select else loaded
         evidence = study.narrowed(evidence, narrow(evidence)) if narrow else evidence
         self._private = evidence.runs

@@ -43,7 +43,7 @@ class Settings:
     def read(cls, namespace: Mapping[str, Any]) -> "Settings":
         """From a notebook's variables. Papermill makes a number of whatever looks like one."""
         given = {field.name: namespace.get(field.name) for field in fields(cls)}
-        values = {name: value for name, value in given.items() if not _absent(value)}
+        values: dict[str, Any] = {name: value for name, value in given.items() if not _absent(value)}
         for name, value in values.items():
             if name in ("share", "force"):
                 values[name] = as_flag(name, value)

@@ -21,6 +21,7 @@ _LISTED = (
 _UNSHOWN = ("skip_reason", "session_modes", "run_kind", "simulated")
 _DEFECT = ("title", "body", "severity", "path", "start_line")
 _FINDING = (*_DEFECT, "end_line", "side", "suggestion", "category", "outcome", "outcome_evidence")
+_HUNK_LINES = 12
 _RESULTS = {"false_positive": "not in gold", "optional": "optional gold"}
 LONGEST_TEXT = 20_000
 LONGEST_LABEL = 300
@@ -66,7 +67,7 @@ def run_data(evidence: Evidence, ground: Ground | None, strips: list[dict[str, A
         details={
             name: table.with_columns(
                 _cut(column, LONGEST_TEXT)
-                for column in ("overview", "body", "suggestion", "error")
+                for column in ("overview", "body", "suggestion", "error", "diff_hunk")
                 if table.schema.get(column) == pl.String
             )
             for name, table in details.items()
@@ -81,7 +82,11 @@ def _cut(name: str, length: int) -> pl.Expr:
 
 def _findings(evidence: Evidence, ground: Ground | None) -> pl.DataFrame:
     own = ["run_id", "finding_id"]
-    findings = findings_for(evidence, ground.judge if ground else None).select(*own, *_FINDING)
+    # A comment's hunk ends at the commented line, so its tail is what matters.
+    hunk = pl.col("diff_hunk").str.split("\n").list.tail(_HUNK_LINES).list.join("\n")
+    findings = findings_for(evidence, ground.judge if ground else None).select(
+        *own, *_FINDING, diff_hunk=hunk
+    )
     if not ground:
         return findings
     gold = gold_outcomes(ground).select("run_id", "gold_id", gold=pl.coalesce("title", "body"))

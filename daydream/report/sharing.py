@@ -4,14 +4,16 @@ The tables are built again from an allow-list, and a shared report is computed f
 section can leak a text, since it never sees one. A column that is not named here is dropped.
 """
 
+import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from daydream.analysis.eras import LABELS
 from daydream.analysis.metrics import METRICS
+from daydream.analysis.task_gates import recorded_thresholds
 from daydream.evidence import model, vocabulary
 from daydream.evidence.model import Evidence
 from daydream.evidence.rates import COST_SOURCES
@@ -24,7 +26,7 @@ LEFT_OUT = "Details are left out of a shared report."
 _MODES = (
     "first-pass-full",
     "incremental-rereview",
-    *"review review-and-fix shallow feedback unknown".split(),
+    *("review", "review-and-fix", "shallow", "feedback", "unknown"),
     *vocabulary.SIDE_MODES,
 )
 
@@ -46,6 +48,7 @@ _WORDS: dict[str, Collection[str]] = {
         "workspace",
         "omnibench",
         "code-review-bench",
+        "github",
     ),
     "price": COST_SOURCES,
     "role": ("system", "user", "agent"),
@@ -64,6 +67,7 @@ _WORDS: dict[str, Collection[str]] = {
     ),
     "tool": ("read", "view", "grep", "glob", "find", "ls", "bash", "edit", "write"),
     "action": ("read", "search", "shell", "write", "other"),
+    "reviewer": ("raw", "omni", "baseline"),
     "difficulty": ("easy", "simple", "medium", "hard", "long"),
     "reason": (
         *(OUTSIDE_PERIOD, NOT_ASKED_FOR, "the review failed", "the review did not finish"),
@@ -110,14 +114,21 @@ _NUMBERS = {
         "timed_out",
         "telemetry_complete",
         "task_valid",
+        "baseline_arm",
         "reads_recorded",
         "premium_requests",
         "ai_credits",
     ),
     "judgments": ("spent_usd", "requests"),
 }
-_PRESENCE = {"runs": ("error", "limitation"), "judgments": ("error",), "problems": ("message",)}
+_PRESENCE = {
+    "runs": ("error", "limitation", "restored_files"),
+    "judgments": ("error",),
+    "problems": ("message",),
+}
 """Texts of which only the fact that there was one stays."""
+_PREFIXES = {"prompt": "P", "model": "M", "release": "R", "source": "S", "reviewer": "bot-", "group": "G"}
+"""For labels that sentences put their kind in front of, as in "prompt P2"."""
 _IDS = ("run", "case", "finding", "gold", "version", "judge")
 """Numbered in their own order, so that every rule that goes by name gives the same result."""
 
@@ -168,7 +179,7 @@ def shareable(
         for table, schema in schemas.items()
     }
     own = [name for name in dict.fromkeys(keep) if name in schemas["runs"] and name not in labels["runs"]]
-    renamed = {}
+    renamed: dict[str, str] = {}
     for name in (name for name in own if name not in numbers["runs"]):
         renamed[name] = f"column {len(renamed) + 1}"
         if _is_plain(schemas["runs"][name]):
@@ -197,8 +208,9 @@ def shareable(
             *(
                 pl.when(pl.col(name).is_not_null()).then(pl.lit(LEFT_OUT)).alias(name)
                 for name in _PRESENCE.get(table, ())
-                if name not in labels[table]
+                if name in schemas[table] and name not in labels[table]
             ),
+            *(_task_design(evidence.runs) if table == "runs" else ()),
         ).collect()
         rebuilt[table] = (
             kept if table == "excluded" else conform(table, kept.rename(renamed if table == "runs" else {}))
@@ -206,6 +218,15 @@ def shareable(
     excluded = rebuilt.pop("excluded").select("run_id", "reason")
     shared = replace(Evidence(dict(rebuilt)), excluded=excluded, _period=model.period_of(evidence))
     return shared, Aliases(renamed, labels["runs"] | {"judge": "judge"}, aliases)
+
+
+def _task_design(runs: pl.DataFrame) -> Iterator[pl.Expr]:
+    """How a suite of tasks was set up, as far as that is told in fixed words and numbers."""
+    if "declared_differences" in runs.columns:
+        words = pl.col("declared_differences").cast(TEXT).str.split(",")
+        yield words.list.filter(pl.element().is_in(["model", *_SETTINGS.split()])).list.join(",")
+    if runs.schema.get("gate_thresholds") == TEXT:
+        yield pl.lit(json.dumps(recorded_thresholds(runs))).alias("gate_thresholds")
 
 
 def _is_plain(dtype: pl.DataType) -> bool:
@@ -216,7 +237,8 @@ def _aliases(kind: str, values: list[str], named: Collection[str]) -> dict[str, 
     words = {*_WORDS.get(kind, ()), *named}
     private = [value for value in (sorted(values) if kind in _IDS else values) if value not in words]
     width = len(str(len(private))) if kind in _IDS else 1
-    aliases = {value: f"{kind} {number:0{width}}" for number, value in enumerate(private, 1)}
+    prefix = _PREFIXES.get(kind, f"{kind} ")
+    aliases = {value: f"{prefix}{number:0{width}}" for number, value in enumerate(private, 1)}
     if kind == "judge":
         # Whether a model or an agent judged is method, not a name.
         aliases = {

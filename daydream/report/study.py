@@ -9,9 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis import counting, judges
+from daydream.analysis import judges
 from daydream.analysis.accuracy import standings
 from daydream.analysis.changes import baseline_runs
+from daydream.analysis.counting import Ground, ground
 from daydream.analysis.measures import per_run
 from daydream.analysis.metrics import describe
 from daydream.errors import DaydreamError
@@ -62,14 +63,14 @@ class Study:
         return asked or judges.choose_judge(self.evidence, "assess")
 
     @cached_property
-    def ground(self) -> counting.Ground | None:
+    def ground(self) -> Ground | None:
         """What accuracy is counted on, when any run has gold."""
         evidence = self.evidence
         if not evidence.cases.height and not evidence.judgments["tp"].count():
             return None
         asked = self.judge and judges.choose_judge(evidence, "match", self.judge)
-        ground = counting.ground(evidence, asked or None)
-        return ground if ground.runs.height else None
+        chosen = ground(evidence, asked or None)
+        return chosen if chosen.runs.height else None
 
     @cached_property
     def board(self) -> pl.DataFrame | None:
@@ -166,8 +167,8 @@ def shared(study: Study, keep: Iterable[str], named: Iterable[str], folder: Path
     """The study in opaque labels. Matching needs the texts, so any that may be needed is done first."""
     history = study.history
     if history.cases.height:
-        ground = replace(study, evidence=history).ground
-        if ground and (ground.judge == OFFLINE or ground.runs["state"].is_in(["stale", "unjudged"]).any()):
+        chosen = replace(study, evidence=history).ground
+        if chosen and (chosen.judge == OFFLINE or chosen.runs["state"].is_in(["stale", "unjudged"]).any()):
             history = match(history, OFFLINE, output_dir=folder)
     history, aliases = shareable(history, keep, set(named))
     evidence = history

@@ -20,10 +20,10 @@ def escaped(text: str) -> str:
 def _lines(block: Block) -> list[str]:
     match block:
         case Verdict():
-            context = f" ({escaped(block.context)})" if block.context else ""
-            sentences = " ".join(map(escaped, block.sentences))
-            return [f"**{escaped(block.badge)}: {escaped(block.headline)}** {sentences}{context}"]
-        case Paragraph() | Note():
+            sentences = "\n".join(f"- {escaped(sentence)}" for sentence in block.sentences)
+            context = f"  \n{escaped(block.context)}" if block.context else ""
+            return [f"**{escaped(block.badge)}: {escaped(block.headline)}**{context}", sentences]
+        case Paragraph(quiet=False) | Note():
             return [escaped(block.text)]
         case Bullets():
             return ["\n".join(f"- {escaped(item)}" for item in block.items)]

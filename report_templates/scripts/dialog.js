@@ -135,6 +135,7 @@ function defect(item, assessments) {
       badge(item.category),
       badge(item.outcome, RESULT_TONES[item.outcome]),
       item.path && element("code", {}, item.path + lines + (item.side === "old" ? " (before the change)" : ""))),
+    item.diff_hunk && element("pre", {}, element("code", {}, item.diff_hunk)),
     item.body !== item.title && written(item.body),
     item.suggestion && [element("p", { class: "quiet" }, "Suggestion"), element("pre", {}, element("code", {}, item.suggestion))],
     remarks.map((text) => element("p", { class: "quiet" }, text)));

@@ -1,10 +1,10 @@
 // Measures over time. One canvas, as wide as the window, is drawn again as the period scrolls under it, so
 // the work depends on what is in view and a period of any length fits.
 
-const LANE = 76;
+const LANE = 80;
 const STRIP = 22;
 const AXIS = 26;
-const INSET = 9;
+const INSET = 10;
 const EDGE = 12;
 const FEWEST_FOR_TREND = 5;
 
@@ -136,13 +136,13 @@ class Lanes {
     const left = this.scroller.scrollLeft;
     const right = left + this.window;
     const bottom = this.top + this.lanes.length * LANE;
-    const ink = Object.fromEntries(["ink", "muted", "rule", "accent", "paper"].map((role) => [role, colour(role)]));
+    const ink = Object.fromEntries(["ink", "muted", "panel", "accent", "paper"].map((role) => [role, colour(role)]));
     pen.setTransform(this.sharpness, 0, 0, this.sharpness, -left * this.sharpness, 0);
     pen.clearRect(left, 0, this.window, bottom + AXIS);
     pen.font = `11.5px ${getComputedStyle(this.canvas).fontFamily}`;
     pen.textBaseline = "middle";
-    pen.fillStyle = ink.rule;
-    for (let index = 0; index <= this.lanes.length; index++) pen.fillRect(left, this.top + index * LANE, this.window, 1);
+    pen.fillStyle = ink.panel;
+    this.lanes.forEach((_, index) => pen.fillRect(left, this.top + index * LANE + 3, this.window, LANE - 6));
     this.drawAxis(pen, ink, left, right, bottom);
     this.drawStrips(pen, ink, left, right, bottom);
 
@@ -151,7 +151,7 @@ class Lanes {
     const radius = crowding > 1 ? 1.3 : crowding > 0.15 ? 2 : 2.8;
     this.lanes.forEach((lane, index) => {
       pen.fillStyle = ink.accent;
-      pen.globalAlpha = crowding > 3 ? 0.15 : crowding > 0.15 ? 0.38 : 0.55;
+      pen.globalAlpha = crowding > 3 ? 0.15 : crowding > 0.15 ? 0.45 : 0.65;
       for (let at = from; at < to; at++) {
         const value = lane.values[this.shown[at]];
         if (value != null) dot(pen, this.xs[at], this.y(index, value), radius);
@@ -187,7 +187,7 @@ class Lanes {
     }
   }
 
-  /** A row per label. Each value has a named band from its marker on, above a tick for each of its runs. */
+  /** A row per label. Each value has a named band from its marker on, with a tick where a run had another. */
   drawStrips(pen, ink, left, right, bottom) {
     pen.textAlign = "left";
     this.strips.forEach((strip, row) => {
@@ -208,13 +208,15 @@ class Lanes {
         pen.fillStyle = ink.ink;
         if (marker.change) pen.fillRect(Math.round(start), top, 1, STRIP - 3);
         const at = Math.max(start, left) + 5;
-        pen.fillText(shortened(pen, marker.text, Math.min(end, right) - at - 3), at, top + 8.5);
+        pen.fillText(shortened(pen, marker.text, Math.min(end, right) - at - 3), at, top + 9.5);
       });
       for (let at = firstAtLeast(this.xs, left); at < this.xs.length && this.xs[at] < right; at++) {
-        const shade = shades.get(column[this.shown[at]]);
-        if (!shade || this.view.runs.reviewer[this.shown[at]] !== strip.reviewer) continue;
+        const value = column[this.shown[at]];
+        const shade = shades.get(value);
+        const band = strip.markers.findLast((marker) => marker.at <= this.times[this.shown[at]]);
+        if (!shade || value === band?.value || this.view.runs.reviewer[this.shown[at]] !== strip.reviewer) continue;
         pen.fillStyle = shade;
-        pen.fillRect(this.xs[at] - 1, top + STRIP - 6, 2, 3);
+        pen.fillRect(this.xs[at] - 1, top + STRIP - 7, 2, 4);
       }
     });
   }

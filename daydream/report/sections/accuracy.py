@@ -114,8 +114,8 @@ def _leaderboard(ground: Ground, board: pl.DataFrame, counting: str, title: str 
     ]
     judge = "the offline judge's rules" if ground.judge == OFFLINE else f"the judge {ground.judge}"
     caption = (
-        "Counts are summed over cases, and 95% intervals stand under the values. A rank range spans the places "
-        "that the evidence allows; tied reviewers cannot be told apart on the cases that they share. "
+        "Counts are summed over cases, and 95% intervals stand under the values. A rank range spans the "
+        "places that the evidence allows; tied reviewers cannot be told apart on the cases that they share. "
         f"{_COUNTING[counting]} Findings were matched to gold by {judge}."
     )
     return Table(frame, columns, title, caption)
@@ -183,8 +183,8 @@ def _same_f1(f1: float, top: float) -> dict[str, Any]:
         "mode": "lines+text",
         "x": [round(recall, 4) for recall in recalls],
         "y": [round(f1 * recall / (2 * recall - f1), 4) for recall in recalls],
-        "text": [""] * 40 + [f"F1 {f1}"],
-        "textposition": "top left",
+        "text": [""] * 39 + [f"F1 {f1}", ""],
+        "textposition": "bottom left",
         "textfont": {"size": 10},
         "line": {"color": palette.RULE, "width": 1.2},
         "hoverinfo": "skip",
@@ -201,7 +201,8 @@ def _frontier(ground: Ground, board: pl.DataFrame) -> Block | None:
         "mode": "lines",
         "x": best["cost_per_review"],
         "y": best["f1"],
-        "line": {"color": palette.ACCENT, "width": 1, "dash": "dot", "shape": "hv"},
+        "line": {"color": palette.ACCENT, "width": 1},
+        "opacity": 0.35,
         "hoverinfo": "skip",
     }
     points = priced.select(
@@ -250,7 +251,8 @@ def _sensitivity(ground: Ground, board: pl.DataFrame) -> Block | None:
     )
     finding = (
         f"{first} ways of judging and counting. A reviewer's F1 moves by up to "
-        f"{formatted(swings['f1'].max(), 'ratio')}, and its rank by up to {counted(max(swings['rank']), 'place')}."
+        f"{formatted(swings['f1'].max(), 'ratio')}, and its rank by up to "
+        f"{counted(max(swings['rank']), 'place')}."
     )
     return Details(
         "Does the judge or the counting change the ranking?",

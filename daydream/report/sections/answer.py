@@ -9,12 +9,16 @@ from daydream.analysis.shifts import level_shifts
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report import figures, timeline
 from daydream.report.document import Block, Details, Note, Paragraph, Section, Verdict
-from daydream.report.sections import effects
+from daydream.report.sections import effects, outcomes
 from daydream.report.sections.accuracy import f1_chart
 from daydream.report.study import Study
 from daydream.support.formats import counted, day, formatted, listed, sentence_case, span
 
 _IN_VIEW = 5
+_NO_CHANGE = (
+    "No change of prompt, model or release is recorded in this period, so there is none to give a verdict "
+    "on. Where the runs do not record them, --changes can date them."
+)
 _OUTCOMES = {
     # verdict: what to say of one change, and of several
     "better": ("helped", "helped"),
@@ -41,9 +45,9 @@ def question(study: Study) -> str:
 def section(study: Study) -> Section | None:
     found = changes(study.history, study.since, study.judge, study.counting)
     verdicts = _verdicts(study, found)
-    blocks: list[Block] = [*verdicts[:_IN_VIEW], *_shifts(study), *_leader(study)]
-    if not found and not study.ground:
-        blocks += _levels(study)
+    blocks: list[Block] = [*verdicts[:_IN_VIEW]]
+    if any(verdict.chart for verdict in verdicts):
+        blocks.append(Paragraph(effects.LEGEND, quiet=True))
     if earlier := verdicts[_IN_VIEW:]:
         more = [
             Paragraph(f"Only the newest {LIMIT} changes are judged; --to reaches older ones.", quiet=True)
@@ -52,8 +56,15 @@ def section(study: Study) -> Section | None:
             Details(counted(len(earlier), "earlier change"), earlier + more * (len(found) == LIMIT))
         )
     blocks += _unpaid(study)
-    if any(verdict.chart for verdict in verdicts):
-        blocks.append(Paragraph(effects.LEGEND, quiet=True))
+    others: list[Block] = [*_leader(study)]
+    # A change's verdict already covers what developers did, unless there are reviewers to compare.
+    if not found or study.evidence.runs.filter(run_kind="review")["reviewer"].n_unique() > 1:
+        others += outcomes.answer(study.evidence)
+    blocks += [*others, *_shifts(study)]
+    if not found and not others:
+        blocks += _levels(study)
+    elif not found and (study.evidence.runs["run_kind"] == "review").any():
+        blocks.append(Paragraph(_NO_CHANGE))
     return Section("answer", "The answer", blocks, _overview(found)) if blocks else None
 
 
@@ -96,8 +107,8 @@ def _unpaid(study: Study) -> list[Block]:
         return []
     unseen = earlier.join(study.history.scores.filter(judge=study.assessor), on="run_id", how="anti").height
     text = (
-        f"{unseen:,} of the {counted(earlier.height, 'run')} that serve as a baseline before the period have no "
-        f"score from {study.assessor}, and were not sent to it. An earlier --from has them judged."
+        f"{unseen:,} of the {counted(earlier.height, 'run')} that serve as a baseline before the period "
+        f"have no score from {study.assessor}, and were not sent to it. An earlier --from has them judged."
     )
     return [Note(text, "warning")] if unseen else []
 
@@ -151,7 +162,7 @@ def _levels(study: Study) -> list[Verdict]:
     chart.spec["layout"]["xaxis"]["range"] = [-0.2, 10.2]
     sentences = [
         f"{sentence_case(figures_said)}.",
-        "No change of prompt, model or release is recorded in this period, so there is none to give a verdict on.",
+        _NO_CHANGE,
     ]
     return [
         Verdict("No change to judge", f"By {source}, the reviews score {extremes}.", sentences, chart=chart)

@@ -32,8 +32,8 @@ _NAMES = {
 _WIDEST = 0.8
 """How far the chart reaches to either side, in parts of a scale. Longer intervals run off its edge."""
 LEGEND = (
-    "In each chart a dot is the estimated change and its line the 95% interval; a filled dot is a clear change. "
-    "A grid step is 1 point out of 10, 10 percentage points, or 10% of the earlier level."
+    "A dot is the estimated change and its line the 95% interval; a filled dot is a clear change. "
+    "A grid step is 1 point out of 10, 10 percentage points (pp), or 10% of the earlier level."
 )
 
 
@@ -44,15 +44,7 @@ def name(metric: Metric) -> str:
 def verdict(comparison: Comparison, context: str, chart: Figure | None, folded: bool = True) -> Verdict:
     badge, tone = BADGES[comparison.verdict]
     shown = Details("Numbers and method", workings(comparison)) if folded and comparison.results else None
-    return Verdict(
-        badge,
-        getattr(comparison, "headline", comparison.sentences[0][:90]),
-        comparison.sentences,
-        tone,
-        context,
-        chart,
-        shown,
-    )
+    return Verdict(badge, comparison.headline, comparison.sentences, tone, context, chart, shown)
 
 
 def _scale(result: Result) -> float:
@@ -118,7 +110,7 @@ def chart(comparison: Comparison, limit: float, caption: str | None = None) -> F
     figure = figures.intervals(
         frame, f"{after} against {before}", caption=caption, reference=0, row_height=19
     )
-    steps = [step for step in range(-10, 11) if abs(step) / 10 < limit] if limit <= 1.1 else [0]
+    steps = [step for step in range(-20, 21) if 0 < abs(step) / 10 < limit]
     figure.spec["layout"]["xaxis"] |= {
         "range": [-limit, limit],
         "tickvals": [step / 10 for step in steps],
@@ -175,8 +167,8 @@ def workings(comparison: Comparison) -> list[Block]:
         Column("verdict", "Verdict", "number", tone="tone"),
     ]
     caption = (
-        f"n counts each {comparison.setting.case} once. Intervals are 95% limits for one measure; a verdict also "
-        "allows for the number of measures tested (Holm's method)."
+        f"n counts each {comparison.setting.case} once. Intervals are 95% limits for one measure; a "
+        "verdict also allows for the number of measures tested (Holm's method)."
     )
     return [
         Table(pl.DataFrame(rows, infer_schema_length=None), columns, caption=caption),

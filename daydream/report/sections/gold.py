@@ -114,5 +114,5 @@ def hits(outcomes: pl.DataFrame, board: pl.DataFrame) -> Block | None:
             hint=pl.format("{}: found in {} of {}", "reviewer", "hits", "runs"),
         )
     )
-    caption = "A row is a known defect, the easiest first. A filled cell is a hit. Open a cell to see that run's findings."
+    caption = "A row is a known defect, the easiest first. A filled cell is a hit; any cell opens its run."
     return Details("Hits and misses, defect by defect", [Grid(cells, "Who found what", caption, "Gold")])

@@ -15,6 +15,7 @@ from daydream.report.document import (
     Section,
     Table,
 )
+from daydream.report.sections import judge_spend
 from daydream.report.study import Study
 from daydream.support.formats import counted, sentence_case
 
@@ -28,8 +29,8 @@ def section(study: Study, command: str, shared: bool, wide: bool) -> Section:
     total = evidence.runs.height + evidence.excluded.height
     tables = [table for table in (_excluded(study), _limitations(study)) if table]
     privacy = (
-        "This copy was built from an allow-list of numbers, dates and fixed words. Names are replaced by labels "
-        "such as “repository 1”, apart from those that its author gave to changes."
+        "This copy was built from an allow-list of numbers, dates and fixed words. Names are replaced by "
+        "labels such as “repository 1”, apart from those that its author gave to changes."
         if shared
         else f"Take care where you send this file. {HOLDS} Credentials of known shapes are removed."
     )
@@ -42,6 +43,7 @@ def section(study: Study, command: str, shared: bool, wide: bool) -> Section:
         *([Beside(tables)] if tables else []),
         *_problems(study),
         *_method(study),
+        *judge_spend.spend(evidence),
         *(_unlocks(study, shared) if wide else []),
         Heading("Privacy"),
         Paragraph(f"{privacy} The page makes no request of any kind."),
@@ -97,22 +99,22 @@ def _method(study: Study) -> list[Block]:
     items = []
     if study.assessor == OFFLINE and study.lanes:
         items.append(
-            "The seven dimensions are the offline judge's rule-based estimates. They measure the form of a review, "
-            "and cannot tell whether a finding is true. --judge model has a model read the reviews instead."
+            "The seven dimensions are the offline judge's rule-based estimates. They measure the form of a "
+            "review, and cannot tell whether a finding is true. With --judge model, a model reads them."
         )
     elif study.assessor:
         items.append(
-            f"The seven dimensions were scored by {study.assessor}. Scores of different judges are never pooled."
+            f"The seven dimensions were scored by {study.assessor}. Judges' scores are never pooled."
         )
     if study.ground:
         items += study.ground.notes
         items.append(
-            "A finding that is not in gold counts as false, though it may be a real defect that the gold lacks. "
-            "Precision is n/a when a reviewer raised nothing."
+            "A finding that is not in gold counts as false, though it may be a real defect that the "
+            "gold lacks. Precision is n/a when a reviewer raised nothing."
         )
     items.append(
-        "Intervals are 95% limits, and treat all runs on one pull request or task as one case. Unknown values are "
-        "left out of means and never counted as 0. There is no overall quality score."
+        "Intervals are 95% limits, and treat all runs on one pull request or task as one case. Unknown "
+        "values are left out of means and never counted as 0. There is no overall quality score."
     )
     return [Heading("Who judged, and how"), Bullets(items)]
 

@@ -22,7 +22,7 @@ def over_time(study: Study) -> Section | None:
     if _has_scores(study, dated):
         caption = (
             "A dot is a run; open it for its reasons. The line is a running mean that starts afresh at each "
-            "marker. A run without a score leaves a gap, as in importance and targeting when it found nothing."
+            "marker. No score is a gap, as for importance and targeting when a review found nothing."
         )
         blocks = [source(study), Lanes(study.lanes, "Scores of every review", caption)]
     lanes = (study.lanes if blocks else []) + _acceptance(study, dated)

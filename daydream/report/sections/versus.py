@@ -26,9 +26,7 @@ def title(comparison: Comparison) -> str:
 
 
 def verdict(comparison: Comparison) -> Section:
-    chart = effects.chart(
-        comparison, effects.reach([comparison]), effects.LEGEND.replace("In each chart a", "A")
-    )
+    chart = effects.chart(comparison, effects.reach([comparison]), effects.LEGEND)
     context = (
         f"Paired by {comparison.setting.case}" if comparison.design == "paired" else "Observational evidence"
     )

@@ -1,0 +1,100 @@
+"""`--share`: a marker planted in every text is nowhere in the report, and the numbers stay the same."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import daydream
+from daydream.evidence import model
+from daydream.evidence.schema import TABLES
+from daydream.judging.both_jobs import judged
+from daydream.report.sharing import shareable
+from daydream.support.paths import bundled
+from tests.report.histories import page_data, report, scored, tables
+from tests.support.browser import all_text
+
+MARK = "zqmarkqz"
+# A reader refuses a table that has other words in these, so they are planted only in the test of the tables.
+FIXED_WORDS = {"status", "run_kind", "job", "state", "kind", "role", "skip_reason", "session_modes"}
+
+
+def marked(frame, spare=()):
+    """Every text gets the marker, the empty ones too, and so does the name of a further column."""
+    columns = [pl.lit(MARK).alias(f"{MARK} text"), pl.lit(1.5).alias(f"{MARK} number")]
+    for name, dtype in frame.schema.items():
+        if dtype == pl.List(pl.String):
+            columns.append(pl.col(name).list.eval(pl.element() + MARK))
+        elif dtype == pl.String and name not in spare:
+            columns.append(pl.col(name).fill_null("") + MARK)
+    return frame.with_columns(columns)
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return daydream.load(bundled("data/sample"))
+
+
+@pytest.fixture(scope="module")
+def planted(sample, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("planted") / f"{MARK}-source"
+    folder.mkdir()
+    for name in TABLES:
+        if (frame := model.table(sample, name)).height:
+            spare = FIXED_WORDS | {"severity", "outcome", "extractor", "metric", "judge"}
+            marked(frame, spare).write_parquet(folder / f"{name}.parquet")
+    (folder.parent / f"{MARK}-broken.csv").write_bytes(b"\xff\xfe\x00" + MARK.encode())
+    return folder
+
+
+def test_no_text_of_any_table_survives(sample):
+    evidence = judged(sample.select())
+    evidence = model.with_rows(evidence, problems=pl.DataFrame({"message": ["Broken."]}))
+    planted = {name: marked(model.table(evidence, name)) for name in TABLES}
+    assert all(frame.height for frame in planted.values())
+    shared, _ = shareable(replace(model.with_tables(evidence, **planted), excluded=marked(evidence.excluded)))
+    for frame in [shared.excluded, *(model.table(shared, name) for name in TABLES)]:
+        assert frame.height and MARK not in frame.write_json()
+
+
+@pytest.mark.parametrize("notebook", ["benchmark", "compare", "tasks"])
+def test_a_marker_in_every_text_field_is_in_no_shared_file_compressed_or_not(planted, notebook):
+    words = [planted.parent, "--notebook", notebook]
+    if notebook == "compare":
+        words += ["-p", "by", "prompt", "-p", "baseline", f"a1b2{MARK}", "-p", "candidate", f"c3d4{MARK}"]
+        words += ["-p", "metrics", f"readability,{MARK} number"]
+    out = planted.parent.parent / f"{MARK}-out"
+    if notebook == "benchmark":
+        private = report(*words, out=out)
+        assert private["problems"] and all_text(private["report"]).count(MARK) > 1000
+    shared = report(*words, "--share", out=out)
+    held = [shared["report"].name, all_text(shared["report"]), shared["summary"].read_text()]
+    assert not re.findall(f".{{0,60}}{MARK}", "\n".join(held), re.IGNORECASE)
+
+
+def test_a_shared_report_has_the_same_verdicts_and_numbers():
+    def numbers(result):
+        text = result["summary"].read_text()
+        return re.findall(r"\*\*[A-Z][a-z ]+:|\([+−]?[$\\\d][^)]* to [^)]*\)", text)
+
+    private, shared = report("--from", "2026-08-10"), report("--from", "2026-08-10", "--share")
+    assert len(numbers(private)) > 5 and numbers(shared) == numbers(private)
+    scores = [sorted(filter(None, page_data(each["report"])["runs"]["lane0"])) for each in (private, shared)]
+    assert scores[0] == scores[1] and shared["report"] != private["report"]
+    assert "--share" in private["report"].read_text(), "a private report says what it holds"
+
+
+def test_names_that_the_user_gave_to_changes_stay():
+    source = tables("runs", runs=scored(40, model=lambda n: f"{MARK}{n // 30}"))
+    Path("dates.csv").write_text("date,prompt,note\n2026-08-08,terse,Shorter comments\n")
+    text = all_text(report(source, "--changes", "dates.csv", "--share")["report"])
+    assert "Prompt terse replaced before terse" in text and "Shorter comments" in text and MARK not in text
+
+
+def test_a_comparison_by_the_users_own_column_hides_its_name_and_values():
+    source = tables("runs", runs=scored(20, **{MARK: lambda n: f"{MARK}{n % 2}"}))
+    shared = report(source, "--notebook", "compare", "-p", "by", MARK, "--share")
+    assert MARK not in all_text(shared["report"]).lower()
+    assert shared["summary"].read_text().startswith("# Column 1 G2 against G1")
