@@ -39,7 +39,7 @@ def anchored(
         return finding
     file, lines, start = files.get(finding.path), line_count(finding.path), finding.start_line
     if lines is None:
-        note = "The change deletes this file." if file else "There is no such file in the repository."
+        note = "The file is gone after this change." if file else "There is no such file in the repository."
         return replace(finding, start_line=None, end_line=None, location_note=note)
     if start and start > lines:
         note = f"The reviewer cited line {start}, past the end of the file."

@@ -110,9 +110,14 @@ def run(arguments: argparse.Namespace) -> int:
             evaluate=not arguments.no_eval,
             dump_folder=arguments.dump_artifacts,
             hub_dataset=arguments.trajectory_hub_repo or os.environ.get("DAYDREAM_TRAJECTORY_HUB_REPO"),
-            show=lambda review: print(review, flush=True),
+            show=_show,
         )
     )
+
+
+def _show(review: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(review.encode(encoding, errors="replace").decode(encoding), flush=True)
 
 
 def _confirmation(

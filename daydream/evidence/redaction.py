@@ -22,7 +22,8 @@ _IN_KEY = r"[A-Za-z0-9+/=\s\\:,.\"'_#*>|]"
 PRIVATE_KEY = (
     r"()-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     rf"(?:(?:-?{_IN_KEY})+-{{5,6}}END [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----"
-    r"|(?:(?:\s|\\[rn])+-?[A-Za-z0-9+/=]{16,})+)"  # A key that was cut off has no last line.
+    # A key that was cut off has no closing line.
+    r"|(?:(?:\s|\\[rn])+-?(?:[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]+=+))+)"
 )
 _RULES = (
     # Each rule is: words of which a match holds one, in lower case; the pattern; the marker.
@@ -52,6 +53,7 @@ _RULES = (
         rf"((?i:x-api-key|x-auth-token|private-token):[ ]?){_WORD}{{6,}}",
         _CREDENTIAL,
     ),
+    ("authorization:", rf"((?i:authorization):[ ]?)[A-Za-z_-]{{0,40}}[0-9]{_WORD}{{8,}}", _CREDENTIAL),
     ("cookie:", r"((?i:cookie):[ ]?)[A-Za-z0-9_.-]+=[^\r\n\"'\\]+", _CREDENTIAL),
     (
         "secret passw",
@@ -74,7 +76,7 @@ _RULES = (
     (
         "key secret passw token credential authorization",
         rf"((?:{_SURE}|{_LIKELY})(?::[ ]{{1,40}}|=))"
-        r"(?:[A-Za-z_/+-]{5,40}[0-9][A-Za-z0-9_/+-]{0,200}|[a-z]{0,4}[0-9][A-Za-z0-9_/+-]{11,200})={0,2}\r?(?m:$)",
+        r"(?:[A-Za-z_/+-]{5,40}[0-9][A-Za-z0-9_/+-]{0,200}|[A-Za-z]{0,4}[0-9][A-Za-z0-9_/+-]{11,200})={0,2}\r?(?m:$)",
         _CREDENTIAL,
     ),
 )

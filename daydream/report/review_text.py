@@ -2,7 +2,7 @@
 
 import re
 
-from daydream.evidence.formats.findings import Finding
+from daydream.evidence.formats.findings import Finding, printable
 from daydream.evidence.formats.manifest import Fixes, Subject
 from daydream.evidence.formats.outcome import Outcome
 from daydream.support.formats import counted, listed
@@ -12,7 +12,7 @@ _CODE = re.compile(r"(^```[^`\n]*\n.*?^```$|(?<![`\\])`[^`\n]+`(?!`))", re.DOTAL
 
 def inert(text: str) -> str:
     """A reviewer's Markdown with its code kept, and no HTML, image, mention or unclosed fence."""
-    pieces = _CODE.split(text)
+    pieces = _CODE.split(printable(text))
     for index in range(0, len(pieces), 2):
         prose = pieces[index].replace("<", "&lt;").replace("![", "!\\[").replace("~~~", "\\~\\~\\~")
         pieces[index] = re.sub(r"(?<!\w)@(?=\w)", "@\u200b", re.sub(r"\\?`", r"\\`", prose))
@@ -88,10 +88,9 @@ def troubles(outcome: Outcome, fixes: Fixes) -> list[str]:
 def render_handoff(subject: Subject, outcome: Outcome, fixes: Fixes, failures: list[str]) -> str:
     """What failed, what stands, and how to go on: for a person, or to hand to a coding agent."""
     kept = [code(path) for path in fixes.attempted if path not in fixes.failures]
-    finished = listed(sorted(outcome.records)) if outcome.records else "none"
     state = [
         f"Reviewed commit: {subject.head_sha}, against {code(subject.base_branch)} at {subject.base_sha}.",
-        f"Stacks whose review finished: {finished}.",
+        f"Changed files whose review did not finish: {len(outcome.unreviewed)} of {len(subject.files)}.",
         f"Fixes kept, uncommitted: {listed(kept, 50)}."
         if kept
         else "No edit of this run remains in a tracked file.",

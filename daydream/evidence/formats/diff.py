@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from daydream.evidence.redaction import PRIVATE_KEY, redact
 
-_HUNK = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-_NAMED = re.compile(r"^(?:rename to |copy to )(.+)$", re.MULTILINE)
+_HUNK = re.compile(r"\n@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
+_NAMED = re.compile(r"\n(?:rename|copy) to (.+)")
 _ESCAPE = re.compile(rb'\\(?:[0-3][0-7]{2}|[abtnvfr"\\])')
 NEAR = 3
 """A line this close to a hunk counts as part of the change."""
@@ -31,15 +31,17 @@ class FileDiff:
 
 def parse_diff(text: str) -> list[FileDiff]:
     """The files of a diff with the prefixes ``a/`` and ``b/``. A file that changed its type appears once."""
-    sections: dict[str, str] = {}
-    for section in re.split(r"^(?=diff --git )", text, flags=re.MULTILINE)[1:]:
+    sections: dict[str, list[str]] = {}
+    for piece in f"\n{text}".removesuffix("\n").split("\ndiff --git ")[1:]:
+        section = f"diff --git {piece}\n"
         path = _path(section.partition("\n@@ ")[0])
-        sections[path] = sections.get(path, "") + section
-    return [_file(path, section) for path, section in sections.items()]
+        sections.setdefault(path, []).append(section)
+    return [_file(path, parts) for path, parts in sections.items()]
 
 
-def _file(path: str, text: str) -> FileDiff:
-    header, _, body = text.partition("\n@@ ")
+def _file(path: str, sections: list[str]) -> FileDiff:
+    text, split = "".join(sections), [section.partition("\n@@ ") for section in sections]
+    header, body = split[-1][0], " ".join(body for _, _, body in split)
     hunks = tuple(range(int(start), int(start) + int(count or 1)) for start, count in _HUNK.findall(text))
     binary = "\nBinary files " in header or "\nGIT binary patch" in header
     return FileDiff(path, text, hunks, body.count("\n+") + body.count("\n-"), binary)
@@ -56,7 +58,7 @@ def _path(header: str) -> str:
 def _unquoted(name: str) -> str:
     if not name.startswith('"'):
         return name
-    raw = _ESCAPE.sub(lambda match: codecs.escape_decode(match[0])[0], name[1:-1].encode())
+    raw = _ESCAPE.sub(lambda match: codecs.escape_decode(match[0])[0], name[1:-1].encode(errors="replace"))
     return raw.decode(errors="replace")
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,7 +12,7 @@ from daydream.evidence.redaction import redact
 
 MAX_FINDINGS = 10_000
 _MAX_TITLE, _MAX_TEXT = 500, 20_000
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _ANCHOR = re.compile(r"`([^`\n]{3,80})`|\b([A-Za-z_][A-Za-z0-9_]{4,})\b")
 
 
@@ -151,7 +152,7 @@ def _finding(entry: Any) -> Finding:
     return Finding(
         title,
         body,
-        vocabulary.severity(entry.get("severity")),
+        vocabulary.severity(unicodedata.normalize("NFKC", str(entry.get("severity"))).strip(" .*")),
         path and path.encode(errors="replace").decode(),
         start or None,
         end or None,
@@ -160,12 +161,16 @@ def _finding(entry: Any) -> Finding:
     )
 
 
+def printable(text: str) -> str:
+    """Without colour codes and control characters, with which a finding could redraw the terminal."""
+    return _CONTROL.sub("", text)
+
+
 def _text(entry: Mapping[str, Any], *names: str) -> str | None:
     for name in names:
         if isinstance(value := entry.get(name), dict | list):
             raise BadAnswer(f'"{name}" is not text')
-        # Control characters would let a finding redraw the terminal that shows it.
-        if value is not None and (text := _CONTROL.sub("", str(value)[:_MAX_TEXT])).strip():
+        if value is not None and (text := printable(str(value)[:_MAX_TEXT])).strip():
             return text.strip("\n") if name == "suggestion" else text.strip()
     return None
 

@@ -46,11 +46,11 @@ def _entries(run: dict[str, Any]) -> list[dict[str, Any]]:
         level = result.get("level") or rule.get("defaultConfiguration", {}).get("level") or "warning"
         place = (result.get("locations") or [{}])[0].get("physicalLocation") or {}
         fix = (result.get("fixes") or [{}])[0].get("description") or {}
-        summary = message.partition("\n")[0]
+        summary, _, detail = message.partition("\n")
         entries.append(
             {
                 "title": f"{name}: {summary}" if name else summary,
-                "body": "\n\n".join(filter(None, [message, rule.get("helpUri")])),
+                "body": "\n\n".join(filter(None, [detail.strip(), rule.get("helpUri")])),
                 "severity": _SEVERITIES.get(level),
                 "path": _path(place.get("artifactLocation") or {}, run),
                 "start_line": place.get("region", {}).get("startLine"),

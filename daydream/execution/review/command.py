@@ -7,6 +7,7 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
+from daydream.evidence.formats.diff import parse_diff
 from daydream.evidence.formats.findings import Answer, BadAnswer, parse_answer
 from daydream.evidence.formats.sarif import is_sarif, parse_sarif
 from daydream.evidence.formats.trajectory import Agent, Turn
@@ -50,7 +51,9 @@ def ask_command(
 
 
 def _environment(folder: Path, backend: Backend, change: Change, profile: Profile) -> dict[str, str]:
-    present = [file.path for file in change.files if (change.checkout / file.path).is_file()]
+    # Decoded as file names are, so that one that is not UTF-8 is passed on as it is.
+    changed = [file.path for file in parse_diff(os.fsdecode(change.patch))]
+    present = [path for path in changed if (change.checkout / path).is_file()]
     files = {
         "DAYDREAM_DIFF": ("diff.patch", change.patch),
         "DAYDREAM_CHANGED_FILES": ("changed-files", b"".join(os.fsencode(path) + b"\0" for path in present)),

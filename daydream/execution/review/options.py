@@ -31,3 +31,8 @@ class Options:
     hub_dataset: str | None
     show: Callable[[str], None]
     """Given the rendered review."""
+
+    @property
+    def keeps_bundle(self) -> bool:
+        """A dump is assembled in the archive, even without ``archive``."""
+        return self.archive or self.dump_folder is not None

@@ -59,11 +59,13 @@ def post_findings(
 
     if not (current := github.get(pull)["head"]["sha"] == head):
         warn(f"The pull request has moved on from {head[:12]}, so nothing is approved or hidden.")
+    # An approval that a person dismissed is not given again.
+    approved = [review["commit"] for review in own_reviews if review["state"] in ("APPROVED", "DISMISSED")]
     approve = (
         approve
         and current
         and all((finding["severity"] or "low").lower() == "low" for finding in distinct.values())
-        and not any(old["state"] == "APPROVED" and old["commit"] == {"oid": head} for old in own_reviews)
+        and {"oid": head} not in approved
     )
     if new or approve:
         _post_review(github, pull, artifact, new, "APPROVE" if approve else "COMMENT")

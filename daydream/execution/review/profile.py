@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,6 +72,7 @@ def load_profile(folder: str | Path | None = None) -> Profile:
 
 def _read(path: Path) -> str:
     # An editor that changes only line ends or the encoding has not changed the prompt.
-    if not (text := "\n".join(line.rstrip() for line in read_text(path).splitlines()).strip()):
+    lines = unicodedata.normalize("NFC", read_text(path)).splitlines()
+    if not (text := "\n".join(line.rstrip() for line in lines).strip()):
         raise DaydreamError(f"{path} is empty; write it, or delete it to use the default.")
     return text

@@ -95,7 +95,8 @@ class Review:
         except Interrupted:
             outcome.interrupted = True
         except (ReviewFailed, OSError) as error:
-            outcome.failures[self.recording.phases[-1][0]] = self._redacted(error)
+            phase = self.recording.phases[-1][0] if self.recording.phases else "deep"
+            outcome.failures[phase] = self._redacted(error)
         if outcome.records and not outcome.interrupted:
             count = cache(self.change.line_count)
             checked = {

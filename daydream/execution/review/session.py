@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from daydream.errors import DaydreamError
 from daydream.evidence.formats.diff import redact_diff
@@ -51,7 +51,7 @@ def run_review(options: Options) -> int:
             say=notice,
         )
         session = _Session(options, subject, review, state_folder(tree) if options.branch else state)
-        if options.branch and not (options.archive or options.dump_folder):
+        if options.branch and not (options.keeps_bundle or options.trajectory):
             warn(
                 "With --branch and --no-archive, the only copy of this run is in a temporary worktree, and "
                 "is removed with it. Use --dump-artifacts DIR to keep it."
@@ -91,9 +91,8 @@ class _Session:
 
     def work(self) -> None:
         change, options = self.review.change, self.options
-        diff_key = hashlib.sha256(change.patch).hexdigest()
-        diff = redact_diff(change.diff, self.recording.secrets)
-        write_files(self.run, {"diff.patch": diff, "deep/diff-key": diff_key})
+        diff = redact_diff(change.diff, self.recording.secrets).encode()
+        write_files(self.run, {"diff.patch": diff, "deep/diff-key": hashlib.sha256(diff).hexdigest()})
         share_latest(self.run)
         # What an earlier run left must not pass for this one's result.
         for stale in filter(None, [options.target / REVIEW_FILE, options.findings_out]):
@@ -139,8 +138,13 @@ class _Session:
                 if redact(text := patch.decode(errors="replace"), self.recording.secrets) != text:
                     warn("recommended.patch is not redacted, and it seems to hold a credential.")
 
-        with FileLock(self.run.parents[1] / ".fix.lock"):
-            Fixer(review, self.fixes, command).run(save_patch)
+        try:
+            with FileLock(self.run.parents[1] / ".fix.lock", timeout=0):
+                Fixer(review, self.fixes, command).run(save_patch)
+        except Timeout as error:
+            raise DaydreamError(
+                "Another run is fixing this checkout; try again when it has ended."
+            ) from error
 
     def finish(self) -> bool:
         """Record the run, say how it went, and return whether it succeeded."""
@@ -174,7 +178,14 @@ class _Session:
     def _write_findings(self, path: Path) -> None:
         subject = self.subject
         entries = [review_comments.entry(finding, self.review.files) for finding in self.outcome.findings]
-        text = findings_text(str(subject.repo), subject.pr_number or 0, subject.head_sha, entries, None)
+        summary = None
+        with _only_warning("The findings file has no summary of the run.", self.options):
+            from daydream.evidence.one_run import read_trajectories
+            from daydream.evidence.prices import with_costs
+            from daydream.report.run_summary import markdown
+
+            summary = markdown(with_costs(read_trajectories(self.run)))
+        text = findings_text(str(subject.repo), subject.pr_number or 0, subject.head_sha, entries, summary)
         write_atomic(self.run / "findings.json", text)
         write_atomic(path, text, 0o644)
 
@@ -196,7 +207,7 @@ class _Session:
         )
         write_json(self.run / "manifest.json", self.manifest)
         # Whoever sent a signal may not wait long, and a report works the evaluation out again anyway.
-        if options.evaluate and (options.archive or options.dump_folder) and not self.outcome.interrupted:
+        if options.evaluate and options.keeps_bundle and not self.outcome.interrupted:
             with _only_warning("The run was not evaluated.", options):
                 from daydream.analysis.evaluation import evaluate_folder
 
@@ -208,10 +219,9 @@ class _Session:
 
     def _archive(self) -> None:
         options = self.options
-        if not (options.archive or options.dump_folder):
-            return
-        with _only_warning(f"The run was not archived in {archive.archive_root()}.", options):
-            self.stored = archive.store(self.run, self.manifest)
+        if options.keeps_bundle:
+            with _only_warning(f"The run was not archived in {archive.archive_root()}.", options):
+                self.stored = archive.store(self.run, self.manifest)
         if self.stored:
             with _only_warning("The run is archived, but not indexed.", options):
                 archive.index_run(self.stored)
@@ -219,9 +229,11 @@ class _Session:
                 notice(
                     f"--dump-artifacts archives and indexes the run in spite of --no-archive: {self.stored}"
                 )
-        elif options.branch:
+        elif options.branch and (options.keeps_bundle or self.fixes.patch):
             with _only_warning("The only copy of the run is removed with the temporary worktree.", options):
-                self.run = shutil.copytree(self.run, state_folder(options.target) / "runs" / self.run.name)
+                self.run = shutil.copytree(
+                    self.run, state_folder(options.target.resolve()) / "runs" / self.run.name
+                )
                 warn(f"The temporary worktree held the only copy of the run, which is now in {self.run}.")
         if options.dump_folder:
             with _only_warning(f"The run was not copied to {options.dump_folder}.", options):
@@ -241,7 +253,7 @@ class _Session:
             notice(f"The fixes are {where} {place / 'recommended.patch'}{tested}.")
         elif self.fixes.attempted and not self.fixes.patch:
             notice("The fix agents changed nothing.")
-        if self.stored or not self.options.branch:
+        if self.stored or place.is_relative_to(self.options.target.resolve()):
             notice(f"Recorded in {place}. Redaction is not complete: inspect a run before you share it.")
             failures = failures and [*failures, f"See {place / 'handoff.md'}."]
         if failures:

@@ -10,8 +10,10 @@ import pytest
 from atif import Trajectory
 
 import daydream
+from daydream.analysis.eras import markers
 from daydream.execution.review.reviewing import review_checkout
 from daydream.execution.review.settings import Backend
+from tests.support.browser import all_text
 from tests.support.needs import need
 from tests.support.provider import Reply
 from tests.support.reviews import DISCOUNT, archived, commit, git, make_checkout, printing, read, task_of
@@ -43,7 +45,7 @@ def test_a_deep_review_is_recorded_completely_and_reads_back(tmp_path, provider,
             return Reply(f"Done.\n```json\n{json.dumps({'findings': [ROUNDING, twin]})}\n```", cost=0.01)
         if request.turn == 0:
             tools = [("read", {"path": "shop/cart.py"}), ("read", {"path": "absent.py"})]
-            return Reply(tools=tools, reasoning="Read it first.", cost=0.01)
+            return Reply(tools=tools, reasoning="Read it first.", cost=0.01, completion_tokens=80)
         return Reply(json.dumps({"findings": [DISCOUNT]}), cost=0.01)
 
     provider.script = script
@@ -73,17 +75,17 @@ def test_a_deep_review_is_recorded_completely_and_reads_back(tmp_path, provider,
     assert step["metrics"] == {
         "prompt_tokens": 1000,
         "cached_tokens": 200,
-        "completion_tokens": 50,
+        "completion_tokens": 80,
         "cost_usd": 0.01,
     }
     results = {"extra" in result: result["content"] for result in step["observation"]["results"]}
     assert "def discount" in results[False] and "absent.py" in results[True]
 
-    # Five calls of 1,000 tokens in, 200 of them cached, 50 out and one cent each.
+    # Five calls of 1,000 tokens in, 200 of them cached, and one cent each; four of 50 out and one of 80.
     usage = {
         "input_tokens": 5000,
         "cached_tokens": 1000,
-        "output_tokens": 250,
+        "output_tokens": 280,
         "cost_usd": pytest.approx(0.05),
     }
     expected = usage | {
@@ -104,7 +106,7 @@ def test_a_deep_review_is_recorded_completely_and_reads_back(tmp_path, provider,
     for source in (run.parents[1], run, checkout / ".daydream"):
         evidence = daydream.load(source)
         assert evidence.runs.select(*expected).to_dicts() == [expected]
-        assert evidence.problems.is_empty()
+        assert evidence.problems["message"].to_list() == []
         assert evidence.findings.select("path", "start_line", "severity").rows() == [
             ("shop/cart.py", 6, "high"),
             ("web/cart.js", 1, "medium"),
@@ -141,16 +143,13 @@ def test_runs_under_two_profiles_give_a_report_with_a_prompt_marker(checkout, pr
     assert ["Report only lost money." in request.prompt for request in provider.requests] == [False, True]
     first, second = (read(run / "manifest.json")["run"]["prompt"] for run in archived())
     assert first != second
-    from daydream.analysis.eras import markers
-    from tests.support.browser import all_text
-
     root = archived()[0].parents[1]
     assert markers(daydream.load(root).runs).select("label", "previous", "value").rows() == [
         ("prompt", first, second)
     ]
     report = json.loads(command("report", root, "--json", "-").out)
     assert report["selected"] == 2
-    assert f"prompt {second}" in all_text(Path(report["report"])).lower()
+    assert f"Prompt {second[:8]} replaced {first[:8]}" in all_text(Path(report["report"]))
 
 
 def test_the_reviewer_is_read_only_and_ignores_the_repositorys_agent_configuration(
@@ -173,6 +172,7 @@ def test_the_reviewer_is_read_only_and_ignores_the_repositorys_agent_configurati
 
     assert provider.requests[0].tool_names == ["find", "grep", "ls", "read"]
     assert provider.requests[0].body["reasoning_effort"] == "high"
+    assert "You are a senior engineer" in provider.requests[0].text
     assert "PLANTED" not in json.dumps([request.body for request in provider.requests])
     assert git(checkout, "status", "--porcelain") == ""
     assert not (checkout / ".pi/prompts").exists()

@@ -1,0 +1,98 @@
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from daydream.evidence.formats.diff import parse_diff, redact_diff
+from daydream.evidence.redaction import redact, redact_json
+from daydream.evidence.rows import redacted
+
+SECRET = "Zq7Xw9Kp2Lm4Nv6Bc8Df"
+KEY = f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n{SECRET[:6]}==\n-----END RSA PRIVATE KEY-----"
+LEAKS = [
+    *(
+        prefix + SECRET
+        for prefix in ("sk-", "sk-or-v1-", "ghp_", "ghs_", "gho_", "github_pat_", "hf_", "AIza")
+    ),
+    *(prefix + SECRET for prefix in ("xoxb-", "glpat-", "-ghp_", "https://hooks.slack.com/services/T0/")),
+    f"postgres://app:{SECRET}@db/shop",
+    f"redis://:{SECRET}@cache",
+    f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{SECRET}",
+    f"Authorization: Bearer {SECRET}",
+    f"Proxy-Authorization: Basic {SECRET}",
+    f"Authorization: {SECRET}",
+    f"X-Api-Key: {SECRET}",
+    f"Set-Cookie: session={SECRET}; Path=/",
+    f"export AWS_SECRET_ACCESS_KEY={SECRET}",
+    f"PGPASSWORD='{SECRET}' psql",
+    f'{{"apiKey": "{SECRET}"}}',
+    f'{{\\"access_token\\": \\"{SECRET}\\"}}',
+    f"  password: {SECRET}\r\n",
+    KEY,
+    KEY.replace("\n", "\\n"),
+    KEY[:60],
+]
+HARMLESS = [
+    "token = lexer.next()",
+    'token = "NUMBER"',
+    "password: str",
+    "def login(password=None, token=token):",
+    'getpass("Password: ").strip()',
+    'fetch(url, {credentials: "include"})',
+    "authorization: AuthorizationService",
+    "API_KEY=$API_KEY MAX_TOKEN=100 USE_AUTH=true",
+    'headers = {"Authorization": f"Bearer {token}"}',
+    "https://example.com:8080/users/@me and https://user:${PASSWORD}@example.com",
+    "task-runner, risk-assessment, hf_hub_download, npm_config_registry",
+    'if line == "-----BEGIN PRIVATE KEY-----":\n    return parse(line)',
+    "app/home/views.py",
+]
+
+
+def in_polars(texts):
+    return redacted(pl.DataFrame({"text": texts}))["text"].to_list()
+
+
+@pytest.mark.parametrize("text", LEAKS)
+def test_a_secret_is_removed_and_its_surroundings_stay(text):
+    result = redact(f"before\n{text}\nafter")
+    assert SECRET[:6] not in result
+    assert result.startswith("before\n") and result.endswith("\nafter")
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_harmless_code_is_left_alone(text):
+    assert redact(text, homes=True) == text
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.sampled_from([*LEAKS, *HARMLESS, "é", '"', "token="]), min_size=1, max_size=4),
+    st.sampled_from(" \n"),
+)
+def test_redaction_is_idempotent_and_the_same_in_polars(pieces, separator):
+    text = separator.join(pieces)
+    once = redact(text)
+    assert redact(once) == once
+    assert in_polars([text]) == [once]
+
+
+def test_known_values_homes_and_secret_fields():
+    value = {"path": "/home/dana/shop", "said": ["it is opaque-value"], "clientSecret": "x", "max_tokens": 5}
+    assert redact_json(value, ["opaque-value"], homes=True) == {
+        "path": "/home/[REDACTED_USER]/shop",
+        "said": ["it is [REDACTED_CREDENTIAL]"],
+        "clientSecret": "[REDACTED_CREDENTIAL]",
+        "max_tokens": 5,
+    }
+
+
+def test_a_redacted_diff_keeps_its_lines():
+    diff = (
+        "diff --git a/k.pem b/k.pem\n--- a/k.pem\n+++ /dev/null\n@@ -1,4 +0,0 @@\n-"
+        + KEY.replace("\n", "\n-")
+        + "\n"
+    )
+    result = redact_diff(diff)
+    assert result.splitlines()[4:] == ["-[REDACTED_PEM_KEY]"] * 4
+    assert parse_diff(result)[0].lines_changed == 4
