@@ -70,5 +70,6 @@ def _target(path: Path, scratch: Path) -> Path:
 
 def stored_quality(folder: Path) -> dict[str, Any] | None:
     """The ``quality`` group of the evaluation that was made when the checkout was at hand."""
-    quality = (RunFolder(str(folder)).json("evaluation.json", dict[str, Any]) or {}).get("quality")
+    stored: dict[str, Any] = RunFolder(str(folder)).json("evaluation.json", dict[str, Any]) or {}
+    quality = stored.get("quality")
     return quality if isinstance(quality, dict) else None

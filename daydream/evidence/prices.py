@@ -78,7 +78,7 @@ def _settle(evidence: Evidence, runs: pl.DataFrame, prices: PriceList) -> tuple[
     if changed.height:
         evidence = model.with_tables(evidence, steps=steps.update(changed.lazy(), on="_row").drop("_row"))
     sources = [
-        pl.when((name == _SOURCE).any()).then(pl.lit(name)) for name in (REPORTED, PRICE_FILE, BUILT_IN)
+        pl.when(_SOURCE.eq(name).any()).then(pl.lit(name)) for name in (REPORTED, PRICE_FILE, BUILT_IN)
     ]
     whole = _SOURCE.is_not_null().all()
     return evidence, parts.group_by("run_id").agg(

@@ -162,7 +162,7 @@ def _built_in(model: str) -> Any:
     name = model.strip().lower()
     prefix, _, rest = name.partition("/")
     by_id = {provider.id: provider for provider in providers}
-    places = [
+    places: list[tuple[Any, str]] = [
         (provider, name)
         for provider in providers
         if provider.model_match and provider.model_match.is_match(name)

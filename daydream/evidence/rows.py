@@ -1,10 +1,11 @@
 """The collector that readers add rows to, and its conversion to typed, redacted frames."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
@@ -18,6 +19,12 @@ UNIT = "_unit"
 """The column that says which unit of a source a row came from, until the tables are merged."""
 
 _ANY_SECRET = "|".join(f"(?:{pattern})" for pattern, _ in RULES)
+
+
+class _Typed(NamedTuple):
+    columns: Mapping[str, pl.DataType]
+    unit: str
+    rows: Sequence[tuple[Any, ...]]
 
 
 def describe(error: BaseException) -> str:
@@ -39,14 +46,25 @@ class Rows:
         self.unit = ""
         self._rows: dict[str, list[dict[str, Any]]] = {table: [] for table in TABLES}
         self._frames: dict[str, list[pl.DataFrame]] = {table: [] for table in TABLES}
+        self._typed: dict[str, list[_Typed]] = {table: [] for table in TABLES}
         self._held: list[list[Any]] = [
-            held[table] for held in (self._rows, self._frames) for table in TABLES if table != "problems"
+            held[table]
+            for held in (self._rows, self._typed, self._frames)
+            for table in TABLES
+            if table != "problems"
         ]
 
     def add(self, table: str, /, **values: Any) -> None:
         """Add one row. A time may be a ``datetime`` or ISO 8601 text."""
         values[UNIT] = self.unit
         self._rows[table].append(values)
+
+    def add_typed(
+        self, table: str, columns: Mapping[str, pl.DataType], rows: Sequence[tuple[Any, ...]]
+    ) -> None:
+        """Add rows whose values are sure to have their columns' types; much quicker than ``add``."""
+        if rows:
+            self._typed[table].append(_Typed(columns, self.unit, rows))
 
     def extend(self, table: str, frame: pl.DataFrame) -> None:
         """Add many rows whose values already have, or cast to, the declared types."""
@@ -72,6 +90,8 @@ class Rows:
         tables = {}
         for table in TABLES:
             parts = [*([self._frame(table)] if self._rows[table] else []), *self._frames[table]]
+            for columns, blocks in groupby(self._typed[table], key=lambda block: block.columns):
+                parts.append(conform(table, _typed_frame(columns, list(blocks))))
             if parts:
                 tables[table] = redacted(pl.concat(parts, how="diagonal_relaxed"))
         return tables
@@ -127,12 +147,24 @@ def _inferred(values: list[Any]) -> pl.DataType:
     return pl.List(TEXT) if types == {list} else TEXT
 
 
+def _typed_frame(columns: Mapping[str, pl.DataType], blocks: list[_Typed]) -> pl.DataFrame:
+    rows = [row for block in blocks for row in block.rows]
+    series = [pl.Series(UNIT, [block.unit for block in blocks for _ in block.rows], TEXT)]
+    for place, (name, dtype) in enumerate(columns.items()):
+        values = [row[place] for row in rows]
+        try:
+            series.append(_series(name, values, dtype))
+        except (TypeError, ValueError):  # a file's name need not be valid Unicode
+            series.append(_series(name, list(map(_as_text, values)), dtype))
+    return pl.DataFrame(series)
+
+
 def _series(name: str, values: list[Any], dtype: pl.DataType) -> pl.Series:
     if isinstance(dtype, pl.List):
         # Polars would make a Series of each list, which takes many times longer.
-        return pl.Series(name, [msgspec.json.encode(value).decode() for value in values]).str.json_decode(
-            dtype
-        )
+        return pl.Series(
+            name, msgspec.json.Encoder().encode_lines(values).decode().split("\n")[:-1]
+        ).str.json_decode(dtype)
     return pl.Series(name, values, dtype)
 
 

@@ -1,5 +1,6 @@
 """Bounded reads and atomic writes."""
 
+import errno
 import json
 import os
 import stat
@@ -19,8 +20,12 @@ MAX_TYPED_BYTES = 16 * MEGABYTE
 
 def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
     """A regular file's content. Raises ``OSError``, or ``DaydreamError`` for a pipe or an oversized file."""
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-        status = os.fstat(file.fileno())
+    # A file object would double the system calls, which is most of the time that a small file takes.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        status = os.fstat(descriptor)
+        if stat.S_ISDIR(status.st_mode):
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
         if not stat.S_ISREG(status.st_mode):
             raise DaydreamError(f"{path} is not a regular file; save its content to one.")
         if status.st_size > limit:
@@ -28,7 +33,12 @@ def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
                 f"{path} is {status.st_size / MEGABYTE:,.0f} MB, over the limit of "
                 f"{limit / MEGABYTE:,.0f} MB; split it or leave it out."
             )
-        return file.read()
+        data = os.read(descriptor, status.st_size)
+        while len(data) < status.st_size and (more := os.read(descriptor, status.st_size - len(data))):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
 
 
 def decode(data: bytes) -> str:

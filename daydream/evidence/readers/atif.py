@@ -58,7 +58,7 @@ def _parts(path: Path, scratch: Path) -> list[Path]:
 
 @lru_cache(maxsize=64)
 def _parents(folder: Path, scratch: Path) -> dict[Path, Path]:
-    parents = {}
+    parents: dict[Path, Path] = {}
     with suppress(OSError):
         for path in sorted(folder.iterdir()):
             with suppress(OSError):

@@ -25,7 +25,7 @@ def _fields(shape: Any) -> dict[str, Any]:
     return {field.name: field.type for field in msgspec.structs.fields(shape)}
 
 
-def read_tolerant(path: str | Path, shape: type[Shape]) -> tuple[Shape, str | None]:
+def read_tolerant(path: str | Path, shape: type[Shape] | Any) -> tuple[Shape, str | None]:
     """The file in this shape, and a sentence on the values that did not fit it, if any.
 
     Every field of the shape's structs needs a default.

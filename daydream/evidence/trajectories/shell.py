@@ -87,7 +87,9 @@ def _commands(script: str) -> Iterator[tuple[list[str], bool]]:
 
 
 def _operands(program: str, words: list[str]) -> list[str]:
-    options, operands, pattern = [], [], None
+    options: list[str] = []
+    operands: list[str] = []
+    pattern = None
     remaining = iter(words)
     for word in remaining:
         if word == "--":

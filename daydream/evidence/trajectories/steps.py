@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 from typing import Any
 
 from daydream.evidence.rates import REPORTED
 from daydream.evidence.rows import Rows
+from daydream.evidence.schema import COUNT, FLAG, SCHEMAS, TEXT
 from daydream.evidence.trajectories.documents import Metrics, Result, Step, text_of
 from daydream.evidence.trajectories.family import Agent, Trajectory, backend_of
 from daydream.evidence.trajectories.reads import OTHER_PHASES, checkout_prefixes, examine
@@ -16,6 +17,22 @@ from daydream.evidence.trajectories.usage import billed_steps, bills_whole_run, 
 from daydream.support.dates import as_utc
 
 CLOCK_TOLERANCE = timedelta(minutes=1)
+_STEP_COLUMNS = {
+    **{name: SCHEMAS["steps"][name] for name in ("run_id", "agent", "step", "at", "role", "phase", "model")},
+    **{
+        name: SCHEMAS["steps"][name]
+        for name in ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
+    },
+    "cost_source": TEXT,
+    "pooled": FLAG,  # its tokens are the total of several requests
+    "message_chars": COUNT,
+    "reasoning_chars": COUNT,
+    "empty_result": FLAG,
+}
+_CALL_COLUMNS = {
+    **{name: SCHEMAS["tool_calls"][name] for name in ("run_id", "agent", "step", "phase", "tool", "paths")},
+    "action": TEXT,
+}
 _CONTENT = attrgetter("content")
 _NO_METRICS = Metrics()
 _BLANK = re.compile(rb'(?:"(?: |\\[nrt])*"|null|\[\s*\])?$')
@@ -62,8 +79,9 @@ def add_trajectory(
         rows.problem(path, message, run_id)
     times: list[datetime] = []
     for agent in trajectory.agents:
-        _add_steps(rows, run_id, agent, billed_steps(agent, whole_run))
-        _add_tool_calls(rows, run_id, agent, prefixes, {} if contents is None else contents)
+        rows.add_typed("steps", _STEP_COLUMNS, list(_steps(run_id, agent, billed_steps(agent, whole_run))))
+        calls = _tool_calls(run_id, agent, prefixes, {} if contents is None else contents)
+        rows.add_typed("tool_calls", _CALL_COLUMNS, list(calls))
         times += [step.timestamp for step in agent.steps if step.timestamp]
         for doubt in _doubts(agent, during):
             rows.problem(agent.path, doubt, run_id)
@@ -72,7 +90,7 @@ def add_trajectory(
     return usage | {"started_at": first, "duration_s": elapsed}
 
 
-def _add_steps(rows: Rows, run_id: str, agent: Agent, billed: list[bool]) -> None:
+def _steps(run_id: str, agent: Agent, billed: list[bool]) -> Iterator[tuple[Any, ...]]:
     default_model = _default_model(agent)
     # Codex reports one total for all the requests of a call.
     phases = {step.extra.daydream_phase for step in agent.steps}
@@ -88,52 +106,52 @@ def _add_steps(rows: Rows, run_id: str, agent: Agent, billed: list[bool]) -> Non
             step.source == "agent",
         )
         results = step.observation and step.observation.results
-        rows.add(
-            "steps",
-            run_id=run_id,
-            agent=agent.name,
-            step=step.step_id,
-            at=step.timestamp,
-            role=step.source,
-            phase=phase,
-            model=step.model_name or (default_model if by_agent and step.llm_call_count != 0 else None),
-            input_tokens=metrics.prompt_tokens,
-            cached_tokens=metrics.cached_tokens,
-            output_tokens=metrics.completion_tokens,
-            cost_usd=metrics.cost_usd,
-            cost_source=REPORTED if is_billed and step.metrics else None,
-            pooled=(step.llm_call_count or 1) > 1 or phase in pooling,
-            message_chars=len(text_of(step.message)) if by_agent else None,
-            reasoning_chars=len(step.reasoning_content or "") if by_agent else None,
-            empty_result=any(map(_BLANK.match, map(_CONTENT, results))) if results else None,
+        yield (
+            run_id,
+            agent.name,
+            step.step_id,
+            step.timestamp,
+            step.source,
+            phase,
+            step.model_name or (default_model if by_agent and step.llm_call_count != 0 else None),
+            metrics.prompt_tokens,
+            metrics.cached_tokens,
+            metrics.completion_tokens,
+            metrics.cost_usd,
+            REPORTED if is_billed and step.metrics else None,
+            (step.llm_call_count or 1) > 1 or phase in pooling,
+            len(text_of(step.message)) if by_agent else None,
+            len(step.reasoning_content or "") if by_agent else None,
+            any(map(_BLANK.match, map(_CONTENT, results))) if results else None,
         )
 
 
 def _results(step: Step) -> list[Result | None]:
     """The result of each of a step's calls. Some agents leave out the id when there is one result."""
     results = (step.observation and step.observation.results) or []
+    if len(results) == len(step.tool_calls or ()) == 1:
+        return [results[0]]
     by_id = {result.source_call_id: result for result in results}
     shared = by_id.get(None) if len(results) == 1 else None
     return [by_id.get(call.tool_call_id, shared) for call in step.tool_calls or ()]
 
 
-def _add_tool_calls(
-    rows: Rows, run_id: str, agent: Agent, prefixes: tuple[str, ...], contents: dict[str, Result]
-) -> None:
+def _tool_calls(
+    run_id: str, agent: Agent, prefixes: tuple[str, ...], contents: dict[str, Result]
+) -> Iterator[tuple[Any, ...]]:
     for step in agent.steps:
         if not step.tool_calls:
             continue
         for call, result in zip(step.tool_calls, _results(step), strict=True):
             action, paths = examine(call, result, prefixes)
-            rows.add(
-                "tool_calls",
-                run_id=run_id,
-                agent=agent.name,
-                step=step.step_id,
-                phase=step.extra.daydream_phase,
-                tool=call.function_name,
-                paths=paths,
-                action=action,
+            yield (
+                run_id,
+                agent.name,
+                step.step_id,
+                step.extra.daydream_phase,
+                call.function_name,
+                paths,
+                action,
             )
             if result and len(paths) == 1 and step.extra.daydream_phase not in OTHER_PHASES:
                 held = contents.get(paths[0])

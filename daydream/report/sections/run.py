@@ -320,7 +320,7 @@ def _finding(finding: Row, check: Row | None, texts: dict[tuple[str, str], str])
         f"{path}:{line}" if path and line else path or "no file",
         finding["confidence"] and f"confidence {finding['confidence'].lower()}",
         finding["outcome"] and finding["outcome"].replace("_", " "),
-        check and _grounds(check),
+        _grounds(check) if check else None,
     ]
     headline = finding["title"] or f"Finding {finding['finding_id']}"
     badge = sentence_case(finding["severity"] or "unrated")
