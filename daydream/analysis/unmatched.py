@@ -21,7 +21,11 @@ def _unmatched(evidence: Evidence) -> pl.DataFrame:
         evidence.findings.join(edges, on=["run_id", "finding_id"], how="anti", maintain_order="left")
         .join(evidence.runs.select("run_id", "case_id", "reviewer"), on="run_id", maintain_order="left")
         .group_by("case_id", *reviews.CONTENT, maintain_order=True)
-        .agg(reviewer=pl.col("reviewer").first(), runs=pl.col("run_id").n_unique())
+        .agg(
+            reviewer=pl.col("reviewer").first(),
+            runs=pl.col("run_id").n_unique(),
+            source=pl.col("finding_id").first(),
+        )
         .sort("runs", descending=True, maintain_order=True)
     )
 
@@ -31,17 +35,13 @@ def possible_gold(evidence: Evidence, cases: Sequence[Case]) -> list[tuple[str, 
 
     Those that the gold now has, or that a curator has already turned down, are left out.
     """
-    settled = {
-        case.case_id: {
-            *case.curation.rejected_findings,
-            *(gold.finding_id for gold in case.curation.findings),
-        }
-        for case in cases
-    }
+    settled = {case.case_id: case.curation.settled() for case in cases}
     offers = []
     for row in _unmatched(evidence).iter_rows(named=True):
         case_id, defect = row["case_id"].rpartition("#")[2], reviews.fitted(row)
-        if case_id in settled and reviews.finding_id(case_id, defect) not in settled[case_id]:
+        if case_id in settled and settled[case_id].isdisjoint(
+            [row["source"], reviews.finding_id(case_id, defect)]
+        ):
             place = {name: defect.pop(name) for name in Location.model_fields}
             gold = Gold(
                 **defect, location=Location(**place) if place["path"] else None, promoted_from=row["reviewer"]

@@ -1,7 +1,6 @@
 """``benchmark curate`` on a terminal. Each decision is saved at once, so quitting loses nothing."""
 
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -9,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from pydantic import ValidationError
 from rich.console import Console, Group, RenderableType
@@ -18,6 +17,16 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
+from daydream.cli.curation_prompts import (
+    Quit,
+    ask,
+    ask_finding,
+    ask_reason,
+    ask_severity,
+    choose,
+    place_of,
+    safe,
+)
 from daydream.errors import DaydreamError
 from daydream.evidence.typed import first_fault, read_typed
 from daydream.evidence.workspace import candidates, curation, reviews
@@ -46,82 +55,6 @@ _DOUBTS = {
 }
 
 
-class _Quit(Exception):
-    pass
-
-
-def _safe(text: object) -> str:
-    """Other people's text must not steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", str(text))
-
-
-def _place(location: Location | None) -> str:
-    if not location:
-        return ""
-    return f"{location.path}:{location.start_line}" + f"-{location.end_line}" * (
-        location.end_line > location.start_line
-    )
-
-
-def _ask(prompt: str, default: str = "") -> str:
-    try:
-        return (
-            input(
-                f"{prompt} [{_safe(' '.join(default.split()))[:60]}]: " if default else f"{prompt}: "
-            ).strip()
-            or default
-        )
-    except EOFError:
-        raise _Quit from None
-
-
-def _choose(**choices: str) -> str:
-    """One of the keys. ``q`` always quits."""
-    while (
-        key := _ask("  ".join(f"({key}) {name}" for key, name in (choices | {"q": "quit"}).items())).lower()
-    ) not in choices:
-        if key == "q":
-            raise _Quit
-    return key
-
-
-def _reason(reasons: tuple[str, ...]) -> dict[str, Any]:
-    numbered = {str(number): reason.replace("_", " ") for number, reason in enumerate(reasons, 1)}
-    reason, note = reasons[int(_choose(**numbered)) - 1], ""
-    while reason == "other" and not note:
-        note = _ask("Why")
-    return {"reason": reason, "note": note or None}
-
-
-def _severity(known: str | None) -> Any:
-    answer = _ask("Severity: (h)igh, (m)edium, (l)ow, or Enter for " + (known or "none")).lower()
-    return next((level for level in reviews.SEVERITIES if answer and level.startswith(answer)), known)
-
-
-def _prompted(fields: dict[str, Any]) -> TypedFinding:
-    for name in ("title", "body"):
-        fields[name] = _ask(name.capitalize(), fields[name])
-    fields["severity"] = _severity(fields["severity"])
-    answer = _ask(
-        "Place, as path:line or path:first-last (- for none)",
-        _place(fields["location"] and Location(**fields["location"])),
-    )
-    if place := re.fullmatch(r"(.+):(\d+)(?:-(\d+))?", answer):
-        fields["location"] = {
-            "path": place[1],
-            "start_line": int(place[2]),
-            "end_line": int(place[3] or place[2]),
-        }
-    elif answer in ("", "-"):
-        fields["location"] = None
-    else:
-        raise DaydreamError("Write the place like src/app.py:12 or src/app.py:12-15.")
-    fields["optional"] = (
-        _ask("Optional, so that missing it costs nothing (y/n)", "y" if fields["optional"] else "n") == "y"
-    )
-    return TypedFinding.model_validate(fields)
-
-
 class _Screen:
     """One case."""
 
@@ -129,7 +62,7 @@ class _Screen:
         self.workspace, self.case, self.code, self.console = workspace, case, code, Console(highlight=False)
 
     def say(self, text: str, style: str = "") -> None:
-        self.console.print(Text(_safe(text), style))
+        self.console.print(Text(safe(text), style))
 
     @contextmanager
     def editing(self) -> Iterator[Case]:
@@ -140,7 +73,7 @@ class _Screen:
     def show(self, heading: str, text: RenderableType, location: Location | None) -> None:
         """Words beside their code, or above it on a narrow terminal."""
         parts: list[RenderableType] = [
-            Panel(text, title=Text(_safe(heading)), title_align="left", border_style="cyan")
+            Panel(text, title=Text(safe(heading)), title_align="left", border_style="cyan")
         ]
         if location and (lines := self.code.lines("head", location.path)):
             first, last = (
@@ -148,7 +81,7 @@ class _Screen:
                 min(location.end_line, location.start_line + 30) + _AROUND,
             )
             code = Syntax(
-                _safe("\n".join(line[:400] for line in lines[first - 1 : last])),
+                safe("\n".join(line[:400] for line in lines[first - 1 : last])),
                 Syntax.guess_lexer(location.path),
                 theme="ansi_dark",
                 line_numbers=True,
@@ -157,7 +90,7 @@ class _Screen:
                 highlight_lines=set(range(location.start_line, location.end_line + 1)),
             )
             parts.append(
-                Panel(code, title=Text(_safe(_place(location))), title_align="left", border_style="dim")
+                Panel(code, title=Text(safe(place_of(location))), title_align="left", border_style="dim")
             )
         grid = Table.grid(expand=True)
         for ratio in (2, 3)[: len(parts)]:
@@ -191,7 +124,7 @@ class _Screen:
                         and subprocess.run(f"{editor} {shlex.quote(str(draft))}", shell=True).returncode
                     ):
                         return False
-                    edited = (read_typed(draft, TypedFinding) if editor else _prompted(fields)).gold()
+                    edited = (read_typed(draft, TypedFinding) if editor else ask_finding(fields)).gold()
                     if gold:
                         edited.provenance, edited.promoted_from = gold.provenance, gold.promoted_from
                     self.save(edited, replaces)
@@ -200,17 +133,19 @@ class _Screen:
                     self.say(
                         first_fault(error)[1] if isinstance(error, ValidationError) else str(error), "red"
                     )
-                    if _choose(e="edit again", b="go back") == "b":
+                    if choose(e="edit again", b="go back") == "b":
                         return False
 
     def decide(self, gold: Gold, refuse: Callable[[], None], refusal: str) -> None:
-        while (key := _choose(a="accept", o="accept as optional", e="edit", x=refusal, s="skip")) != "s":
+        while (key := choose(a="accept", o="accept as optional", e="edit", x=refusal, s="skip")) != "s":
             try:
                 if key == "x":
                     refuse()
                 elif key != "e":
                     self.save(
-                        gold.model_copy(update={"severity": _severity(gold.severity), "optional": key == "o"})
+                        gold.model_copy(
+                            update={"severity": ask_severity(gold.severity), "optional": key == "o"}
+                        )
                     )
                 elif not self.edit(gold):
                     continue
@@ -220,10 +155,10 @@ class _Screen:
 
     def offer_comment(self, candidate: Candidate, imported: Imported, position: str) -> None:
         comment = next(item for item in imported.evidence if item.source_id == candidate.source_id)
-        text = Text(_safe(candidate.body))
+        text = Text(safe(candidate.body))
         for reply in imported.evidence:
             if reply.kind == "inline_comment" and reply.reply_to_id == str(comment.database_id):
-                text.append(_safe(f"\n\n{reply.author.login} replied: {reply.body[:600]}"), "italic")
+                text.append(safe(f"\n\n{reply.author.login} replied: {reply.body[:600]}"), "italic")
         notes = {
             "These lines were changed afterwards.": candidate.followed_by_fix,
             "The thread was resolved.": comment.resolved,
@@ -239,7 +174,7 @@ class _Screen:
         )
 
         def exclude() -> None:
-            exclusion = Exclusion(source_id=candidate.source_id, **_reason(get_args(CommentReason)))
+            exclusion = Exclusion(source_id=candidate.source_id, **ask_reason(get_args(CommentReason)))
             with self.editing() as case:
                 curation.exclude_comment(case, exclusion)
 
@@ -250,21 +185,19 @@ class _Screen:
         self.decide(offered, exclude, "exclude")
 
     def go_through_comments(self) -> None:
-        imported, held = self.workspace.imported(self.case.pull_request.number), self.case.curation
-        decided = {item.source_id for item in held.exclusions}
-        decided |= {source for gold in held.findings for source in gold.provenance.source_ids}
-        waiting = candidates.undecided(self.case.candidates, decided, imported)
+        imported = self.workspace.imported(self.case.pull_request.number)
+        waiting = candidates.undecided(self.case.candidates, self.case.curation.settled(), imported)
         for number, candidate in enumerate(waiting, 1):
             self.offer_comment(candidate, imported, f"{number} of {len(waiting)}")
 
     def curate(self, position: str) -> None:
         pull, snapshot = self.case.pull_request, self.case.snapshot
-        self.console.rule(Text(_safe(f"Case {position}: #{pull.number} {pull.title}"), "bold"), align="left")
+        self.console.rule(Text(safe(f"Case {position}: #{pull.number} {pull.title}"), "bold"), align="left")
         self.say(f"{self.case.case_id}, {self.case.curation.state}. {pull.html_url or ''}", "dim")
         if snapshot.status != "ready":
             self.say(f"Its code could not be frozen. {(snapshot.error or {}).get('detail', '')}", "yellow")
         if self.case.curation.state == "excluded":
-            if _choose(i="include it again", s="skip") == "s":
+            if choose(i="include it again", s="skip") == "s":
                 return
             with self.editing() as case:
                 curation.include_case(case)
@@ -281,19 +214,19 @@ class _Screen:
             self.say(f"\nGold: {counted(len(findings), 'finding')}", "bold")
             for number, gold in enumerate(findings, 1):
                 marks = ", ".join(
-                    filter(None, [gold.severity, _place(gold.location), "optional" * gold.optional])
+                    filter(None, [gold.severity, place_of(gold.location), "optional" * gold.optional])
                 )
                 self.say(f"  {number}. {gold.title}" + f" ({marks})" * bool(marks))
             own = {"r": "ready", "e": "edit", "d": "delete"} if findings else {"c": "clean"}
             choices = own | {"n": "new finding", "v": "view diff"} | choices
-        key = _choose(**choices)
+        key = choose(**choices)
         if key == "x":
-            exclusion = CaseExclusion(**_reason(get_args(CaseReason)))
+            exclusion = CaseExclusion(**ask_reason(get_args(CaseReason)))
             with self.editing() as case:
                 curation.exclude_case(case, exclusion)
         elif key in "rc":
             claim = "this gold is right for" if findings else "there is no defect in"
-            if _ask(f"Do you confirm that {claim} commit {head}? (y/n)").lower() not in ("y", "yes"):
+            if ask(f"Do you confirm that {claim} commit {head}? (y/n)").lower() not in ("y", "yes"):
                 return False
             with self.editing() as case:
                 curation.set_gold(case, case.curation.findings, clean=not case.curation.findings)
@@ -304,15 +237,13 @@ class _Screen:
         elif key == "v":
             self.console.print(
                 Syntax(
-                    _safe(self.code.patch("base", "head")[:200_000]),
+                    safe(self.code.patch("base", "head")[:200_000]),
                     "diff",
                     theme="ansi_dark",
                     word_wrap=True,
                 )
             )
-        elif (
-            key in "ed" and (answer := _ask("Which number")).isdecimal() and 0 < int(answer) <= len(findings)
-        ):
+        elif key in "ed" and (answer := ask("Which number")).isdecimal() and 0 < int(answer) <= len(findings):
             chosen = findings[int(answer) - 1]
             if key == "e":
                 self.edit(chosen, chosen.finding_id)
@@ -323,25 +254,25 @@ class _Screen:
 
     def offer_finding(self, gold: Gold, heading: str) -> None:
         self.console.rule(
-            Text(_safe(f"#{self.case.pull_request.number} {self.case.pull_request.title}"), "bold"),
+            Text(safe(f"#{self.case.pull_request.number} {self.case.pull_request.title}"), "bold"),
             align="left",
         )
         for held in self.case.curation.findings:
             self.say(f"  Gold has: {held.title}", "dim")
         self.show(
             heading,
-            Text(_safe(gold.title), "bold").append(_safe(f"\n\n{gold.body}"), "not bold"),
+            Text(safe(gold.title), "bold").append(safe(f"\n\n{gold.body}"), "not bold"),
             gold.location,
         )
 
-        def reject() -> None:
+        def mark_seen() -> None:
             with self.editing() as case:
-                case.curation.rejected_findings.append(reviews.finding_id(case.case_id, gold.defect()))
+                case.curation.seen_findings.append(reviews.finding_id(case.case_id, gold.defect()))
 
         count = len(self.case.curation.findings)
-        self.decide(gold, reject, "not a defect")
+        self.decide(gold, mark_seen, "not a defect")
         if len(self.case.curation.findings) > count:
-            reject()  # reworded as gold or not, it need not be offered again
+            mark_seen()  # reworded as gold or not, it need not be offered again
 
 
 @contextmanager
@@ -360,7 +291,7 @@ def curate(workspace: Workspace, case_id: str | None) -> None:
     )
     if not waiting:
         print("No case is waiting. Open one again with --case ID.")
-    with suppress(_Quit):
+    with suppress(Quit):
         for number, name in enumerate(waiting, 1):
             with _screen(workspace, name) as screen:
                 screen.curate(f"{number} of {len(waiting)}")
@@ -378,7 +309,7 @@ def offer_unmatched(workspace: Workspace, case_id: str | None) -> None:
     ]
     offers = possible_gold(load(workspace.root), cases)
     print(f"# {counted(len(offers), 'finding')} matched no gold.")
-    with suppress(_Quit):
+    with suppress(Quit):
         for number, (name, gold, runs) in enumerate(offers, 1):
             if sys.stdin.isatty():
                 with _screen(workspace, name) as screen:

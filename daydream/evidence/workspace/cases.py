@@ -225,8 +225,13 @@ class Curation(Stored):
     findings: Annotated[list[Gold], Field(max_length=MAX_GOLD)] = []
     exclusions: list[Exclusion] = []
     case_exclusion: CaseExclusion | None = None
-    rejected_findings: list[str] = []
-    """Ids of reviewers' unmatched findings that were looked at and are not gold."""
+    seen_findings: list[str] = []
+    """Ids of reviewers' unmatched findings that a curator has looked at."""
+
+    def settled(self) -> set[str]:
+        """The ids of the comments and findings that need not be offered again."""
+        used = {name for gold in self.findings for name in (gold.finding_id, *gold.provenance.source_ids)}
+        return {*used, *self.seen_findings, *(exclusion.source_id for exclusion in self.exclusions)}
 
 
 class Snapshot(Stored):

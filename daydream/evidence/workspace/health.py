@@ -105,7 +105,7 @@ def next_step(health: Health, folder: str) -> str:
     finished = {run.mode for run in health.runs if run.state in ("complete", "cleaned")}
     if health.unfetched:
         numbers = " ".join(f"--pr {number}" for number in health.unfetched)
-        return f"{command('import-prs')} {numbers}   (their import did not finish)"
+        return f"{command('import-prs')} {numbers}   (or, to give one up, delete its entry in benchmark.yaml)"
     if health.state == "empty":
         return f"{command('import-prs')} --since 90d --limit 20"
     if health.state != "ready":

@@ -9,7 +9,7 @@ from daydream.evidence.rows import Rows
 from daydream.evidence.workspace import results, reviews
 from daydream.evidence.workspace.candidates import bot_reviews
 from daydream.evidence.workspace.cases import Case, Imported
-from daydream.evidence.workspace.results import Attempt, Run, Usage
+from daydream.evidence.workspace.results import Account, Attempt, Run, Usage
 from daydream.evidence.workspace.store import Workspace, import_file
 
 NOT_ISOLATED = "Not isolated: it ran on the host, where it could have read the gold or used the network."
@@ -29,13 +29,10 @@ def _content(defect: dict[str, Any]) -> dict[str, Any]:
     return {name: defect[name] for name in reviews.CONTENT}
 
 
-def reviewer_name(run: Run, attempts: list[Attempt]) -> str:
-    """The label; or else what tells this reviewer from one with another model, prompt or command."""
-    tool = next((attempt.account.reviewer for attempt in attempts if attempt.status == "complete"), None)
-    name = run.label or " ".join(
-        filter(None, [tool or run.reviewer_backend, run.reviewer_model, (run.profile_digest or "")[:6]])
-    )
-    return (name or "daydream") + ("" if run.isolated else " (not isolated)")
+def _reviewer(run: Run, usual: Account | None) -> str:
+    """The tool, so that a change of its prompt or model is marked. A nameless command goes by its label."""
+    nameless = run.label or "command" if run.reviewer_backend == "command" else "daydream"
+    return ((usual and usual.reviewer) or nameless) + ("" if run.isolated else " (not isolated)")
 
 
 class _Tables:
@@ -136,12 +133,12 @@ class _Tables:
         if not recorded.complete:
             ended = f"{len(recorded.attempts)} of {recorded.planned}"
             self.rows.problem(self.workspace.root, f"Run {run.run_id} did not finish: {ended} trials ended.")
-        reviewer = reviewer_name(run, recorded.attempts)
+        # A review that failed could not say who made it, and must count against those that could.
+        usual = next((item.account for item in recorded.attempts if item.status == "complete"), None)
+        reviewer = _reviewer(run, usual)
         limitation = " ".join(
             filter(None, [None if run.isolated else NOT_ISOLATED, self._favoured(reviewer)])
         )
-        # A review that failed could not say who made it, and must count against those that could.
-        usual = next((item.account for item in recorded.attempts if item.status == "complete"), None)
         for attempt in recorded.attempts:
             if (case := self.cases.get(attempt.case_id)) is None:
                 message = f"Run {run.run_id} has a trial of {attempt.case_id}, a case that could not be read."

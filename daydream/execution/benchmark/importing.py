@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from pydantic import ValidationError
+
 from daydream.errors import DaydreamError
 from daydream.evidence.comments import parse_comment
 from daydream.evidence.line_history import Anchor, follow
@@ -87,6 +89,12 @@ class Importer:
                 raise
 
     def _fetch(self, number: int) -> Imported:
+        try:
+            return self._read_from_github(number)
+        except (KeyError, TypeError, ValidationError) as error:
+            raise DaydreamError("GitHub's answer is not in the expected form; check --api-url.") from error
+
+    def _read_from_github(self, number: int) -> Imported:
         github, path = self.github, f"/repos/{self.name}/pulls/{number}"
         pull = candidates.pull_request_record(github.get(path))
         found = github.review_threads(self.name, number) if github.token else []

@@ -52,12 +52,19 @@ def run_trials(
     for folder in job.glob("case-*"):
         if folder.name not in kept:
             shutil.rmtree(folder)
+    for path in job.glob("*.json"):
+        try:
+            json.loads(path.read_bytes())
+        except ValueError:  # Harbor was killed as it wrote this, and makes it again
+            path.unlink()
     keys = {
         "DAYDREAM_REVIEW_API_KEY": plan.profile.backend.api_key,
         "DAYDREAM_JUDGE_API_KEY": plan.profile.require_judge().api_key,
     }
     variables = os.environ | {name: key for name, key in keys.items() if key}
     variables |= {"HARBOR_TELEMETRY": "off", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+    passed = [] if plan.oracle else plan.profile.passed()
+    secrets = [*plan.profile.backend.secrets, *(os.environ[name] for name in passed)]
     command = [sys.executable, "-P", "-m", _PLUGIN, "run", "--config", f"jobs/{run.run_id}.json", "--yes"]
     with engine.connected() as client, ThreadPoolExecutor(1) as pool:
         engine.sweep(client, run.run_id)
@@ -78,16 +85,16 @@ def run_trials(
             raise
         finally:
             wait([harbor])
-            _scrub(job, plan.profile.backend.secrets)
+            _scrub(job, secrets)
             engine.sweep(client, run.run_id)
     if not (finished := harbor.result()).ok and not cancel.is_set():
-        said = redact(finished.complaint(), plan.profile.backend.secrets)
+        said = redact(finished.complaint(), secrets)
         raise DaydreamError(
             f"Harbor stopped with status {finished.returncode}: {said} The same command resumes the run."
         )
 
 
-def _scrub(job: Path, secrets: tuple[str, ...]) -> None:
+def _scrub(job: Path, secrets: list[str]) -> None:
     """A reviewer of the user's own can write anything into its log folder, its key included."""
     for path in job.rglob("*"):
         if path.is_file() and not path.is_symlink():

@@ -42,12 +42,13 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
         outcome = review_checkout(
             checkout, "base", "head", backend, profile, pr_text=brief["text"], cancel=cancel
         )
+    nameless = outcome.reviewer == "command" and reviews.sha256(backend.command or "")[:12] == outcome.prompt
     account = {
         "error": outcome.error,
         "model": outcome.model,
         "prompt": outcome.prompt,
         "release": outcome.release,
-        "reviewer": outcome.reviewer,
+        "reviewer": None if nameless else outcome.reviewer,
         "started_at": started_at.isoformat(),
         "duration_s": round(time.monotonic() - started, 3),
         "usage": {

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -23,6 +24,8 @@ from daydream.execution.benchmark.profile import NEVER_FOR_REVIEWERS
 from daydream.judging.matching import match
 from daydream.judging.reward import Entry
 from daydream.support.files import write_atomic, write_json
+
+_ONE_AT_A_TIME = threading.Lock()  # the offline judge's stemmer cannot be shared between threads
 
 
 def run_trials(
@@ -88,5 +91,6 @@ def _offline_judge(findings: Sequence[Entry], gold: Sequence[Entry]) -> dict[str
         ),
         gold=pl.DataFrame([{**row, "case_id": "case", "gold_id": row["finding_id"]} for row in gold]),
     )
-    edges = match(evidence).matches.select("gold_id", candidate_id="finding_id", reasoning="reason")
+    with _ONE_AT_A_TIME:
+        edges = match(evidence).matches.select("gold_id", candidate_id="finding_id", reasoning="reason")
     return {"verdicts": edges.with_columns(match=True, confidence=1.0).to_dicts()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from textwrap import shorten
 
 from daydream.errors import DaydreamError
 from daydream.evidence.workspace import reviews
@@ -38,7 +39,11 @@ class Plan:
 
     def describe(self) -> str:
         backend, judge, prompts = self.profile.backend, self.profile.judge, self.profile.prompts
-        reviewer = f"`{backend.command}`" if backend.name == "command" else f"Pi with {backend.model}"
+        reviewer = (
+            f"`{shorten(backend.command or '', 200)}`"
+            if backend.name == "command"
+            else f"Pi with {backend.model}"
+        )
         reviewer += f", prompts {prompts.name} ({prompts.digest[:12]})" if prompts else ""
         sizes = [len(case.gold()) for case in self.cases]
         calls = self.attempts * sum(size * (size if self.oracle else 5) for size in sizes)

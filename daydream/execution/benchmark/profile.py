@@ -107,8 +107,8 @@ class Profile:
     def reviewer_url(self) -> str | None:
         return self.backend.url if self.backend.name == "pi" or self.backend.base_url else None
 
-    def reviewer_edge(self) -> dict[str, list[str]]:
-        """The reviewer's ``destinations``, and the ``variables`` that it is given."""
+    def passed(self) -> list[str]:
+        """The names of the further variables that the reviewer is given."""
         names = self.settings.get("DAYDREAM_REVIEW_VARIABLES", "").replace(",", " ").split()
         for name in names:
             if NEVER_FOR_REVIEWERS.fullmatch(name) or name not in os.environ:
@@ -116,8 +116,12 @@ class Profile:
                 raise DaydreamError(
                     f"{name.partition('=')[0]} {cause}; check --reviewer-env, which takes a name."
                 )
+        return names
+
+    def reviewer_edge(self) -> dict[str, list[str]]:
+        """The reviewer's ``destinations``, and the ``variables`` that it is given."""
         destinations = _destinations("reviewer", self.privacy.reviewer_allowed_hosts, self.reviewer_url)
-        return {"destinations": destinations, "variables": ["DAYDREAM_REVIEW_API_KEY", *names]}
+        return {"destinations": destinations, "variables": ["DAYDREAM_REVIEW_API_KEY", *self.passed()]}
 
     def require_judge(self) -> Settings:
         if not self.judge:
@@ -128,7 +132,9 @@ class Profile:
 
     def judge_edge(self) -> dict[str, list[str]]:
         url = self.judge.base_url if self.judge else None
-        destinations = _destinations("judge", self.privacy.judge_allowed_hosts, url)
+        narrower = self.settings.get("DAYDREAM_JUDGE_ALLOWED_HOSTS", "").lower().replace(",", " ").split()
+        hosts = [host for host in self.privacy.judge_allowed_hosts if not narrower or host in narrower]
+        destinations = _destinations("judge", hosts, url)
         return {"destinations": destinations, "variables": ["DAYDREAM_JUDGE_API_KEY"]}
 
     def reviewer_identity(self) -> dict[str, Any]:

@@ -69,12 +69,15 @@ def _open(plan: Plan) -> tuple[Run, Results]:
         "isolated": not plan.local,
     }
     run = Run(run_id=str(uuid.uuid4()), started_at=now(), plan_sha256=reviews.digest(identity), **identity)
-    for earlier in reversed(results.ledger(workspace).runs):
+    rows = results.ledger(workspace).runs
+    for earlier in reversed(rows):
         if earlier.plan_sha256 == run.plan_sha256 and earlier.state in ("running", "cleanup_pending"):
             recorded = results.load_results(workspace, earlier)
             if not recorded.complete:
                 notice(f"Resuming: {len(recorded.attempts)} of {recorded.planned} trials have ended.")
                 return earlier, recorded
+    if rows and rows[-1].state == "running":
+        notice(f"Run {rows[-1].run_id} is left unfinished: its options, cases or code were not the same.")
     gold = {case.case_id: case.gold() for case in plan.cases}
     recorded = Results(schema_version=1, planned=len(gold) * plan.attempts, gold=gold)
     run.job_dir = str(workspace.path(run.job))
@@ -105,5 +108,5 @@ def _close(plan: Plan, run: Run, recorded: Results) -> None:
 def _line(attempt: Attempt) -> str:
     if not (reward := attempt.reward):
         return f"{attempt.case_id}: unscored. {attempt.error or ''}".strip()
-    failure = f" The review failed: {attempt.error}" if attempt.status == "failed" else ""
+    failure = f" {attempt.error}" if attempt.status == "failed" else ""
     return f"{attempt.case_id}: {reward.tp} found, {reward.fp} false, {reward.fn} missed.{failure}"

@@ -1,0 +1,85 @@
+"""The questions that the curation screen asks, a line at a time."""
+
+import re
+from typing import Any
+
+from daydream.errors import DaydreamError
+from daydream.evidence.workspace import reviews
+from daydream.evidence.workspace.cases import Location
+from daydream.evidence.workspace.curation import TypedFinding
+
+
+class Quit(Exception):
+    """The user has finished for now."""
+
+
+def safe(text: object) -> str:
+    """Other people's text must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", str(text))
+
+
+def place_of(location: Location | None) -> str:
+    if not location:
+        return ""
+    return f"{location.path}:{location.start_line}" + f"-{location.end_line}" * (
+        location.end_line > location.start_line
+    )
+
+
+def ask(prompt: str, default: str = "") -> str:
+    try:
+        return (
+            input(
+                f"{prompt} [{safe(' '.join(default.split()))[:60]}]: " if default else f"{prompt}: "
+            ).strip()
+            or default
+        )
+    except EOFError:
+        raise Quit from None
+
+
+def choose(**choices: str) -> str:
+    """One of the keys. ``q`` always quits."""
+    while (
+        key := ask("  ".join(f"({key}) {name}" for key, name in (choices | {"q": "quit"}).items())).lower()
+    ) not in choices:
+        if key == "q":
+            raise Quit
+    return key
+
+
+def ask_reason(reasons: tuple[str, ...]) -> dict[str, Any]:
+    numbered = {str(number): reason.replace("_", " ") for number, reason in enumerate(reasons, 1)}
+    reason, note = reasons[int(choose(**numbered)) - 1], ""
+    while reason == "other" and not note:
+        note = ask("Why")
+    return {"reason": reason, "note": note or None}
+
+
+def ask_severity(known: str | None) -> Any:
+    answer = ask("Severity: (h)igh, (m)edium, (l)ow, or Enter for " + (known or "none")).lower()
+    return next((level for level in reviews.SEVERITIES if answer and level.startswith(answer)), known)
+
+
+def ask_finding(fields: dict[str, Any]) -> TypedFinding:
+    for name in ("title", "body"):
+        fields[name] = ask(name.capitalize(), fields[name])
+    fields["severity"] = ask_severity(fields["severity"])
+    answer = ask(
+        "Place, as path:line or path:first-last (- for none)",
+        place_of(fields["location"] and Location(**fields["location"])),
+    )
+    if place := re.fullmatch(r"(.+):(\d+)(?:-(\d+))?", answer):
+        fields["location"] = {
+            "path": place[1],
+            "start_line": int(place[2]),
+            "end_line": int(place[3] or place[2]),
+        }
+    elif answer in ("", "-"):
+        fields["location"] = None
+    else:
+        raise DaydreamError("Write the place like src/app.py:12 or src/app.py:12-15.")
+    fields["optional"] = (
+        ask("Optional, so that missing it costs nothing (y/n)", "y" if fields["optional"] else "n") == "y"
+    )
+    return TypedFinding.model_validate(fields)
