@@ -28,7 +28,8 @@ def output_folder(output_dir: str | Path | None, part: str = "") -> Path:
         if not folder.is_dir():
             # The root may be a folder of the user's own, whose other files git must still see.
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not (root / ".gitignore").exists():
+            rules = root / ".gitignore"
+            if not rules.is_file() or rules.read_bytes() != b"*\n":
                 write_atomic(folder / ".gitignore", "*\n")
     except OSError as error:
         raise DaydreamError(
