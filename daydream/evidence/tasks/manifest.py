@@ -199,9 +199,11 @@ def _entries(path: Path, errors: list[str]) -> list[Any]:
     try:
         data = json.loads(read_text(path), object_pairs_hook=unique)
     except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise DaydreamError(f"{path} is empty; check that it was saved.") from error
         raise DaydreamError(
             f"{path} is not JSON: {error.msg} at line {error.lineno}, column {error.colno}; mend it there. "
-            "JSON allows no comments and no comma before a closing bracket."
+            "JSON allows no comments, no code fence and no comma before a closing bracket."
         ) from error
     except RecursionError as error:
         raise DaydreamError(f"{path} is nested too deeply to be a manifest; check the path.") from error

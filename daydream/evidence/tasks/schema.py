@@ -65,6 +65,7 @@ Text = Annotated[str, AfterValidator(_text)]
 GitWord = Annotated[Text, AfterValidator(_git_word)]
 Inside = Annotated[Text, AfterValidator(_inside)]
 Label = Annotated[Text, AfterValidator(str.strip)]
+Keyword = Annotated[Label, AfterValidator(str.lower)]
 Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 Setting = Literal["model", "reasoningEffort", "tools", "context", "timeoutMs"]
 
@@ -110,9 +111,9 @@ class Task(Setup):
     task: Text
     acceptance: Annotated[list[Text], Field(min_length=1)]
     runs: Annotated[Whole, Field(ge=MIN_RUNS, le=1000)]
-    language: Label | None = None
+    language: Keyword | None = None
     framework: Label | None = None
-    difficulty: Annotated[Label, AfterValidator(str.lower)] = "medium"
+    difficulty: Keyword = "medium"
     hidden_tests: list[Inside] = []
     hidden_tests_dir: Label | None = None
     hidden_tests_commit: GitWord | None = None

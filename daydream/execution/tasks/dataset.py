@@ -91,7 +91,7 @@ def _write_task(task: Task, origin: Origin, folder: Path, base_image: str | None
     if not task.verify_command or any("{manifest_dir}" in text for text in commands):
         raise DaydreamError("It needs a verifyCommand, and cannot use {manifest_dir} inside a container.")
     fresh_copy(origin, folder / "environment" / "repo")
-    image = base_image or task.image or _IMAGES.get((task.language or "").lower(), "buildpack-deps:bookworm")
+    image = base_image or task.image or _IMAGES.get(task.language or "", "buildpack-deps:bookworm")
     lines = [f"FROM {image}", "COPY repo /app", "WORKDIR /app"]
     if task.setup_command:
         plain = [f"{name}={value}" for name, value in task.env.items() if not re.search(r"\$\{\w+\}", value)]

@@ -82,6 +82,8 @@ def answer(arms: Arms | None) -> Section:
         chart = effects.chart(found, effects.reach([found]))
         blocks.append(effects.verdict(found, f"{candidate} against {baseline}", chart))
         blocks += [*_unlike(arms, baseline, candidate), _tiles(arms, baseline, candidate)]
+    if blocks:
+        blocks.insert(1, Paragraph(effects.LEGEND, quiet=True))
     if left_out := arms.matchups[_MOST_MATCHUPS:]:
         blocks.append(
             Note(f"No verdict is shown for {listed([arm for _, arm in left_out])}; select fewer arms.")
@@ -145,7 +147,7 @@ def _tiles(arms: Arms, baseline: str, candidate: str) -> Tiles:
             detail = [span(found["low"], found["high"], "ratio"), counted(int(found["cases"]), "task")]
             tiles.append(Tile(f"{label} ratio", f"{found['value']:.2f}×", ", ".join(filter(None, detail))))
         else:
-            tiles.append(Tile(f"{label} ratio", "unknown", "not recorded for both arms"))
+            tiles.append(Tile(f"{label} ratio", "unknown", "not recorded"))
     return Tiles(tiles)
 
 
@@ -162,7 +164,7 @@ def _arm_table(arms: Arms) -> Table:
     columns = [
         Column("arm", "Arm"),
         Column("tasks", "Tasks", "count"),
-        Column("success", "Success", "percent", note="passes"),
+        Column("success", "Success", "percent", interval=("success_low", "success_high"), note="passes"),
         *[Column("reward", "Mean reward", "ratio", count="scored")] * graded,
         Column("false_completion", "False completions", "percent", note="claims", missing="unknown"),
         Column("timed_out", "Timed out", "count"),
