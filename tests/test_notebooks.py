@@ -5,10 +5,12 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from plotly.graph_objects import Figure
 
 from tests.report.histories import page_data, scored, tables
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
+PLOTLY = "application/vnd.plotly.v1+json"
 each_notebook = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
 
 
@@ -35,10 +37,12 @@ def test_a_notebook_runs_with_its_default_parameters(path):
     result = papermill(path)
     assert result.returncode == 0, result.stderr
     cells = nbformat.read("executed.ipynb", as_version=4).cells
-    shown = [kind for cell in cells for output in cell.get("outputs", []) for kind in output.get("data", {})]
-    assert "text/html" in shown
+    shown = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
+    assert any("text/html" in output for output in shown)
+    # Plotly's own classes refuse any property or colour that it would not draw.
+    charts = [Figure(output[PLOTLY]) for output in shown if PLOTLY in output]
     if path.stem in ("benchmark", "compare"):
-        assert "application/vnd.plotly.v1+json" in shown and len(reports()) == 1
+        assert charts and len(reports()) == 1
 
 
 def test_parameters_given_to_papermill_choose_the_source_and_the_period():

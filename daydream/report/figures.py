@@ -72,6 +72,7 @@ def intervals(
                 "mode": "markers",
                 "x": [row["value"] for _, row in own],
                 "y": [place for place, _ in own],
+                "cliponaxis": False,
                 "marker": {
                     "size": 10,
                     "color": palette.PAPER if tone == "neutral" else colour,

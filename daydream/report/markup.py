@@ -1,11 +1,13 @@
 """Blocks as HTML: the templates, and the cells that they lay out."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
 import jinja2
 import polars as pl
+from markupsafe import Markup, escape
 
 from daydream.report import palette
 from daydream.report.document import (
@@ -24,6 +26,9 @@ from daydream.support.formats import TEXT_FORMATS, formatted, span
 from daydream.support.paths import bundled
 
 LONGEST_CELL = 600
+_SHORT_TEXT = 24
+_ASIDE = re.compile(r"(?<= )\([^()]*\)")
+_SIGNED = re.compile(r"[+−]\$[\d.,]+")
 
 
 class Cell(NamedTuple):
@@ -61,6 +66,7 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
         optimized=False,
     )
+    environment.filters["asides"] = _asides
     environment.filters["count"] = "{:,}".format
     environment.globals.update(
         alignment=_alignment,
@@ -70,6 +76,12 @@ def templates() -> jinja2.Environment:
         has_fixed=lambda section: _holds(section, (Table, Figure, Tiles, Grid)),
     )
     return environment
+
+
+def _asides(text: str) -> Markup:
+    """Set a sentence's brackets back, so that it can be read without its figures, and keep signs on them."""
+    aside = _ASIDE.sub(r'<span class="aside">\g<0></span>', escape(text))
+    return Markup(_SIGNED.sub(r'<span class="signed">\g<0></span>', aside))
 
 
 def _holds(section: Section, kinds: tuple[type, ...]) -> bool:
@@ -101,11 +113,11 @@ def _cell(column: Column, row: Mapping[str, Any], scale: float | None) -> Cell:
     text = formatted(value, column.format, column.missing)
     limits = column.interval and span(row[column.interval[0]], row[column.interval[1]], column.format)
     under = [limits, None if count is None else f"n = {count:,.0f}", extra(column.note)]
+    styles = [_alignment(column), "missing" if value is None else extra(column.tone)]
+    styles += ["long"] * (column.format == "text" and len(text) > _SHORT_TEXT)
     return Cell(
         text=text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…",
-        style=" ".join(
-            filter(None, [_alignment(column), "missing" if value is None else extra(column.tone)])
-        ),
+        style=" ".join(filter(None, styles)),
         under=" · ".join(filter(None, under)),
         flag=extra(column.flag),
         run=extra(column.run),

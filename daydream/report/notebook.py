@@ -50,7 +50,7 @@ class Report:
         self._own = parameters.own_values(namespace)
         self._notebook = namespace.get(parameters.NOTEBOOK, name)
         self.settings = Settings.read(namespace)
-        self.sections: list[Section] = []
+        self._sections: dict[str, Section] = {}
         self.written: Written | None = None
         self._aliases = Aliases({}, {}, {})
         self._private = pl.DataFrame()
@@ -100,15 +100,13 @@ class Report:
         column, *values = chosen[0]
         return Sides(self.column(column), *(self._aliases.value(column, value) for value in values))
 
-    def add(self, section: Section | None) -> None:
-        """Put a section in the report, and in a notebook show it."""
+    def add(self, section: Section | None, first: bool = False) -> None:
+        """Put a section at the end of the report, or ``first``, and in a notebook show it."""
         if section is None:
             return
-        places = [index for index, held in enumerate(self.sections) if held.key == section.key]
-        # A cell that is run again replaces its section.
-        self.sections[slice(places[0], places[0] + 1) if places else slice(len(self.sections), None)] = [
-            section
-        ]
+        # By key, so that a cell that is run again replaces its section.
+        added = {section.key: section}
+        self._sections = (added if first else {}) | self._sections | added
         if display.in_kernel():
             display.show(section, self.study.evidence.runs, self.study.strips)
 
@@ -123,7 +121,7 @@ class Report:
             title=self.title,
             facts=front.facts(self.study),
             notices=front.notices(self.study, settings.share),
-            sections=self.sections,
+            sections=list(self._sections.values()),
             footer=f"Made by Daydream {__version__} on {day(datetime.now(UTC))}. Times are UTC. {holds}",
         )
         data = run_data(evidence, self.study.ground, self.study.strips)

@@ -107,6 +107,12 @@ def selected(loaded: Evidence, settings: Settings) -> Evidence:
     evidence = loaded.select(settings.since, settings.until, settings.modes)
     if evidence.runs.height:
         return evidence
+    if not loaded.runs.height:
+        why = f" ({loaded.problems['message'][0].rstrip('.')})" if loaded.problems.height else ""
+        names = ", ".join(str(source) for source in settings.sources if not isinstance(source, pl.DataFrame))
+        raise DaydreamError(
+            f"{names or 'The source'} holds no runs yet{why}; record some, or name another source."
+        )
     tally = evidence.excluded["reason"].value_counts().sort("count", "reason", descending=[True, False])
     reasons = "; ".join(f"{count:,}: {reason}" for reason, count in tally.head(4).rows())
     times = loaded.runs["started_at"].drop_nulls().sort()

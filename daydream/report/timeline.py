@@ -9,7 +9,7 @@ from daydream.analysis.eras import LABELS, markers
 from daydream.analysis.labels import short
 
 MOST_STRIPS = 9
-_WORDS = {"returned": "{} again", "alongside": "{} alongside"}
+_WORDS = {"returned": "{} again", "alongside": "{} alongside {}"}
 
 
 def on_timeline(runs: pl.DataFrame) -> pl.Series:
@@ -27,8 +27,15 @@ def note(runs: pl.DataFrame, label: str, value: str) -> str | None:
     return str(notes[0]) if len(notes) else None
 
 
-def _marker(runs: pl.DataFrame, label: str, at: datetime, value: str, kind: str | None) -> dict[str, Any]:
-    name = _WORDS.get(kind or "", "{}").format(short(label, value))
+def _marker(
+    runs: pl.DataFrame,
+    label: str,
+    at: datetime,
+    value: str,
+    kind: str | None = None,
+    previous: str | None = None,
+) -> dict[str, Any]:
+    name = _WORDS.get(kind or "", "{}").format(short(label, value), short(label, previous))
     text = ": ".join(filter(None, [name, note(runs, label, value)]))
     return {"at": int(at.timestamp()), "value": value, "text": text, "change": kind is not None}
 
@@ -51,9 +58,9 @@ def strips(runs: pl.DataFrame, history: pl.DataFrame) -> list[dict[str, Any]]:
             changed = changes.filter(pl.col("reviewer").eq_missing(reviewer), pl.col("label") == label)
             if not known.height or (len(reviewers) > 1 and not changed.height):
                 continue
-            marks = changed.select("at", "value", "kind").rows()
+            marks = changed.select("at", "value", "kind", "previous").rows()
             if not marks or known["started_at"][0] < marks[0][0]:
-                marks.insert(0, (*known.row(0), None))
+                marks.insert(0, known.row(0))
             found.append(
                 {
                     "label": label,

@@ -306,7 +306,7 @@ function shortened(pen, text, room) {
 function smoothed(points) {
   const xs = points.map(([x]) => x);
   const [start, end] = [xs[0], xs.at(-1)];
-  const reach = Math.max(30, ((end - start) / points.length) * 7);
+  const reach = Math.max(40, ((end - start) / points.length) * 12);
   const steps = Math.max(1, Math.ceil((end - start) / (reach / 5)));
   const line = [];
   let joined = false;

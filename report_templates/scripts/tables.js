@@ -3,6 +3,8 @@
 const flag = (text) => [" ", element("span", { class: "flag" }, text)];
 const nothing = (columns, text) => element("tr", {}, element("td", { colspan: columns, class: "missing" }, text));
 
+const textStyle = (text) => (text == null ? "text missing" : text.length > 24 ? "text long" : "text");
+
 function groupMeans(view, figure) {
   const lanes = view.lanesOf(figure);
   const { labels, small, headings } = view.data.groups[figure.dataset.groups];
@@ -19,7 +21,7 @@ function groupMeans(view, figure) {
       return element("td", { class: count ? "numeric" : "numeric missing" }, formatted(mean, lane.format), element("small", {}, `n = ${whole(count)}`));
     });
     return element("tr", {},
-      labels[group].map((label, index) => element("td", { class: label == null ? "text missing" : "text" }, label ?? "unknown",
+      labels[group].map((label, index) => element("td", { class: textStyle(label) }, label ?? "unknown",
         index === 0 && element("small", {}, cases < small && flag("small"), exposed && flag("not isolated")))),
       element("td", { class: "numeric" }, whole(positions.length), element("small", {}, counted(cases, "case"))),
       means);
@@ -71,6 +73,8 @@ function runColumns(view, lanes) {
   ]).filter((column) => column.values.some((value) => value != null));
 }
 
+const cellStyle = (style, value) => (style === "text" ? textStyle(value) : value == null ? `${style} missing` : style);
+
 function runList(view, figure) {
   const columns = runColumns(view, view.lanesOf(figure));
   const search = figure.querySelector("input");
@@ -94,7 +98,7 @@ function runList(view, figure) {
   const fill = () => {
     const rows = found.slice(0, limit).map((position) =>
       element("tr", { "data-run": view.runs.run_id[position] }, columns.map((column) =>
-        element("td", { class: column.style + (column.values[position] == null ? " missing" : "") }, column.show(position)))));
+        element("td", { class: cellStyle(column.style, column.values[position]) }, column.show(position)))));
     body.replaceChildren(...(rows.length ? rows : [nothing(columns.length, "No run matches.")]));
     figure.querySelector("output").textContent = `Showing ${whole(rows.length)} of ${counted(found.length, "run")}`;
     more.hidden = found.length <= limit;

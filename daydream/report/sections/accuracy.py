@@ -38,18 +38,17 @@ def section(study: Study) -> Section | None:
     ranked = board.drop_nulls("f1")
     outcomes = gold_outcomes(ground)
     recall = ranking.recall_by_severity(ground)
-    graded = recall["severity"].count() > 0
-    pictures = [
-        _precision_recall(ranked),
-        _frontier(ground, board),
-        gold.severity_grid(recall, ranked) if graded else None,
-    ]
+    pictures = [chart for chart in (_precision_recall(ranked), _frontier(ground, board)) if chart]
+    severities: Block | None = gold.severity_table(recall, ranked) if recall["severity"].count() else None
+    if severities and len(pictures) == 1:
+        pictures.append(gold.severity_grid(recall, ranked))
+        severities = Details("Recall by severity, with intervals", [severities])
     blocks: list[Block | None] = [
         _leaderboard(ground, board, study.counting),
         *_limitations(ground),
         *_unjudged(study, ground, board),
-        Beside([picture for picture in pictures if picture]) if any(pictures) else None,
-        gold.severity_table(recall, ranked) if graded else None,
+        Beside(pictures) if pictures else None,
+        severities,
         _sensitivity(ground, ranked),
         gold.unfound(ground),
         gold.hits(outcomes, ranked),

@@ -25,7 +25,7 @@ _OUTCOMES = {
     "worse": ("did harm", "did harm"),
     "mixed": ("helped in some ways and did harm in others",) * 2,
     "confounded": ("cannot be separated from another change", "cannot be separated from other changes"),
-    "inconclusive": ("made no clear difference", "made no clear difference"),
+    "inconclusive": ("shows no clear effect so far", "show no clear effect so far"),
     "too_few": ("has too few cases to judge", "have too few cases to judge"),
 }
 
@@ -43,7 +43,9 @@ def question(study: Study) -> str:
 
 
 def section(study: Study) -> Section | None:
-    found = changes(study.history, study.since, study.judge, study.counting)
+    # Agents at tasks are compared arm against arm, in their own section.
+    reviews = (study.evidence.runs["run_kind"] != "task").any()
+    found = changes(study.history, study.since, study.judge, study.counting) if reviews else []
     verdicts = _verdicts(study, found)
     blocks: list[Block] = [*verdicts[:_IN_VIEW]]
     if any(verdict.chart for verdict in verdicts):

@@ -51,10 +51,7 @@ def severity_table(recall: pl.DataFrame, board: pl.DataFrame) -> Block:
                 note=f"{name}_count",
             )
         )
-    return Details(
-        "Recall by severity, with intervals",
-        [Table(frame, columns, caption="Counted one-to-one, with 95% intervals.")],
-    )
+    return Table(frame, columns, "Recall by severity", "Counted one-to-one, with 95% intervals.")
 
 
 def unfound(ground: Ground) -> Block | None:
