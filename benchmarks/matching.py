@@ -41,6 +41,7 @@ class Verdicts:
     decision: np.ndarray
     tenant: np.ndarray
     case: np.ndarray
+    reviewer: np.ndarray
 
     def decide(self, pairs: np.ndarray) -> np.ndarray:
         return np.bincount(self.decision, pairs, len(self.tenant)) > 0
@@ -67,6 +68,7 @@ def read(evidence: daydream.Evidence, judge: str) -> Verdicts:
         np.array([number[run_id, gold_id] for run_id, _, gold_id in pairs]),
         runs["tenant"].to_numpy(),
         runs["case_id"].to_numpy(),
+        runs["reviewer"].to_numpy(),
     )
 
 
@@ -178,6 +180,11 @@ def evaluate(data: Verdicts, models: dict[str, Fitted], *, singly: bool = False)
         "offline_interval": interval(offline, truth, data.case),
         "offline_by_tenant": {
             name: round(kappa(offline[data.tenant == name], truth[data.tenant == name]), 2) for name in models
+        },
+        "offline_by_reviewer": {
+            name: f"{kappa(offline[own], truth[own]):.2f}; {offline[own].sum()} hits for {truth[own].sum()}"
+            for name in sorted(set(data.reviewer))
+            for own in [data.reviewer == name]
         },
         "found_by_judge": int(truth.sum()),
         "found_offline": int(offline.sum()),

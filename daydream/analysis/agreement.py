@@ -144,7 +144,8 @@ def _kappa_and_bias(sums: Floats) -> tuple[Any, Any]:
 def disagreements(found: Agreement, *, on_gold: bool) -> pl.DataFrame:
     """What the judges differ on: whether gold was found, or else a score by two points or more.
 
-    Those with a person's label come first, then those that do not rest on the offline judge, then the widest.
+    Those with a person's label come first, then those between judges other than offline, then the widest.
+    The dimensions take turns, so that the first few rows show different faults.
     """
     value, judge = pl.col("value"), pl.col("judge")
     trusted = value.filter(judge != OFFLINE)
@@ -165,5 +166,7 @@ def disagreements(found: Agreement, *, on_gold: bool) -> pl.DataFrame:
         .with_columns(gap=pl.col("high") - pl.col("low"))
         .filter(pl.col("gap") >= (1 if on_gold else 2))
         .sort("labelled", "trusted_gap", "gap", *_ITEM, descending=[True] * 3 + [False] * 3)
-        .drop("labelled", "trusted_gap")
+        .with_columns(turn=pl.int_range(pl.len()).over("labelled", "metric"))
+        .sort(~pl.col("labelled"), "turn", maintain_order=True)
+        .drop("labelled", "trusted_gap", "turn")
     )

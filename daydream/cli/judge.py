@@ -131,16 +131,20 @@ def _agreement(arguments: argparse.Namespace) -> int:
         return _sample(arguments)
     from daydream.report import runner
 
-    given = {
-        name: getattr(arguments, name) for name in ("since", "until", "modes", "labels", "repeat", "max_cost")
+    given = {name: getattr(arguments, name) for name in ("since", "until", "modes", "max_cost")}
+    given |= {"sources": options.source_paths(arguments), "output_dir": arguments.out} | options.loading(
+        arguments
+    )
+    own = {
+        "judges": ",".join(arguments.judge),
+        "labels": ",".join(arguments.labels),
+        "repeat": arguments.repeat,
     }
-    given |= {
-        "sources": options.source_paths(arguments),
-        "output_dir": arguments.out,
-        "judges": arguments.judge,
-    }
-    given |= options.loading(arguments)
-    variables = runner.run("judges", {name: value for name, value in given.items() if value}, {})
+    variables = runner.run(
+        "judges",
+        {name: value for name, value in given.items() if value},
+        {name: str(value) for name, value in own.items() if value},
+    )
     written, found = variables["report"].written, variables["found"]
     tables = {
         "agreement": found.between,

@@ -46,7 +46,7 @@ class _Task(NamedTuple):
 
 
 def _envelope_key(value: Json) -> str:
-    return digest([value.get(name) for name in ENVELOPE])
+    return digest([value.get(name) for name in ENVELOPE if name != "schemaVersion"])
 
 
 def _kind(job: str) -> str:

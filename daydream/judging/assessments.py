@@ -155,7 +155,7 @@ def _mean(name: str, findings: list[Json], given: Any) -> Json:
         mean = (2 * sum(scores) + len(scores)) // (2 * len(scores))
         reason = f"The mean of the findings' scores ({', '.join(map(str, scores))}), rounded half up."
     else:
-        mean, reason = None, "The review has no findings."
+        mean, reason = None, "The packet holds no findings."
     if given is not None:
         where = f"categories.{name}"
         expect_keys(given, where, ("score", "reason"))

@@ -179,7 +179,7 @@ def _ignore_in_git(folder: Path) -> None:
     path, rule = folder / ".gitignore", f"/{FILE_NAME}*"
     rules = path.read_bytes().splitlines() if path.exists() else None
     if rules is None:
-        made = ("/.gitignore", rule, "/evidence/", "/reports/", "/tmp/")
+        made = ("/.gitignore", rule, "/evidence/", "/labels/", "/reports/", "/tmp/")
         write_atomic(path, "".join(f"{line}\n" for line in made))
     elif not {b"*", rule.encode()} & set(rules):
         with path.open("a") as file:

@@ -88,9 +88,9 @@ def choose(evidence: Evidence, judge: str, options: Options) -> Judge | None:
             "run `daydream judge prepare`, then `daydream judge store`."
         )
     # Naming a judge whose verdicts came with the runs is no request to pay for more, unless it is set up.
-    is_recorded = any(
-        names.split(name)[0] == kind and chosen in (None, names.split(name)[1]) for name in recorded
-    )
+    made_here = evidence.judgments.filter(pl.col("reused").is_not_null())["judge"].unique()
+    brought = [names.split(name) for name in recorded if name not in made_here]
+    is_recorded = any(their_kind == kind and chosen in (None, theirs) for their_kind, theirs in brought)
     if is_recorded and not options.force and (chosen != configured if chosen else not configured):
         return None
     return Judge(kind, Settings.from_environment(chosen).model)

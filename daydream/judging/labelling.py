@@ -1,5 +1,6 @@
 """A person as a judge: a blind sample to label, and the table of labels that comes back."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import count
@@ -52,6 +53,19 @@ def _item(run_id: str) -> str:
     return f"review-{digest(run_id)[:12]}"
 
 
+def label_files(given: str | Path | Iterable[str | Path] | None) -> list[Path]:
+    """Paths from a list, or from a text with commas between them. A file's own name may hold a comma."""
+    if not isinstance(given, str):
+        return [given] if isinstance(given, Path) else [*map(Path, given or ())]
+    files, parts = [], given.split(",") if given else []
+    while parts:
+        whole = (n for n in range(len(parts), 1, -1) if os.path.isfile(",".join(parts[:n])))  # noqa: PTH113
+        taken = next(whole, 1)
+        files.append(Path(",".join(parts[:taken]).strip()))
+        del parts[:taken]
+    return files
+
+
 def read_labels(paths: Iterable[str | Path], evidence: Evidence) -> pl.DataFrame:
     """The labels as ``RATINGS``, in the order given. A second label of one thing is a repeat."""
     frames = [_ratings(Path(path).expanduser(), evidence) for path in paths]
@@ -69,7 +83,7 @@ def _ratings(path: Path, evidence: Evidence) -> pl.DataFrame:
     sheet.frame = sheet.frame.select(name for name in sheet.frame.columns if name in (ROW, *_TYPES))
     frame = typed(sheet, _TYPES)
     if sheet.complaints:
-        raise DaydreamError(f"{sheet.complaints[0]} Mend that, or empty the cell.")
+        raise DaydreamError(f"{sheet.complaints[0]} No label is used until that is mended.")
     frame = frame.with_columns(
         pl.lit(None, kind).alias(name) for name, kind in _TYPES.items() if name not in frame
     )
@@ -144,8 +158,10 @@ def write_sample(evidence: Evidence, size: int, output_dir: str | Path | None, s
 
     They show no judge's opinion, and not which reviewer, prompt or model wrote a review.
     """
-    if size < 1:
-        raise DaydreamError(f"A sample needs at least one review, not {size}.")
+    if not isinstance(size, int) or size < 1:
+        raise DaydreamError(
+            f"A sample of {size!r} cannot be drawn; give a whole number of reviews, 1 or more."
+        )
 
     def drawn(ids: pl.Series) -> list[str]:
         return sorted(ids, key=lambda run_id: digest(seed, run_id))[:size]

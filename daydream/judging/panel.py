@@ -46,6 +46,8 @@ def convene(
     """
     if repeat and not any(names.split(judge)[0] == names.MODEL for judge in judges):
         raise DaydreamError("Only a model can be asked to repeat itself; add --judge model.")
+    if not isinstance(repeat, int) or repeat < 0:
+        raise DaydreamError(f"--repeat is {repeat!r}; give a whole number of runs.")
     given = read_labels(labels, evidence)
     paid = Options(output_dir, budget=paying.Budget(max_cost), scheduler=scheduler)
     with ScoreCache(output_dir) as cache:

@@ -128,3 +128,11 @@ def test_the_three_public_judges_as_published(samples, capsys):
     opus = daydream.leaderboard(daydream.load(samples / "martian"), judge=models[0]["first"])
     ranked = [row["reviewer"] for row in result["rankings"] if row["judge"] == models[0]["first"]]
     assert ranked == opus["reviewer"].to_list()
+
+
+def test_a_named_model_is_paid_for_what_its_cache_lacks(monkeypatch):
+    with Provider(judging.answer) as provider:
+        judging.use(provider, monkeypatch)
+        daydream.assess(judging.history([1]), "model:other")
+        convene(judging.history(), ["model:other"])
+        assert judging.asked_runs(provider) == ["run-1", "run-2", "run-3"]

@@ -4,7 +4,7 @@ import polars as pl
 
 import daydream
 from daydream.judging.packets import packets
-from tests.support.judging import history, tables
+from tests.support.judging import NULL_USER, TYPO, history, tables
 
 
 def packet_of(**changed):
@@ -78,3 +78,33 @@ def test_packets_of_a_reviewphin_export_hold_its_evidence_and_no_canary(samples)
         ]
     assert len(made) == evidence.runs.height
     assert "CANARY-" not in json.dumps(made)
+
+
+def test_the_packets_shape_is_fixed_since_any_change_would_cost_users_their_cached_scores():
+    frames = tables([1])
+    blank = {"severity": None, "title": None, "suggestion": None, "diffHunk": None}
+    anchor = {"path": "users.py", "startLine": 3, "endLine": None, "side": "new"}
+    assert packet_of() == {
+        "run": {"id": "run-1", "promptMode": None},
+        "codeReview": {
+            "title": None,
+            "description": None,
+            "changedFiles": [{"path": "users.py", "diff": frames["context"]["text"][0]}],
+            "instructions": [],
+            "discussions": [],
+        },
+        "reviewOutput": {
+            "overview": "Change 1 adds account search.",
+            "findingsRecorded": True,
+            "findings": [
+                blank | {"id": "a", "body": NULL_USER, "anchor": anchor},
+                blank | {"id": "b", "body": TYPO, "anchor": None},
+            ],
+        },
+        "sessionEvidence": {"filesRead": [], "inspectionEvidence": []},
+        "absent": [
+            "The change has no recorded description.",
+            "Which files the reviewer read was not recorded.",
+            "No result of the reviewer's tools was recorded.",
+        ],
+    }

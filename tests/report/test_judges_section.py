@@ -43,11 +43,20 @@ def test_a_report_shows_the_judges_spend_and_failures(provider, capsys):
 
 
 def test_the_agreement_report_in_a_browser(provider, capsys):
-    Path("mine.csv").write_text(
+    Path("mine, final.csv").write_text(
         "run_id,readability,note\n" + "".join(f"run-{n},{n},{MARKUP}\n" for n in range(1, 9))
     )
     result = written(
-        capsys, "judge", "agreement", "runs", "--judge", "model", "--labels", "mine.csv", "--repeat", "3"
+        capsys,
+        "judge",
+        "agreement",
+        "runs",
+        "--judge",
+        "model",
+        "--labels",
+        "mine, final.csv",
+        "--repeat",
+        "3",
     )
     with chromium() as browser, opened(browser, Path(result["report"])) as page:
         assert "model:judge-1 against itself" in page.locator("#agreement").inner_text()

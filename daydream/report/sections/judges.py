@@ -15,6 +15,7 @@ from daydream.report.document import Block, Column, Details, Heading, Note, Para
 from daydream.support.formats import counted, formatted, listed, sentence_case, span
 
 _TO_READ, _IN_VIEW = 60, 8
+_STRENGTHS = ((0.8, "closely"), (0.6, "well"), (0.4, "moderately"))
 _TONES = {"better": "good", "worse": "bad"}
 _KAPPA = Column("kappa", "Kappa", "ratio", interval=("kappa_low", "kappa_high"))
 _METHOD = (
@@ -42,33 +43,41 @@ def _kappa(row: dict[str, Any]) -> str:
     return f"{formatted(row['kappa'], 'ratio')} ({f'{limits}, ' if limits else ''}{amount})"
 
 
-def _extremes(rows: pl.DataFrame, topic: str) -> str:
-    ordered = _named(rows.drop_nulls("kappa")).sort("kappa", descending=True, maintain_order=True).to_dicts()
+def _strength(kappa: float) -> str:
+    return next((word for least, word in _STRENGTHS if kappa >= least), "poorly")
+
+
+def _in_words(rows: pl.DataFrame, topic: str) -> str:
+    """How well the judges agree, with the lowest and the highest kappa."""
+    ordered = _named(rows.drop_nulls("kappa")).sort("kappa", maintain_order=True).to_dicts()
     one_pair = rows.select("first", "second").n_unique() == 1
-    who = f"{rows['first'][0]} and {rows['second'][0]}" if one_pair else "judges"
+    who = f"{rows['first'][0]} and {rows['second'][0]}" if one_pair else "the judges"
     if not ordered:
         return f"On {topic}, {who} gave only one value, so kappa is undefined."
-    if len(ordered) == 1:
-        only = ordered[0]
-        return f"On {topic}, kappa between {only['first']} and {only['second']} is {_kappa(only)}."
 
     def where(row: dict[str, Any]) -> str:
         dimension = "" if row["metric"] == FOUND else f" for {row['name'].lower()}"
         return _kappa(row) + dimension + ("" if one_pair else f" between {row['first']} and {row['second']}")
 
-    opening = f"On {topic}, kappa{f' between {who}' if one_pair else ''}"
-    return f"{opening} is at best {where(ordered[0])}, and at worst {where(ordered[-1])}."
+    worst, best = ordered[0], ordered[-1]
+    strength = " to ".join(dict.fromkeys(_strength(row["kappa"]) for row in (worst, best)))
+    figure = f"is {where(best)}" if worst is best else f"runs from {where(worst)} up to {where(best)}"
+    return f"On {topic}, {who} agree {strength}: kappa {figure}."
 
 
-def _chart(rows: pl.DataFrame, label: pl.Expr, title: str) -> Block:
-    points = rows.select(
-        label=label,
+def _chart(rows: pl.DataFrame, title: str) -> Block:
+    points = _named(rows).select(
+        label="name",
         value="kappa",
         low="kappa_low",
         high="kappa_high",
-        detail=pl.format("{} rated by both", "count"),
+        detail=pl.format("{} runs rated by both", "count"),
     )
-    return figures.intervals(points, title, style="ratio", axis_title="Kappa")
+    figure = figures.intervals(points, title, style="ratio", axis_title="Kappa", reference=0)
+    # An axis fitted to the values would make poor agreement look as wide as good.
+    lowest = min([0, *points["low"].drop_nulls(), *points["value"].drop_nulls()])
+    figure.spec["layout"]["xaxis"]["range"] = [lowest - 0.03, 1.03]
+    return figure
 
 
 def _scores_table(rows: pl.DataFrame, bias: str, title: str | None = None) -> Table:
@@ -88,22 +97,21 @@ def section(found: Agreement) -> Section:
     blocks: list[Block] = []
     leads = []
     if on_gold.height:
-        leads.append(_extremes(on_gold, "whether a review found a golden finding"))
+        leads.append(_in_words(on_gold, "whether a review found a golden finding"))
         columns = [
             Column("first", "Judge"),
             Column("second", "Compared with"),
             _KAPPA,
             Column("distance", "Differ on", "percent"),
-            Column("bias", "Second finds more by", "percent", interval=("bias_low", "bias_high")),
+            Column("bias", "Bias of the second", "percent", interval=("bias_low", "bias_high")),
             Column("count", "Decisions", "count"),
         ]
         blocks.append(Table(on_gold, columns, "Did this review find this golden finding?"))
     if on_scores.height:
-        leads.append(_extremes(on_scores, "the seven dimensions"))
+        leads.append(_in_words(on_scores, "the seven dimensions"))
     for (first, second), rows in on_scores.group_by("first", "second", maintain_order=True):
         blocks += [
-            Heading(f"{first} and {second}"),
-            _chart(_named(rows), pl.col("name"), "Agreement on each dimension"),
+            _chart(rows, f"{first} and {second}, on each dimension"),
             _scores_table(rows, f"Bias of {second}"),
         ]
     if not leads:
@@ -127,15 +135,13 @@ def _repeatability(found: Agreement) -> list[Block]:
     ]
     scorers = set(found.ratings.filter(pl.col("metric") != FOUND)["judge"])
     unknown = [name for name in found.judges if name in scorers - {OFFLINE, *found.repeatability["first"]}]
-    notes = ["The offline judge follows fixed rules, so it always repeats itself."] * (
-        OFFLINE in found.judges
-    )
+    notes = ["The offline judge follows fixed rules, so it always repeats itself."]
     if unknown:
         notes.append(
             f"Nothing was rated twice by {listed(unknown)}. --repeat 20 asks a model again, `daydream judge "
             "prepare --force` an agent, and a person can label the same sample on another day."
         )
-    return [Heading("Repeatability"), *blocks, Paragraph(" ".join(notes))] if blocks or notes else []
+    return [Heading("Repeatability"), Paragraph(" ".join(notes)), *blocks] if scorers else []
 
 
 def _by_judge(
@@ -174,7 +180,7 @@ def _order_in_words(ranked: pl.DataFrame) -> str:
     if not any(moves):
         return "Every judge puts the reviewers in the same order."
     leaders = ranked.filter(rank=1)["reviewer"].unique(maintain_order=True).to_list()
-    top = f"First place goes to {listed(leaders)}, depending on the judge"
+    top = f"First place goes to {' or '.join(leaders[:5])}, depending on the judge"
     if len(leaders) == 1:
         top = f"Every judge ranks {leaders[0]} first"
     moved = len(moves) - moves.count(0)
