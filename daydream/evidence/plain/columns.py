@@ -9,7 +9,7 @@ import polars as pl
 
 from daydream.errors import DaydreamError
 from daydream.evidence.plain import numbers
-from daydream.evidence.plain.sheets import ROW, Sheet, parse_json, squashed
+from daydream.evidence.plain.sheets import ROW, Sheet, normalized, parse_json, squashed
 from daydream.evidence.plain.times import to_times
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT, TIME
 from daydream.evidence.vocabulary import SEVERITY_OF
@@ -101,11 +101,11 @@ def _stripped(cells: pl.Series) -> pl.Series:
 def _tidy_text(cells: pl.Series) -> pl.Series:
     if cells.name in _CODE:
         return cells
-    text = cells.str.normalize("NFC")
+    text = normalized(cells, "NFC")
     if cells.name in _PROSE:
         return text
     if cells.name == "severity":
-        word = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\W", "")
+        word = normalized(text, "NFKC").str.to_lowercase().str.replace_all(r"\W", "")
         return word.replace_strict(SEVERITY_OF, default=None, return_dtype=TEXT)
     text = _stripped(text.str.replace_all("\u00a0", " ", literal=True))
     # A spreadsheet or a dataframe turns the number 12 into 12.0 as soon as one cell is empty.
@@ -200,7 +200,7 @@ def keywords(sheet: Sheet, frame: pl.DataFrame, name: str, spellings: Mapping[st
     meaning = {
         squashed(word): value for value, words in spellings.items() for word in [value, *words.split()]
     }
-    written = frame[name].str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\W_]+", "")
+    written = normalized(frame[name], "NFKC").str.to_lowercase().str.replace_all(r"[\W_]+", "")
     values = written.replace_strict(meaning, default=None, return_dtype=TEXT)
     if (refused := _present(frame[name]).is_not_null() & values.is_null()).any():
         odd = frame[name].filter(refused)[0][:60]

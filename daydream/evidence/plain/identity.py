@@ -12,7 +12,7 @@ from daydream.evidence.schema import TEXT
 
 def column(frame: pl.DataFrame, name: str) -> pl.Expr:
     """A column that the table may lack."""
-    return pl.col(name) if name in frame.columns else pl.lit(None, TEXT).alias(name)
+    return pl.col(name) if name in frame.columns else pl.repeat(None, pl.len(), dtype=TEXT).alias(name)
 
 
 def _content(frame: pl.DataFrame) -> pl.Series:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from daydream.errors import DaydreamError
-from daydream.evidence.plain.sheets import ROW, Sheet
+from daydream.evidence.plain.sheets import ROW, Sheet, normalized
 from daydream.evidence.schema import NUMBER
 
 _GROUPS = r"^[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})"
@@ -17,7 +17,7 @@ _WRITTEN_WITH = {
 
 def bare(cells: pl.Series) -> pl.Series:
     """Without the dollar sign, percent sign, seconds, and spaces between thousands."""
-    text = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
+    text = normalized(cells, "NFKC").str.replace("−", "-", literal=True)
     text = text.str.replace(r"^(-?)(?:US\$|\$|USD)\s*", "${1}").str.replace(r"\s*(?:\$|USD|%| s)$", "")
     return text.str.replace_all(r"[ '’](\d{3})", "${1}")
 

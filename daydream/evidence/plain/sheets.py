@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import polars as pl
@@ -56,6 +56,12 @@ class Sheet:
 def squashed(name: str) -> str:
     """What ``Run ID``, ``runId`` and ``run_id`` have in common."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def normalized(cells: pl.Series, form: Literal["NFC", "NFKC"]) -> pl.Series:
+    """Text in one Unicode form. That is slow, and ASCII needs none of it."""
+    wide = (cells.str.len_bytes() != cells.str.len_chars()).arg_true()
+    return cells.clone().scatter(wide, cells.gather(wide).str.normalize(form)) if len(wide) else cells
 
 
 def read_sheet(path: Path, known: Collection[str], *, short_rows: bool = False) -> Sheet:

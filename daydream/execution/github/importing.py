@@ -68,6 +68,8 @@ def _trace(
     github: GitHub, name: str, kept: RepositoryStore, surveys: Sequence[Survey], result: Imported
 ) -> None:
     mirror = Mirror(kept.folder / "git")
+    for stale in mirror.folder.rglob("*.lock"):  # left by a git that was killed; no other import is running
+        stale.unlink()
     named = {commit for survey in surveys for commit in commits_named(survey.pull, survey.bots)}
     numbers = [survey.pull["number"] for survey in surveys]
     unfetched = False

@@ -39,10 +39,11 @@ _CAUTION = (
     "reason, and a good comment may be fixed elsewhere or in a later pull request."
 )
 _METHOD = (
-    "Acted on: the commented lines changed in a later commit, or the suggestion was applied. Dismissed: a "
-    "thumbs-down, or resolved with no change. Ignored: neither. Rates count only findings whose outcome is "
-    "settled, so a recent era is not marked down for its open pull requests. Intervals are 95%, and allow "
-    "for the findings of one pull request going together."
+    "In a history from GitHub, acted on means that the commented lines changed in a later commit, or that "
+    "the suggestion was applied; dismissed is a thumbs-down, or resolved with no change; ignored is neither. "
+    "Other sources record their own outcomes. Rates count only findings whose outcome is settled, so a "
+    "recent era is not marked down for its open pull requests. Intervals are 95%, and allow for the "
+    "findings of one pull request going together."
 )
 
 
@@ -99,9 +100,8 @@ def _rivalry(evidence: Evidence, baseline: str, rival: str, chart: Figure | None
     verdict = effects.verdict(result, f"{rival} against {baseline}, {design}", chart)
     if result.verdict != "inconclusive":
         return verdict
-    return replace(
-        verdict, headline=f"It is not yet clear whether developers act more on {rival} or on {baseline}."
-    )
+    headline = f"It is not yet clear whether developers act more on {rival} or on {baseline}."
+    return replace(verdict, badge="No clear difference", headline=headline)
 
 
 def _sentence(overall: pl.DataFrame) -> str:

@@ -347,3 +347,14 @@ def test_labels_that_differ_only_in_case_are_kept_and_reported():
     evidence = load("tenant,cost_usd\nshop,1\nShop,2\n")
     assert sorted(evidence.runs["tenant"]) == ["Shop", "shop"]
     assert "line 3: 'Shop' and 'shop' count as two values of tenant" in messages(evidence)
+
+
+def test_a_table_that_polars_splits_between_threads():
+    count = 30_000
+    cells = "".join(f"13.08.2026 09:30;shop;{n};{n},5;{n % 3}\n" for n in range(count))
+    write("t/runs.csv", "started_at;tenant;case_id;cost_usd;tp\n" + cells)
+    write("t/findings.csv", "case_id,title\n" + "".join(f"{n // 2},Wrong\n" for n in range(count)))
+    evidence = daydream.load("t")
+    assert evidence.problems.is_empty()
+    assert (evidence.runs["cost_usd"].sum(), evidence.runs["finding_count"].sum()) == (count**2 / 2, count)
+    assert evidence.judgments["tp"].sum() == count

@@ -1,6 +1,8 @@
 """Importing a real git history, in which the fate of every comment is known, through a loopback GitHub."""
 
+import itertools
 import json
+import random
 import signal
 import subprocess
 import sys
@@ -453,3 +455,38 @@ def test_the_folder_is_guarded(github, tmp_path, capsys):
     next((tmp_path / "history/.import").rglob("listing.json")).write_text('{"version": 2}')
     run_import(status=1)
     assert "from a later Daydream" in capsys.readouterr().err
+
+
+def test_a_conflict_settled_in_a_rebase_is_not_a_fix_but_a_later_edit_is(github):
+    shop, lines = github.shop, source("old")
+    shop.commit({"a.py": text(lines)})
+    pull = shop.open_pull({"a.py": text(lines, _5="mine(5)", _20="mine(20)")})
+    for line in (5, 20):
+        pull.comment(BOT, "a.py", line, f"Line {line} overflows.")
+    pull.base = shop.commit({"a.py": text(lines, _5="theirs(5)", _20="theirs(20)")})
+    pull.force_push({"a.py": text(lines, _5="both(5)", _20="both(20)")})
+    pull.push({"a.py": text(lines, _5="both(5)", _20="mended(20)").replace("\n", "\r\n")})
+    pull.merge()
+    assert run_import().findings["outcome"].to_list() == ["ignored", "acted_on"]
+
+
+def test_lines_are_followed_through_random_edits(github):
+    """Every line is unique, so a range is untouched exactly when the last file still holds its text."""
+    seeded, fresh = random.Random(4), (f"line_{number} = compute()" for number in itertools.count())
+    lines, expected = list(itertools.islice(fresh, 120)), {}
+    pull = github.shop.open_pull({"a.py": text(lines)})
+    for _ in range(5):
+        review = pull.review(BOT, "Overview.")
+        for _ in range(12):
+            start = seeded.randrange(len(lines) - 3)
+            end = start + seeded.randint(1, 3)
+            note = pull.comment(BOT, "a.py", end, "Wrong.", start_line=start + 1, review=review, hunk="@@")
+            expected[note.node_id] = text(lines[start:end])
+        for _ in range(8):
+            start = seeded.randrange(len(lines))
+            lines[start : start + seeded.randint(0, 2)] = itertools.islice(fresh, seeded.randint(0, 3))
+        pull.push({"a.py": text(lines)})
+    pull.merge()
+    fates = {key: "ignored" if block in text(lines) else "acted_on" for key, block in expected.items()}
+    assert dict(run_import().findings["finding_id", "outcome"].rows()) == fates
+    assert set(fates.values()) == {"ignored", "acted_on"}
