@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from daydream import __version__
 from daydream.evidence.formats.diff import FileDiff
 from daydream.evidence.formats.outcome import Outcome
 from daydream.evidence.formats.trajectory import now
@@ -100,7 +99,7 @@ def build_manifest(
         "pipeline_status": _pipeline_status(outcome, fixes),
         "review_status": outcome.status,
         "error": outcome.error,
-        "daydream": {"version": __version__, **installation},
+        "daydream": {"version": recording.version, **installation},
         "profile": profile,
         "phase_states": {
             "merge": _state(merged, "partial" if outcome.failures else None),

@@ -8,7 +8,6 @@ from dataclasses import astuple, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from daydream import __version__
 from daydream.evidence.formats.findings import Usage
 from daydream.evidence.redaction import redact_json
 
@@ -75,10 +74,10 @@ def total_usage(turns: Iterable[Turn]) -> Usage:
 class Recording:
     """The agents and phases of one run. ``facts`` go into the ``extra`` of its documents."""
 
-    def __init__(self, flow: str, secrets: tuple[str, ...] = ()) -> None:
+    def __init__(self, version: str, flow: str, secrets: tuple[str, ...] = ()) -> None:
         self.session_id = str(uuid.uuid4())
         self.started_at = now()
-        self.flow, self.secrets = flow, secrets
+        self.version, self.flow, self.secrets = version, flow, secrets
         self.facts: dict[str, Any] = {"prompt_tokens_include_cached": True}
         self.root = Agent("main")
         self.children: list[Agent] = []
@@ -149,7 +148,7 @@ class Recording:
             "schema_version": "ATIF-v1.7",
             "session_id": self.session_id,
             "trajectory_id": self._id(agent),
-            "agent": _known({"name": "daydream", "version": __version__, "model_name": model}),
+            "agent": _known({"name": "daydream", "version": self.version, "model_name": model}),
             "steps": [self._step(number, *step, embed) for number, step in enumerate(agent.steps, 1)],
             "final_metrics": totals,
             "extra": _known(extra | {"partial": partial or None}),

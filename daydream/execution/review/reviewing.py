@@ -74,7 +74,7 @@ class Review:
         self.change, self.backend, self.profile, self.cancel = change, backend, profile, cancel
         self.cache_folder, self.say = cache_folder, say
         self.pi = Pi(backend, change.checkout, profile.prompts["system"], cancel)
-        self.recording = Recording(flow, backend.secrets)
+        self.recording = Recording(__version__, flow, backend.secrets)
         self.recording.facts |= {"target_dir": str(change.checkout), "backend": backend.name}
         self.outcome = Outcome(self.recording, "daydream", __version__, backend.model, profile.digest[:12])
         self.files = {file.path: file for file in change.files}

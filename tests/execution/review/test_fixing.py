@@ -121,6 +121,21 @@ def test_a_signal_during_a_fix_reverts_it(checkout, provider):
     }
 
 
+def test_ctrl_c_at_the_question_fixes_nothing_and_keeps_the_review(checkout, provider):
+    provider.script = [{"findings": [DISCOUNT]}]
+    keyboard, terminal = pty.openpty()
+    run = start(checkout, "--shallow", stdin=terminal, stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    while b"[y/N]" not in shown:
+        shown += os.read(keyboard, 1000)
+    run.send_signal(signal.SIGINT)
+    run.communicate(timeout=100)
+
+    assert (run.returncode, len(provider.requests)) == (130, 1)
+    assert DISCOUNT["title"] in (archived()[0] / "review-output.md").read_text()
+
+
 def test_snapshots_restore_modes_and_deleted_files_and_leave_ignored_ones_out(checkout, tmp_path):
     commit(checkout, {".gitignore": ".env\n", "run.sh": "true\n"})
     (checkout / ".env").write_text("private")
