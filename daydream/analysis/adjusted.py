@@ -146,7 +146,7 @@ class Regression:
             gain = np.where(left > 1e-9, np.maximum(left, 1e-9) ** -0.5, 0) - 1
             along = gain * np.einsum("gik,gi->gk", vectors, part)
             corrected[rows] = part + np.einsum("gik,gk->gi", vectors, along)
-        return corrected
+        return np.asarray(corrected)
 
     def _evened(self, influence: Floats) -> Floats:
         """Factors that give a side's cases an equal say in its variance, unless they hardly bear on it.

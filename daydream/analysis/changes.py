@@ -54,7 +54,8 @@ def _markers(
             stint, row = dated["stint"].to_numpy(), dated["row"].to_numpy().astype(np.intp)
             found += [(mark | {"label": label}, stint, row) for mark in marks.tail(limit).to_dicts()]
     for mark, stint, row in sorted(found, key=lambda entry: entry[0]["at"], reverse=True)[:limit]:
-        yield mark, row[stint == mark["before"]], row[stint == mark["stint"]]
+        facts = {name: mark[name] for name in ("label", "value", "previous", "reviewer", "at", "kind")}
+        yield facts, row[stint == mark["before"]], row[stint == mark["stint"]]
 
 
 def baseline_runs(runs: pl.DataFrame, since: datetime | None, limit: int = LIMIT) -> pl.Series:
@@ -79,12 +80,9 @@ def changes(
         return []
     measurer = Measurer(history, judge, counting)
     comparer = Comparer(history.runs, measurer.measure(measurer.usual()))
-    return [
-        Change(
-            *(mark[name] for name in ("label", "value", "previous", "reviewer", "at", "kind")),
-            comparer.compare(
-                mark["label"], (mark["previous"], mark["value"]), (before, after), judging=measurer.notes
-            ),
-        )
-        for mark, before, after in marked
-    ]
+    found = []
+    for mark, before, after in marked:
+        values = mark["previous"], mark["value"]
+        comparison = comparer.compare(mark["label"], values, (before, after), judging=measurer.notes)
+        found.append(Change(**mark, comparison=comparison))
+    return found

@@ -24,7 +24,7 @@ from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, only_runs
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
 from daydream.evidence.vocabulary import SIDE_MODES
-from daydream.support.formats import listed
+from daydream.support.formats import counted, listed
 
 COLUMNS: Mapping[str, pl.DataType] = {
     **dict.fromkeys(["metric", "design"], TEXT),
@@ -177,7 +177,10 @@ def two_sides(
 ) -> tuple[Evidence, tuple[str | None, str | None]]:
     """The evidence of the two sides alone, and the label's values that were meant."""
     if not evidence.runs.height:
-        raise DaydreamError("There are no runs to compare; check the sources and the period.")
+        reasons = listed(sorted(evidence.excluded["reason"].unique()), most=3)
+        total = counted(evidence.excluded.height, "run")
+        why = f"None of the {total} is selected ({reasons})" if reasons else "There are no runs to compare"
+        raise DaydreamError(f"{why}; check the sources, the period and the modes.")
     values = find_value(evidence.runs, by, baseline), find_value(evidence.runs, by, candidate)
     if values[0] == values[1]:
         raise DaydreamError(
@@ -286,14 +289,7 @@ def cases_won_and_lost(
     result = (
         pl.when(gain > 0).then(pl.lit("won")).when(gain < 0).then(pl.lit("lost")).otherwise(pl.lit("tied"))
     )
-    return table.sort(-gain, "case_id").select(
-        *[
-            "case_id",
-            "title",
-            "baseline",
-            "candidate",
-            difference.alias("difference"),
-            result.alias("result"),
-        ],
-        *["baseline_runs", "candidate_runs"],
-    )
+    table = table.sort(-gain, "case_id").with_columns(difference=difference, result=result)
+    return table[
+        "case_id", "title", "baseline", "candidate", "difference", "result", "baseline_runs", "candidate_runs"
+    ]

@@ -167,7 +167,9 @@ class Study:
             replace(
                 side, cases=len(top), value=float(top.sum() / bottom.sum()) if bottom.any() else side.value
             )
-            for side, top, bottom in ((effect.baseline, *totals[:2]), (effect.candidate, *totals[2:]))
+            for side, top, bottom in zip(
+                (effect.baseline, effect.candidate), totals[::2], totals[1::2], strict=True
+            )
         )
         estimate = paired_estimate(totals, scale)
         return replace(

@@ -68,7 +68,13 @@ def successions(dated: pl.DataFrame) -> pl.DataFrame:
         dated.select("stint", before=stint.shift().over(lane), closeness=pl.lit(closeness))
         for closeness, lane in enumerate([[*_STREAM, "mode"], [*_STREAM, "tenant", "mode"]])
     ).filter(pl.col("before") < stint)
-    earlier = spans.select(before="stint", previous="value", previous_runs="runs", previous_until="until")
+    earlier = spans.select(
+        before="stint",
+        previous="value",
+        previous_runs="runs",
+        previous_until="until",
+        previous_span=pl.col("until") - pl.col("at"),
+    )
     chosen = (
         steps.group_by("stint", "before", "closeness")
         .len()
@@ -79,7 +85,7 @@ def successions(dated: pl.DataFrame) -> pl.DataFrame:
     rows = spans.sort("stint").with_columns(again=~pl.struct("reviewer", "value").is_first_distinct())
     rows = rows.join(chosen, on="stint").filter(pl.col("value") != pl.col("previous"))
     overlap = pl.min_horizontal("until", "previous_until") - pl.col("at")
-    side_by_side = overlap * 2 > pl.col("until") - pl.col("at")
+    side_by_side = overlap * 2 > pl.min_horizontal(pl.col("until") - pl.col("at"), "previous_span")
     kind = pl.when(side_by_side).then(pl.lit("alongside")).when("again").then(pl.lit("returned"))
     return rows.select(
         *["reviewer", "value", "previous", "at", "until", "runs"],

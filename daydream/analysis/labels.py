@@ -40,7 +40,7 @@ def as_text(runs: pl.DataFrame, label: str) -> pl.Series:
 def find_value(runs: pl.DataFrame, label: str, wanted: Any) -> str | None:
     """The label's value that a user means: itself, an equal number or flag, or the one that it begins."""
     column = as_text(runs, label)
-    values = sorted(column.drop_nulls().unique())
+    values: list[str] = sorted(column.drop_nulls().unique())
     typed = str(wanted).strip()
     if wanted is not None and (exact := next((v for v in (str(wanted), typed) if v in values), None)):
         return exact

@@ -111,6 +111,8 @@ class Measurer:
             )
         if name in DIMENSIONS and self.assessor:
             return self._from_scores(metric)
+        if name == "reward" and runs.filter(status="unscored", run_kind="task").height:
+            return self._of_runs(metric, pl.repeat(None, runs.height, dtype=NUMBER, eager=True))
         return None
 
     def _aligned(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -132,7 +134,7 @@ class Measurer:
                 [rows.filter(judge=judge)["run_id"] for rows in self._scores.values()] + [failed]
             )
             unjudged = ~self._among(seen)
-        elif metric.family == "quality" and not missing.all():
+        elif metric.family == "quality" and (metric.name == "reward" or not missing.all()):
             unscored = missing & (runs["status"] == "unscored").to_numpy()
             if metric.name in ("reward", "success"):
                 lost = (runs["status"] == "failed") & (runs["run_kind"] == "task")

@@ -47,7 +47,7 @@ class Pairs:
 
     def totals(self, measure: Measure) -> list[Floats]:
         """Each case's numerator and denominator on the baseline, and then on the candidate."""
-        totals = []
+        totals: list[Floats] = []
         for rows, case, weight in zip(self.rows, self._case, self._weight, strict=True):
             top, bottom = (
                 np.bincount(case, values[rows] * weight, len(self.cases)).astype(float)

@@ -113,8 +113,8 @@ def ranking_sentences(board: pl.DataFrame) -> list[str]:
         apart = sum(below["reviewer"] not in above["tied_with"] for above, below in pairwise(rows))
         verb = "is" if apart == 1 else "are"
         sentences.append(f"Of the {others} gaps between neighbouring ranks, {apart or 'none'} {verb} clear.")
-    if unscored := board["unscored"].sum():
-        total = unscored + board["runs"].sum()
+    if unscored := sum(board["unscored"]):
+        total = unscored + sum(board["runs"])
         sentences.append(f"{unscored:,} of {total:,} runs have no score from this judge and are left out.")
     if first["judge"] == OFFLINE:
         sentences.append("Findings were matched to gold by the offline judge's rules, not by a model.")

@@ -46,7 +46,7 @@ def level_shifts(evidence: Evidence, since: datetime | None = None, judge: str |
         .agg("row")
         .filter(pl.col("row").list.len() >= 2 * _FEWEST)
     )
-    found = []
+    found: list[tuple[object, ...]] = []
     if setups.height:
         measurer = Measurer(evidence, judge)
         # Recent findings have had less time to be acted on, so those rates drift by themselves.
@@ -92,7 +92,7 @@ def _residuals(values: Floats, kind: Codes, size: Floats) -> Floats:
     ranks, size = (
         column - (np.bincount(kind, column) / np.maximum(np.bincount(kind), 1))[kind] for column in columns
     )
-    return ranks - size * (size @ ranks) / max(size @ size, 1e-9)
+    return np.asarray(ranks - size * float(size @ ranks) / max(float(size @ size), 1e-9))
 
 
 def _scan(series: Floats) -> tuple[int, float]:
@@ -127,8 +127,8 @@ def _confirmed(comparer: Comparer, measure: Measure, rows: Codes, split: int) ->
         f"{'by rule-based estimates, ' * measure.rule_based}{metric.label} "
         f"{'rose' if estimate.difference > 0 else 'fell'} from {amount(before.value, metric)} to "
         f"{amount(after.value, metric)} around {day(at)} ({change(estimate.difference, metric)}, "
-        f"likely {interval(low, high, metric)}; {counted(after.cases, 'pull request')} against {before.cases:,}), "
-        "and no recorded change explains it; the provider may have changed the model."
+        f"likely {interval(low, high, metric)}; {counted(after.cases, 'pull request')} against "
+        f"{before.cases:,}), and no recorded change explains it; the provider may have changed the model."
     )
     return (
         *(reviewer, metric.name, at, before.value, after.value, estimate.difference, low, high),
