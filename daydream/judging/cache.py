@@ -179,8 +179,7 @@ def _ignore_in_git(folder: Path) -> None:
     path, rule = folder / ".gitignore", f"/{FILE_NAME}*"
     rules = path.read_bytes().splitlines() if path.exists() else None
     if rules is None:
-        made = ("/.gitignore", rule, "/evidence/", "/labels/", "/reports/", "/tmp/")
-        write_atomic(path, "".join(f"{line}\n" for line in made))
+        write_atomic(path, f"/.gitignore\n{rule}\n")
     elif not {b"*", rule.encode()} & set(rules):
         with path.open("a") as file:
             file.write(f"\n{rule}\n")

@@ -62,3 +62,9 @@ def test_the_agreement_report_in_a_browser(provider, capsys):
         assert "model:judge-1 against itself" in page.locator("#agreement").inner_text()
         page.locator("#disagreements").get_by_text(MARKUP).first.click()
         assert judging.TYPO in page.locator("dialog[open]").inner_text()
+
+
+def test_three_labels_are_too_few_to_call_the_agreement_good_or_poor(provider, capsys):
+    Path("few.csv").write_text("run_id,readability\nrun-1,1\nrun-2,5\nrun-3,9\n")
+    assert main(["judge", "agreement", "runs", "--labels", "few.csv"]) == 0
+    assert "too few to say" in capsys.readouterr().out

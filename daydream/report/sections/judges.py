@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from daydream.analysis.agreement import RESAMPLES, Agreement, disagreements
+from daydream.analysis.intervals import MIN_CASES
 from daydream.analysis.metrics import describe
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
@@ -47,8 +48,13 @@ def _strength(kappa: float) -> str:
     return next((word for least, word in _STRENGTHS if kappa >= least), "poorly")
 
 
-def _in_words(rows: pl.DataFrame, topic: str) -> str:
-    """How well the judges agree, with the lowest and the highest kappa."""
+def _in_words(rows: pl.DataFrame, topic: str, people: Sequence[str]) -> str:
+    """How well the judges agree, with the lowest and the highest kappa. People's labels matter most."""
+    rows = rows.filter(pl.col("cases") >= MIN_CASES)
+    if rows.is_empty():
+        return f"On {topic}, no two judges share {MIN_CASES} cases, which is too few to say how they agree."
+    if (labelled := rows.filter(pl.col("first").is_in(people))).height:
+        rows = labelled
     ordered = _named(rows.drop_nulls("kappa")).sort("kappa", maintain_order=True).to_dicts()
     one_pair = rows.select("first", "second").n_unique() == 1
     who = f"{rows['first'][0]} and {rows['second'][0]}" if one_pair else "the judges"
@@ -97,7 +103,7 @@ def section(found: Agreement) -> Section:
     blocks: list[Block] = []
     leads = []
     if on_gold.height:
-        leads.append(_in_words(on_gold, "whether a review found a golden finding"))
+        leads.append(_in_words(on_gold, "whether a review found a golden finding", found.people))
         columns = [
             Column("first", "Judge"),
             Column("second", "Compared with"),
@@ -108,7 +114,7 @@ def section(found: Agreement) -> Section:
         ]
         blocks.append(Table(on_gold, columns, "Did this review find this golden finding?"))
     if on_scores.height:
-        leads.append(_in_words(on_scores, "the seven dimensions"))
+        leads.append(_in_words(on_scores, "the seven dimensions", found.people))
     for (first, second), rows in on_scores.group_by("first", "second", maintain_order=True):
         blocks += [
             _chart(rows, f"{first} and {second}, on each dimension"),
@@ -117,9 +123,8 @@ def section(found: Agreement) -> Section:
     if not leads:
         leads.append("No two judges have rated the same runs, so there is no agreement to measure.")
         advice = (
-            "Add a second opinion: --judge model asks a model, `daydream judge prepare` asks a coding "
-            "agent, and `daydream judge agreement --sample 30` writes a blind sample to label and bring back "
-            "with --labels."
+            "Add a second opinion: --judge model asks a model, and --sample 30 writes a blind sample to label "
+            "and bring back with --labels. What a coding agent has judged is included by itself."
         )
         blocks.append(Note(advice))
     blocks += _repeatability(found)
@@ -138,8 +143,8 @@ def _repeatability(found: Agreement) -> list[Block]:
     notes = ["The offline judge follows fixed rules, so it always repeats itself."]
     if unknown:
         notes.append(
-            f"Nothing was rated twice by {listed(unknown)}. --repeat 20 asks a model again, `daydream judge "
-            "prepare --force` an agent, and a person can label the same sample on another day."
+            f"Nothing was rated twice by {listed(unknown)}. --repeat 20 asks a model again, an agent "
+            "can be prepared again with --force, and a person can label the same sample on another day."
         )
     return [Heading("Repeatability"), Paragraph(" ".join(notes)), *blocks] if scorers else []
 
