@@ -123,8 +123,8 @@ def section(found: Agreement) -> Section:
     if not leads:
         leads.append("No two judges have rated the same runs, so there is no agreement to measure.")
         advice = (
-            "Add a second opinion: --judge model asks a model, and --sample 30 writes a blind sample to label "
-            "and bring back with --labels. What a coding agent has judged is included by itself."
+            "Add a second opinion: --judge model asks a model, and --sample 30 writes a blind sample to "
+            "label and bring back with --labels. What a coding agent has judged is included by itself."
         )
         blocks.append(Note(advice))
     blocks += _repeatability(found)
