@@ -8,7 +8,7 @@ from daydream.evidence.schema import FLAG, TEXT
 from daydream.evidence.trajectories.reads import OTHER_PHASES
 from daydream.evidence.vocabulary import RECORDED
 
-_ANYONE = "*"
+_ANYONE, _SWEEP = "*", "deep-uncovered"
 
 _SOURCE_ENDINGS = (
     "c cc cfg cjs clj conf cpp cs css csv dart erl ex exs go gradle graphql h hpp hs html in ini ipynb java "
@@ -31,7 +31,7 @@ def with_columns_held(table: pl.LazyFrame, **columns: pl.DataType) -> pl.LazyFra
 
 
 def _name(path: str) -> pl.Expr:
-    return pl.col(path).str.extract("([^/]*)$")
+    return pl.col(path).str.split("/").list.last()
 
 
 def _plain(path: str) -> pl.Expr:
@@ -46,22 +46,20 @@ def reads(evidence: Evidence) -> pl.DataFrame:
         .select("run_id", "agent", path="paths", reviewing=reviewing)
         .explode("path")
         .drop_nulls("path")
-        .with_columns(_plain("path"))
-        .unique()
+        .with_columns(_plain("path"), _name=_name("path"))
         .collect()
     )
 
 
 def runs_with_known_reads(evidence: Evidence) -> pl.DataFrame:
     """A run with no tool calls read nothing if its trajectory is whole, and otherwise nobody knows."""
-    called = model.scan(evidence, "tool_calls").drop_nulls("paths").select("run_id").unique()
-    return (
-        with_columns_held(evidence.runs.lazy(), reads_recorded=FLAG)
-        .join(called.with_columns(called=True), on="run_id", how="left")
-        .filter(pl.coalesce("reads_recorded", "called"), pl.col("run_kind") != "task")
-        .select("run_id")
-        .collect()
-    )
+    reviews = evidence.runs.lazy().filter(pl.col("run_kind") != "task")
+    runs = with_columns_held(reviews, reads_recorded=FLAG).select("run_id", "reads_recorded").collect()
+    if runs["reads_recorded"].has_nulls():
+        called = model.scan(evidence, "tool_calls").drop_nulls("paths").select(pl.col("run_id").unique())
+        has_calls = pl.col("run_id").is_in(called.collect()["run_id"].implode())
+        runs = runs.with_columns(pl.col("reads_recorded").fill_null(has_calls))
+    return runs.filter("reads_recorded").select("run_id")
 
 
 def _mark_read(
@@ -75,7 +73,7 @@ def _mark_read(
     absolute = pl.col("_read").str.contains("^(?:[A-Za-z]:)?/")
     hits = (
         wanted.select(*by, "path", _name=_name("path"))
-        .join(read.select(*by, _read="path", _name=_name("path")), on=[*by, "_name"])
+        .join(read.select(*by, "_name", _read="path"), on=[*by, "_name"])
         .filter((pl.col("_read") == pl.col("path")) | (tail & (absolute | short)))
         .select(*by, "path", read=True)
         .unique()
@@ -92,6 +90,12 @@ class Reading:
         self.runs = runs_with_known_reads(evidence) if runs is None else runs
         self.evidence = model.only_runs(evidence, self.runs["run_id"])
         self.reads = reads(self.evidence)
+        self._by_reader = pl.concat(
+            [
+                self.reads.select("run_id", "path", "_name", reader=reader_of_agent()),
+                self.reads.filter("reviewing").select("run_id", "path", "_name", reader=pl.lit(_ANYONE)),
+            ]
+        )
         self._context = with_columns_held(
             model.scan(self.evidence, "context"), stack=TEXT, record_id=TEXT, title=TEXT, confidence=TEXT
         )
@@ -102,9 +106,11 @@ class Reading:
         """Each changed file, and whether it was ``read`` while reviewing."""
         return _mark_read(self.changed, self.reads.filter("reviewing"), ["run_id"])
 
-    def shipped(self) -> pl.DataFrame:
-        """The final findings, checked against all that was read while reviewing."""
+    def shipped(self, without: pl.DataFrame | None = None) -> pl.DataFrame:
+        """The final findings, but for some runs', checked against all that was read while reviewing."""
         findings = self.evidence.findings.filter(pl.col("extractor").is_null())
+        if without is not None:
+            findings = findings.join(without, on="run_id", how="anti", maintain_order="left")
         return self._grounded(
             findings.select(
                 "run_id", "finding_id", "title", "confidence", "path", text="body", reader=pl.lit(_ANYONE)
@@ -131,22 +137,10 @@ class Reading:
 
     def _grounded(self, findings: pl.DataFrame) -> pl.DataFrame:
         """Add ``file_was_read``, the ``unread`` files that the text names, and ``grounded``."""
-        by = ["run_id", "reader"]
-        read = pl.concat(
-            [
-                self.reads.select("run_id", "path", reader=reader_of_agent()),
-                self.reads.filter("reviewing").select("run_id", "path", reader=pl.lit(_ANYONE)),
-            ]
-        )
         findings = findings.with_columns(_plain("path")).with_row_index("_row")
-        unread = (
-            _mark_read(self._mentions(findings), read, by, short=True)
-            .filter(~pl.col("read"))
-            .group_by("_row")
-            .agg(unread=pl.col("path").sort())
-        )
+        unread = self._unread_mentions(findings).group_by("_row").agg(unread=pl.col("path").sort())
         return (
-            _mark_read(findings, read, by)
+            _mark_read(findings, self._by_reader, ["run_id", "reader"])
             .join(unread, on="_row", how="left", maintain_order="left")
             .with_columns(
                 pl.col("unread").fill_null([]), grounded=pl.col("read") & pl.col("unread").is_null()
@@ -155,8 +149,8 @@ class Reading:
             .drop("_row")
         )
 
-    def _mentions(self, findings: pl.DataFrame) -> pl.DataFrame:
-        """The files that each text names: words that are known files of the run, or have a folder."""
+    def _unread_mentions(self, findings: pl.DataFrame) -> pl.DataFrame:
+        """The unread files that each text names: known files of the run, or paths with a folder."""
         path = pl.col("path")
         words = (
             findings.select("_row", "run_id", "reader", path=pl.col("text").str.extract_all(_WORD))
@@ -165,14 +159,18 @@ class Reading:
             .with_columns(path.str.replace(r"^.*:", "").str.strip_prefix("./"))
             .unique()
         )
-        known = pl.concat(frame.select("run_id", "path") for frame in (self.changed, self.reads, findings))
-        marked = _mark_read(words, known.drop_nulls().unique(), ["run_id"], short=True)
+        unread = _mark_read(words, self._by_reader, ["run_id", "reader"], short=True).filter(~pl.col("read"))
+        named = pl.concat(
+            frame.select("run_id", "path", _name=_name("path")) for frame in (self.changed, findings)
+        )
+        known = pl.concat([named, self.reads.select(named.columns)])
+        marked = _mark_read(unread.drop("read"), known, ["run_id"], short=True)
         return marked.filter(pl.col("read") | path.str.contains(_LOOKS_LIKE_PATH)).drop("read")
 
     def scores(self) -> pl.DataFrame:
         """``coverage`` and ``grounding_rate`` of each run that has changed files, and findings."""
         candidates = self.candidates().select("run_id", "grounded")
-        shipped = self.shipped().select("run_id", "grounded").join(candidates, on="run_id", how="anti")
+        shipped = self.shipped(without=candidates)
         return pl.concat(
             [
                 _shares(self.files(), "read", "coverage", "{} of {} changed files were read."),
@@ -189,7 +187,7 @@ class Reading:
 
 def reader_of_agent() -> pl.Expr:
     """The sweep of uncovered files is one stack, shared among numbered agents."""
-    return pl.col("agent").str.replace(r"^(deep-uncovered)-\d+$", "${1}")
+    return pl.when(pl.col("agent").str.starts_with(f"{_SWEEP}-")).then(pl.lit(_SWEEP)).otherwise("agent")
 
 
 def _shares(frame: pl.DataFrame, flag: str, metric: str, sentence: str) -> pl.DataFrame:

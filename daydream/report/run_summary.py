@@ -77,7 +77,8 @@ def _facts(evidence: Evidence, phases: pl.DataFrame) -> dict[str, str | None]:
     known = run["input_tokens"] is not None or run["output_tokens"] is not None
     return {
         "Run": escaped(run["run_id"]),
-        "Status": escaped(": ".join(filter(None, [run["status"], run["error"]]))),
+        "Status": run["status"],
+        "Error": escaped(run["error"] or ""),
         "Agent": escaped(" ".join(filter(None, [run["reviewer"], run["release"]]))),
         "Model": escaped(listed(models)),
         "Cost": _cost(run["cost_usd"], phases.select(known_sum("known_usd")).item()) + origin,

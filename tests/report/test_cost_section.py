@@ -89,3 +89,4 @@ def test_an_outlier_is_far_above_the_runs_of_its_own_model():
 def test_task_attempts_are_not_pooled_with_reviews():
     evidence = from_frames(runs=runs(2, run_kind=["review", "task"], cost_usd=[1.0, 50.0]))
     assert tiles(cost.section(evidence))["Spend"][0] == "$1.00"
+    assert not blocks(cost.section(from_frames(runs=runs(3, run_kind="task", cost_usd=1.0))), Lanes)

@@ -37,6 +37,8 @@ def is_run_folder(path: Path) -> bool:
     manifest = head(path / "manifest.json")
     if b'"session_id"' in manifest and (b'"archived_at"' in manifest or b'"archive_path"' in manifest):
         return True
+    if path.parent.name != "runs" and not {"trajectories", "deep"} & names_in(str(path)):
+        return False  # a lone trajectory, perhaps beside other sources
     children = (path / "trajectories" / name for name in islice(names_in(f"{path}/trajectories"), 1))
     return any(_BY_DAYDREAM.search(head(file)) for file in (*(path / name for name in ROOT_NAMES), *children))
 
@@ -74,7 +76,7 @@ def _started(folder: Path) -> bytes:
 
 def latest_run(path: Path) -> Path | None:
     """The folder of the run that began last, in an archive or a live folder."""
-    store = store_of(path)
+    store = store_of(path) or store_of(path / ".daydream")
     folders = sorted(folder for folder in store.glob("runs/[!.]*") if folder.is_dir()) if store else []
     return max(folders, key=_started, default=None)
 

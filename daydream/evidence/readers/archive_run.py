@@ -101,7 +101,8 @@ def add_run(
         run |= _stored_usage(manifest, backend, measured)
     if not whole:
         run["duration_s"] = manifest.metrics.wall_clock_seconds
-    run["started_at"] = manifest.started_at or min(starts, default=run["started_at"] or manifest.archived_at)
+    # The root alone gives the start, so that a copy of it agrees with the whole folder.
+    run["started_at"] = min(starts, default=run["started_at"]) or manifest.started_at or manifest.archived_at
     rows.add(
         "runs",
         **run,

@@ -171,8 +171,8 @@ def _origins(facts: pl.DataFrame) -> list[Block]:
 def _over_time(
     facts: pl.DataFrame, wanted: dict[str, tuple[str, Format, str]], title: str | None
 ) -> list[Block]:
-    dated = facts.drop_nulls("started_at")
-    # Attempts at a benchmark or at tasks are made in one go, and would pile up on a history's last day.
+    dated = facts.drop_nulls("started_at").filter(pl.col("run_kind") != "task")
+    # Benchmark runs are made in one go, and would pile up on one day of a history.
     if (dated["run_kind"] == "review").any():
         dated = dated.filter(run_kind="review")
     lanes = [

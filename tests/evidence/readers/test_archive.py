@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import daydream
 from daydream.analysis.evaluation import evaluate_folder
-from tests.support.trajectories import copied, edit, only_run, sample_run, score, write
+from tests.support.trajectories import copied, document, edit, only_run, sample_run, score, step, write
 
 
 @pytest.fixture(scope="module")
@@ -135,6 +135,12 @@ def test_every_way_to_one_run_counts_it_once(samples, archive, tmp_path):
 def test_a_live_run_and_its_archived_copy_are_one_run(samples, tmp_path, prefix):
     make_live(samples, prefix, tmp_path / ".daydream")
     assert daydream.load(".daydream", sample_run(samples, prefix)).runs.height == 1
+
+
+def test_a_lone_trajectory_does_not_hide_the_sources_beside_it(samples):
+    write("exports/other.json", document(step(1)))
+    shutil.copyfile(sample_run(samples, "47aebb4f") / "trajectory.json", "exports/trajectory.json")
+    assert daydream.load("exports").runs.height == 2
 
 
 def test_shared_live_files_belong_to_the_latest_run_only(samples, tmp_path):
