@@ -190,6 +190,8 @@ def typed(sheet: Sheet, types: Types, *, verbatim: bool = False) -> pl.DataFrame
     if not verbatim:
         converted = [_tidy_text(cells) if cells.dtype == TEXT else cells for cells in converted]
     frame = pl.DataFrame([sheet.frame[ROW], *converted])
+    if not verbatim:
+        frame = frame.with_columns(pl.when(pl.col(NUMBER).is_finite()).then(pl.col(NUMBER)))
     return frame.filter(pl.any_horizontal(False, *(cells.is_not_null() for cells in columns)))
 
 

@@ -216,6 +216,8 @@ def _read_typed(source: Source, files: dict[str, Path], rows: Rows) -> None:
         else:
             with rows.attempt(path):
                 read(name, read_sheet(path, known))
+    if "format" in tables.get("runs", ()) and "run_kind" not in tables["runs"]:  # theirs, not an export's
+        tables["runs"] = tables["runs"].rename({"format": "original_format"})
     if "findings" in tables.get("runs", ()):
         tables["runs"], nested = _nested_findings(tables["runs"], sheets["runs"])
         if nested and "findings" in files:

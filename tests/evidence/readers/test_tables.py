@@ -358,3 +358,15 @@ def test_a_table_that_polars_splits_between_threads():
     assert evidence.problems.is_empty()
     assert (evidence.runs["cost_usd"].sum(), evidence.runs["finding_count"].sum()) == (count**2 / 2, count)
     assert evidence.judgments["tp"].sum() == count
+
+
+def test_a_users_column_called_format_does_not_hide_their_metrics():
+    evidence = load(
+        "format,mine\n" + "".join(f"{side},{n}\n" for side in ("list", "prose") for n in range(6))
+    )
+    assert daydream.compare(evidence, "original_format", "list", "prose")["metric"].to_list() == ["mine"]
+
+
+def test_nan_in_a_frame_is_unknown():
+    frame = pl.DataFrame({"run_id": list("abc"), "mine": [0.5, float("nan"), float("inf")]})
+    assert daydream.load(frame).runs["mine"].to_list() == [0.5, None, None]

@@ -301,7 +301,8 @@ def test_a_second_import_asks_only_for_what_is_new(github):
     before = run_import()
     assert before.findings["outcome"].to_list() == [None] + ["ignored"] * 7
 
-    github.requests.clear(), github.git_requests.clear()
+    github.requests.clear()
+    github.git_requests.clear()
     assert run_import().findings.equals(before.findings)
     assert (len(github.requests), github.git_requests) == (2, [])
 
@@ -394,9 +395,11 @@ def test_no_file_holds_the_token_or_a_credential_that_a_comment_quotes(github, t
 def test_several_repositories_and_a_rename(github):
     blog = github.repository("acme/blog")
     blog.commit({"README.md": "A blog\n"})
-    reviewed(github.shop), reviewed(blog)
+    reviewed(github.shop)
+    reviewed(blog, bot="rival[bot]")
     github.renamed["acme/news"] = "acme/blog"
-    words = ["import", "github", "https://example.com/acme/shop", "acme/news", "acme/blog", "--bot", BOT]
+    words = ["import", "github", "https://example.com/acme/shop", "acme/news", "acme/blog"]
+    words += ["--bot", "helper", "rival"]
     assert main([*words, "--out", "history", "--api-url", github.web_url]) == 0
     assert sorted(daydream.load("history").runs["case_id"]) == ["acme/blog#1", "acme/shop#1"]
 
