@@ -97,6 +97,19 @@ def _text(path: Path) -> str:
     return text.replace("\t", " ") if text.lstrip().startswith("{") else text
 
 
+def _remedy(text: str, line: int) -> str:
+    """The parser's own words do not name the usual causes, some of which cannot be seen."""
+    near = "".join(text.split("\n")[max(0, line - 2) : line])
+    causes = {
+        "\t": "indent with spaces, not tabs",
+        "\xa0": "replace the no-break spaces with plain ones",
+        "```": "remove the code fence",
+        " // ": "remove the comment",
+    }
+    usual = "check the indentation, and put text with a colon or other marks in quotes"
+    return next((remedy for sign, remedy in causes.items() if sign in near), usual)
+
+
 def read_typed(path: Path, shape: type[Shape], *, guess_types: bool = False) -> Shape:
     """Read a file into a model. With ``guess_types``, free-form values become numbers and booleans too."""
     text = _text(path)
@@ -105,10 +118,8 @@ def read_typed(path: Path, shape: type[Shape], *, guess_types: bool = False) -> 
         data = yaml.load(text, _GUESSING if guess_types else _AS_TEXT)
     except yaml.MarkedYAMLError as error:
         mark = (error.context_mark if "scanning" in str(error.context) else None) or error.problem_mark
-        raise DaydreamError(
-            f"{path}, line {mark.line + 1 if mark else 1}: {error.problem}; check the indentation, and put "
-            "text with a colon or other marks in quotes."
-        ) from error
+        line = mark.line + 1 if mark else 1
+        raise DaydreamError(f"{path}, line {line}: {error.problem}; {_remedy(text, line)}.") from error
     except (yaml.YAMLError, ValueError) as error:
         if isinstance(error, DaydreamError):
             raise

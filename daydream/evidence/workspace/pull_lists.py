@@ -25,12 +25,15 @@ def requested(repository: str, pulls: Sequence[str], files: Sequence[str]) -> li
     """Each number once, in the order given. In a file, `#` starts a comment unless a number follows it."""
     numbers = [_number(text.strip(), repository) for text in pulls]
     for file in files:
+        before = len(numbers)
         for line, text in enumerate(read_text(Path(file)).splitlines(), 1):
             try:
                 if entry := re.sub(r"^#(?!\d+(?:\s|$)).*|\s+#.*", "", text.strip()).strip('",;'):
                     numbers.append(_number(entry, repository))
             except DaydreamError as error:
                 raise DaydreamError(f"{file}, line {line}: {error}") from None
+        if len(numbers) == before:
+            raise DaydreamError(f"{file} names no pull request; put a number or an address on each line.")
     return list(dict.fromkeys(numbers))
 
 

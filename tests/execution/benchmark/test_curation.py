@@ -120,10 +120,11 @@ GOOD = "findings:\n  - title: A\n    body: B\n"
         (GOOD + "clean: true\n", "line 4: a clean case has no findings"),
         (GOOD + "case_exclusion: {reason: other}\n", "line 4: the reason `other` needs a `note`"),
         ("findings: []\n", "cannot be ready without gold"),
+        (GOOD + "\tseverity: low\n", "indent with spaces, not tabs"),
         ("", "is empty"),
         ("a: " + "[" * 100_000, "gold.yaml, line 1: "),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_typo_in_gold_names_its_line_and_changes_nothing(workspace, text, expected, capsys):
     Path("gold.yaml").write_text(text)
