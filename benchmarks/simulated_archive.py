@@ -5,7 +5,6 @@
 Nothing in it is evidence about any model. Halfway through, the prompt changes and more files are read.
 """
 
-import json
 import random
 import sys
 import uuid
@@ -245,14 +244,6 @@ def write_archive(root: Path, runs: int, seed: int = 0) -> Path:
             )
             (folder / name).write_bytes(data)
     return root
-
-
-def parse_all(root: Path) -> None:
-    """The floor: one core reads the same files, and parses the JSON ones with the standard library."""
-    for path in root.glob("runs/**/*.*"):
-        data = path.read_bytes()
-        if path.suffix == ".json":
-            json.loads(data)
 
 
 if __name__ == "__main__":

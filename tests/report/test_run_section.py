@@ -3,7 +3,7 @@ import json
 import pytest
 
 import daydream
-from daydream.report.sections import run
+from daydream.report.sections import run, run_findings
 from tests.support.browser import all_text, chromium, opened
 from tests.support.trajectories import sample_run
 
@@ -38,7 +38,7 @@ def test_every_part_renders_for_any_kind_of_run(samples):
         assert run_id in run.overview(one).lead
         assert run.timeline(one).blocks
         assert run.files(one) or one.runs["format"].item() == "atif"
-        assert ("not the same as finding nothing" in run.findings(one).lead) == (count is None)
+        assert ("not the same as finding nothing" in run_findings.section(one).lead) == (count is None)
 
 
 def test_an_id_must_begin_exactly_one_run(samples):

@@ -1,6 +1,5 @@
-"""One run, in four parts: its totals, its timeline, the files it read, and its findings."""
+"""One run: its totals, its timeline, and the files that it read."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +13,6 @@ from daydream.evidence.model import Evidence
 from daydream.report import figures, palette
 from daydream.report.document import (
     Block,
-    Code,
     Column,
     Details,
     Figure,
@@ -24,19 +22,13 @@ from daydream.report.document import (
     Table,
     Tile,
     Tiles,
-    Tone,
-    Verdict,
 )
 from daydream.report.phases import phase_name
 from daydream.report.run_summary import by_phase, cost_origin
 from daydream.support.dates import Moment, Period
-from daydream.support.formats import counted, day, formatted, listed, sentence_case
+from daydream.support.formats import counted, day, formatted, listed
 
 MOST_AGENTS = 60
-MOST_FINDINGS = 100
-EXCERPT_LINES = 4
-"""Lines of the diff shown on each side of a finding's anchor."""
-_TONES: dict[str, Tone] = {"critical": "bad", "high": "bad", "medium": "warning"}
 
 Row = dict[str, Any]
 
@@ -80,7 +72,9 @@ def _named(evidence: Evidence, typed: str) -> str:
 def overview(evidence: Evidence) -> Section:
     run = cost.run_facts(evidence).row(0, named=True)
     reasons = dict(evidence.scores.select("metric", "reason").rows())
-    rate = run["cache_hit_rate"]
+    cached = (
+        "" if run["cache_hit_rate"] is None else f"{formatted(run['cache_hit_rate'], 'percent')} cached; "
+    )
     tiles = [
         Tile("Findings", formatted(run["finding_count"], "count"), _size(run)),
         Tile(
@@ -90,9 +84,8 @@ def overview(evidence: Evidence) -> Section:
         Tile(
             "Input tokens",
             formatted(run["input_tokens"], "count"),
-            None if rate is None else f"{formatted(rate, 'percent')} cached",
+            f"{cached}{formatted(run['output_tokens'], 'count')} out",
         ),
-        Tile("Output tokens", formatted(run["output_tokens"], "count")),
         *(
             Tile(label, formatted(run[name], "percent"), (reasons.get(name) or "").removesuffix("."))
             for name, label in (("coverage", "Coverage"), ("grounding_rate", "Grounding"))
@@ -263,107 +256,3 @@ def files(evidence: Evidence) -> Section | None:
     if table.height:
         lead = f"The reviewer read {table['read'].sum():,} of {counted(table.height, 'changed file')}."
     return Section("files", "Files changed and files read", blocks, lead)
-
-
-def findings(evidence: Evidence) -> Section:
-    """Each finding, with the code that it points at and what the reviewer had read."""
-    run = evidence.runs.row(0, named=True)
-    reading = Reading(evidence)
-    checks = {row["finding_id"]: row for row in reading.shipped().iter_rows(named=True)}
-    texts = {
-        (kind, path): text
-        for kind, path, text in evidence.context.select("kind", "path", "text").rows()
-        if text
-    }
-    found = model.findings_for(evidence, None)
-    blocks: list[Block] = []
-    for finding in found.head(MOST_FINDINGS).iter_rows(named=True):
-        blocks += _finding(finding, checks.get(finding["finding_id"]), texts)
-    if found.height > MOST_FINDINGS:
-        blocks.append(
-            Paragraph(f"The first {MOST_FINDINGS} are shown; open the run below for all.", quiet=True)
-        )
-    candidates = reading.candidates()
-    if candidates.height:
-        state = pl.when("grounded").then(pl.lit("Yes")).otherwise(pl.lit("No"))
-        columns = [
-            Column("title", "Finding", "prose"),
-            Column("path", "File", "code"),
-            Column("stack", "Stack"),
-            Column("state", "Grounded"),
-        ]
-        table = Table(
-            candidates.with_columns(state=state),
-            columns,
-            caption="Each is checked against what its own stack's agent read.",
-        )
-        blocks.append(Details(f"{counted(candidates.height, 'finding')} before merging", [table]))
-    if found.height:
-        grounded = sum(check["grounded"] for check in checks.values())
-        lead = counted(found.height, "finding") + (
-            f", {grounded:,} resting on files that were read." if checks else "."
-        )
-    elif run["finding_count"] is None:
-        lead = "The run recorded no final findings, which is not the same as finding nothing."
-    else:
-        lead = (
-            f"{counted(run['finding_count'], 'finding')}, without their text."
-            if run["finding_count"]
-            else "The review found nothing."
-        )
-    return Section("findings", "Findings and their evidence", blocks, lead)
-
-
-def _finding(finding: Row, check: Row | None, texts: dict[tuple[str, str], str]) -> list[Block]:
-    path, line = finding["path"], finding["start_line"]
-    facts = [
-        f"{path}:{line}" if path and line else path or "no file",
-        finding["confidence"] and f"confidence {finding['confidence'].lower()}",
-        finding["outcome"] and finding["outcome"].replace("_", " "),
-        _grounds(check) if check else None,
-    ]
-    headline = finding["title"] or f"Finding {finding['finding_id']}"
-    badge = sentence_case(finding["severity"] or "unrated")
-    tone = _TONES.get(finding["severity"], "neutral")
-    blocks: list[Block] = [
-        Verdict(
-            badge,
-            headline,
-            [finding["body"]] if finding["body"] else [],
-            tone,
-            " · ".join(filter(None, facts)),
-        )
-    ]
-    diff = texts.get(("diff", path))
-    code = (
-        diff and line and finding["side"] != "old" and _around(diff, line, finding["end_line"] or line)
-    ) or finding["diff_hunk"]
-    blocks += [Code(code)] if code else []
-    folded = {
-        "Suggested change": finding["suggestion"],
-        f"What the reviewer saw of {path}": texts.get(("inspection", path)),
-    }
-    return blocks + [Details(summary, [Code(text)]) for summary, text in folded.items() if text]
-
-
-def _grounds(check: Row) -> str:
-    faults = (
-        [] if check["file_was_read"] else ["its file was not read" if check["path"] else "it cites no file"]
-    )
-    faults += [f"it names {listed(check['unread'])}, which it did not read"] if check["unread"] else []
-    return f"not grounded: {', and '.join(faults)}" if faults else "grounded"
-
-
-def _around(diff: str, first: int, last: int) -> str:
-    """The diff's lines near an anchor, numbered as in the new file, with the anchor marked."""
-    shown, number = [], None
-    for text in diff.splitlines():
-        if text.startswith("@@ "):
-            number = int(start[1]) if (start := re.search(r" \+(\d{1,9})", text)) else None
-        elif number is not None and not text.startswith("\\"):
-            removed = text.startswith("-")
-            if first - EXCERPT_LINES <= number <= min(last, first + 40) + EXCERPT_LINES:
-                mark = "▶" if first <= number <= last and not removed else " "
-                shown.append(f"{mark} {'' if removed else number:>5} {text}")
-            number += not removed
-    return "\n".join(shown)
