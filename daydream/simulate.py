@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.evidence.vocabulary import RECORDED
+from daydream.support.dates import parse_time
 from daydream.support.files import write_atomic
 
 START = datetime(2026, 8, 1, tzinfo=UTC)
@@ -42,6 +43,7 @@ _TITLES = (
     "Expire old THINGs",
 )  # fmt: skip
 _PARTS = ("routes", "store", "service", "models", "jobs", "events", "settings", "views")
+_PHASES = {"exploration": 0.3, "review": 0.55, "merge": 0.15}
 _ACTED_ON = {"critical": 0.85, "high": 0.7, "medium": 0.5, "low": 0.25}
 
 
@@ -129,32 +131,27 @@ class _Simulation:
         verdict = f"Fix this before merging: {flaws[0].text('title')}." if flaws else "It is ready to merge."
         return f"This change is “{change.title}”.{touched}\n\n{verdict}"
 
-    def usage(self, run_id: str, change: _Change, model: str, price: float, scale: float) -> dict[str, Any]:
-        """Add a step for each phase, and return the run's totals."""
+    def usage(self, run: dict[str, Any], change: _Change, model: str, price: float, scale: float) -> None:
+        """Add a request and an answer for each phase, and put their totals on the run."""
         steps = []
-        for number, (phase, share) in enumerate((("exploration", 0.3), ("review", 0.55), ("merge", 0.15)), 1):
+        for phase, share in _PHASES.items():
             tokens = int(share * scale * (14_000 + 160 * change.lines) * self.random.lognormvariate(0, 0.25))
-            cached, output = (
-                int(tokens * self.random.uniform(0.3, 0.7)),
-                int(tokens * self.random.uniform(0.03, 0.06)),
-            )
+            cached = int(tokens * self.random.uniform(0.3, 0.7))
+            output = int(tokens * self.random.uniform(0.03, 0.06))
             cost = round((tokens - 0.9 * cached + 5 * output) * price / 1e6, 5)
             steps.append(
                 {"input_tokens": tokens, "cached_tokens": cached, "output_tokens": output, "cost_usd": cost}
             )
-            self.add(
-                "steps",
-                run_id=run_id,
-                agent="main",
-                step=number,
-                role="agent",
-                phase=phase,
-                model=model,
-                **steps[-1],
-            )
         totals = {name: round(sum(step[name] for step in steps), 5) for name in steps[0]}
         seconds = (15 + totals["output_tokens"] / 40) * self.random.lognormvariate(0, 0.2)
-        return {**totals, "model": model, "duration_s": round(seconds, 1)}
+        run |= {**totals, "model": model, "duration_s": round(seconds, 1)}
+
+        moment = parse_time(run.get("started_at"))
+        for number, ((phase, share), step) in enumerate(zip(_PHASES.items(), steps, strict=True), 1):
+            place = {"run_id": run["run_id"], "agent": "main", "phase": phase}
+            self.add("steps", **place, step=2 * number - 1, role="user", at=_stamp(moment))
+            moment = moment and moment + timedelta(seconds=share * seconds)
+            self.add("steps", **place, step=2 * number, role="agent", at=_stamp(moment), model=model, **step)
 
     def evidence(self, run_id: str, change: _Change) -> None:
         """Add the diff, and the files that were read: a smaller share of a larger change."""
@@ -169,7 +166,7 @@ class _Simulation:
                     "tool_calls",
                     run_id=run_id,
                     agent="main",
-                    step=2,
+                    step=4,
                     phase="review",
                     tool="read",
                     paths=[path],
@@ -191,7 +188,7 @@ class _Simulation:
             "finding_count": len(flaws),
         }
         run_id = self.run(change, overview=self.overview(change, flaws, dense), **sizes, **columns)
-        self.tables["runs"][-1] |= self.usage(run_id, change, model, price, scale)
+        self.usage(self.tables["runs"][-1], change, model, price, scale)
         self.evidence(run_id, change)
         for number, flaw in enumerate(flaws, 1):
             drift = self.random.randint(4, 8) if self.chance(0.12) else 0
@@ -286,10 +283,14 @@ class _Simulation:
                     self.add("scores", run_id=run_id, judge=RECORDED, metric=metric, value=float(value))
 
 
-def _labels(moment: datetime) -> dict[str, str]:
+def _stamp(moment: datetime | None) -> str | None:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment else None
+
+
+def _labels(moment: datetime) -> dict[str, Any]:
     day = (moment - START).days
     return {
-        "started_at": f"{moment:%Y-%m-%dT%H:%M:%SZ}",
+        "started_at": _stamp(moment),
         "prompt": "a1b2" if day < PROMPT_DAY else "c3d4",
         "release": "1.4.0" if day < RELEASE_DAY else "1.5.0",
     }

@@ -61,7 +61,8 @@ def resolve(
         distinct: list[Facts] = []
         for facts in sorted(group, key=lambda facts: (-len(facts), _digest(facts), facts["source"])):
             if same := next((known for known in distinct if _agree(known, facts)), None):
-                same.update({key: value for key, value in facts.items() if key not in same})
+                # What the poorer record lacks is no limitation of the fuller one.
+                same.update({key: facts[key] for key in facts.keys() - same.keys() - {"limitation"}})
             else:
                 distinct.append(facts)
         names = [run_id, *(f"{run_id}~{_digest(facts)[:8]}" for facts in distinct[1:])]
