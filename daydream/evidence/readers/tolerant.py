@@ -1,8 +1,9 @@
 """JSON files of a known shape, in which a value of the wrong type costs that value only."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin
@@ -15,9 +16,7 @@ from daydream.support.files import decode, read_bytes
 Shape = TypeVar("Shape")
 
 
-@cache
-def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(shape, strict=False)
+_decoder: Callable[[Any], msgspec.json.Decoder[Any]] = cache(partial(msgspec.json.Decoder, strict=False))
 
 
 @cache
@@ -25,7 +24,7 @@ def _fields(shape: Any) -> dict[str, Any]:
     return {field.name: field.type for field in msgspec.structs.fields(shape)}
 
 
-def read_tolerant(path: str | Path, shape: type[Shape] | Any) -> tuple[Shape, str | None]:
+def read_tolerant(path: str | Path, shape: type[Shape]) -> tuple[Shape, str | None]:
     """The file in this shape, and a sentence on the values that did not fit it, if any.
 
     Every field of the shape's structs needs a default.
