@@ -117,7 +117,9 @@ def read_typed(path: Path, shape: type[Shape], *, guess_types: bool = False) -> 
         _check_structure(text, path)
         data = yaml.load(text, _GUESSING if guess_types else _AS_TEXT)
     except yaml.MarkedYAMLError as error:
-        mark = (error.context_mark if "scanning" in str(error.context) else None) or error.problem_mark
+        # An unclosed quote or a key without its colon is noticed only further down.
+        begun_earlier = str(error.context).endswith(("quoted scalar", "simple key"))
+        mark = error.context_mark if begun_earlier else error.problem_mark
         line = mark.line + 1 if mark else 1
         raise DaydreamError(f"{path}, line {line}: {error.problem}; {_remedy(text, line)}.") from error
     except (yaml.YAMLError, ValueError) as error:

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import daydream
 from daydream.analysis.eras import markers
+from daydream.evidence.workspace.reviews import task_key
 from daydream.judging.pair_calibration import packaged_pairs
 from tests.support import benchmark as support
 from tests.support.benchmark import (
@@ -171,6 +172,23 @@ def test_a_run_is_refused_before_anything_is_sent(
     benchmark("run", workspace, "--local", "--command", "true", *options, status=1)
     assert expected in capsys.readouterr().err
     assert (judge.requests, (workspace / "results").exists()) == ([], False)
+
+
+def test_a_job_with_no_results_file_is_read_from_its_folder_as_the_originals_are(workspace, samples):
+    job = support.copy_of(samples / "harbor-job", workspace / "harbor/jobs/theirs")
+    subprocess.run(["chmod", "-R", "u+w", job], check=True)
+    rewards = json.loads((samples / "benchmark-workspace/examples/reward.json").read_text())
+    paths = sorted(job.rglob("*__*/result.json"))
+    task = "daydream/" + task_key(support.case_of(workspace, 1)["case_id"])
+    trial = json.loads(paths[0].read_text()) | {"task_name": task, "verifier_result": {"rewards": rewards}}
+    support.copy_of(paths[0].parent, job / "case__one")
+    (job / "case__one/result.json").write_text(json.dumps(trial | {"exception_info": None}))
+    row = {"run_id": "theirs", "mode": "benchmark", "state": "complete", "environments": []}
+    (workspace / "runtime").mkdir(exist_ok=True)
+    (workspace / "runtime/harbor.json").write_text(json.dumps({"schema_version": 1, "runs": [row]}))
+    assert counts(objective(workspace)) == (2, 2, 1)
+    benchmark("clean", workspace, "--derived")
+    assert (counts(objective(workspace)), ledger(workspace)[0]["environments"]) == ((2, 2, 1), [])
 
 
 def test_drafts_stop_a_run_unless_ready_only(workspace):
