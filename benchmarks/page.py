@@ -24,6 +24,7 @@ import polars as pl
 from tests.support.browser import chromium, payloads
 
 WORDS = [word for word in " ".join(topics.values()).split() if any(map(str.isalpha, word))]
+HUNK = "@@ -1,0 +1,500 @@\n+total = 0"
 WATCH = """
 window.times = {};
 new MutationObserver(() => {
@@ -71,6 +72,9 @@ def write_source(folder, count):
     folder.mkdir()
     pl.DataFrame(runs).write_parquet(folder / "runs.parquet")
     pl.DataFrame(findings).write_parquet(folder / "findings.parquet")
+    diffs = pl.DataFrame(findings).select("run_id", "path", kind=pl.lit("diff"), text=pl.lit(HUNK))
+    read = diffs.with_columns(kind=pl.lit("inspection"))
+    pl.concat([diffs, read]).write_parquet(folder / "context.parquet")
     bodies = "\n".join(finding["body"] for finding in findings).encode()
     return len(bodies) / len(zlib.compress(bodies, 9))
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ from markupsafe import Markup
 from daydream import __version__
 from daydream.report import figures, markup, payloads
 from daydream.report.document import Document, Figure, GroupMeans, Lane, Lanes, RunList, walk
-from daydream.report.payloads import POSITION
 from daydream.report.run_data import RunData
 
 SCRIPTS = ("common", "state", "lanes", "tables", "dialog", "charts", "main")
@@ -27,10 +27,7 @@ class _Page:
         with_lanes = [block for block in blocks if isinstance(block, Lanes | GroupMeans | RunList)]
         self._lanes = list(dict.fromkeys(lane for block in with_lanes for lane in block.lanes))
         self._data = data
-        positions = data.runs.select("run_id").with_row_index(POSITION)
-        self.details = payloads.detail_chunks(positions, data.details)
-        self.left_out = max(data.runs.height - len(self.details) * payloads.CHUNK, 0)
-        self.has_figures = bool(self._figures)
+        self.kinds = {trace.get("type", "scatter") for each in self._figures for trace in each.spec["data"]}
 
     def figure(self, figure: Figure) -> int:
         return self._figures.index(figure)
@@ -41,22 +38,26 @@ class _Page:
     def lanes(self, lanes: Sequence[Lane]) -> list[int]:
         return [self._lanes.index(lane) for lane in lanes]
 
-    def _column(self, name: str, values: pl.DataFrame) -> pl.Series:
-        runs = self._data.runs.select("run_id")
-        once = values.select("run_id", "value").unique("run_id", keep="first")
-        return runs.join(once, on="run_id", how="left", maintain_order="left")["value"].alias(name)
+    def _runs(self) -> pl.DataFrame:
+        """The runs, with a column for each lane, score and grouping."""
+        value = pl.col("value").cast(pl.Float64).fill_nan(None).round_sig_figs(4)
+        measures = {f"lane{index}": lane.values for index, lane in enumerate(self._lanes)}
+        measures |= {f"score{index}": score.values for index, score in enumerate(self._data.scores)}
+        values = {name: frame.lazy().select("run_id", value) for name, frame in measures.items()}
+        for index, block in enumerate(self._groups):
+            numbers = block.groups.select("group").with_row_index("value")
+            values[f"group{index}"] = block.members.join(numbers, on="group", nulls_equal=True).lazy()
+        ids = self._data.runs.lazy().select("run_id")
+        columns = pl.collect_all(
+            ids.join(
+                frame.unique("run_id", keep="first"), on="run_id", how="left", maintain_order="left"
+            ).select(pl.col("value").alias(name))
+            for name, frame in values.items()
+        )
+        runs = self._data.runs.with_columns(pl.col("started_at").dt.epoch("s"))
+        return runs.hstack([column.to_series() for column in columns])
 
     def json(self) -> str:
-        value = pl.col("value").cast(pl.Float64).fill_nan(None).round_sig_figs(4)
-        measures = [(f"lane{index}", lane.values) for index, lane in enumerate(self._lanes)]
-        measures += [(f"score{index}", score.values) for index, score in enumerate(self._data.scores)]
-        columns = [self._column(name, values.with_columns(value)) for name, values in measures]
-        for index, block in enumerate(self._groups):
-            numbered = block.members.join(
-                block.groups.select("group").with_row_index("value"), on="group", nulls_equal=True
-            )
-            columns.append(self._column(f"group{index}", numbered))
-        runs = self._data.runs.with_columns(*columns, pl.col("started_at").dt.epoch("s"))
         rest: dict[str, Any] = {
             "chunk": payloads.CHUNK,
             "figures": [figures.prepared(figure) for figure in self._figures],
@@ -74,7 +75,7 @@ class _Page:
                 for block in self._groups
             ],
         }
-        return f'{{"runs":{payloads.columnar(runs)},{json.dumps(rest, allow_nan=False)[1:]}'
+        return f'{{"runs":{payloads.columnar(self._runs())},{json.dumps(rest, allow_nan=False)[1:]}'
 
 
 def _styles() -> str:
@@ -89,19 +90,25 @@ def render(document: Document, data: RunData, scratch: Path) -> str:
     page = _Page(document, data)
     script = "\n".join(markup.asset(f"scripts/{name}.js") for name in SCRIPTS)
     allowed = [payloads.script_hash(script.encode())]
-    carried = {"data": payloads.packed(page.json().encode())}
-    if page.has_figures:
-        token, carried["plotly"] = payloads.plotly_library(scratch)
+    # Polars and zlib work outside the interpreter's lock, so these run while the templates compile.
+    with ThreadPoolExecutor() as pool:
+        details = pool.submit(payloads.detail_chunks, data.runs["run_id"], data.details)
+        library = pool.submit(payloads.plotly_library, scratch, page.kinds) if page.kinds else None
+        template = markup.templates().get_template("page.html")
+        markup.templates().get_template("blocks.html")
+        carried = {"data": payloads.packed(page.json().encode())}
+    if library:
+        token, carried["plotly"] = library.result()
         allowed.append(token)
-    carried |= {f"details-{index}": chunk for index, chunk in enumerate(page.details)}
+    carried |= {f"details-{index}": chunk for index, chunk in enumerate(details.result())}
     policy = (
         f"default-src 'none'; script-src {' '.join(allowed)}; style-src 'unsafe-inline'; img-src data:; "
         "base-uri 'none'; form-action 'none'"
     )
-    template = markup.templates().get_template("page.html")
     return template.render(
         document=document,
         page=page,
+        left_out=max(data.runs.height - len(details.result()) * payloads.CHUNK, 0),
         version=__version__,
         policy=Markup(policy),
         styles=Markup(_styles()),

@@ -2,11 +2,13 @@
 
 import base64
 import hashlib
+import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.util import find_spec
+from io import BytesIO
 from pathlib import Path
 
 import polars as pl
@@ -18,11 +20,13 @@ POSITION = "_position"
 CHUNK = 200
 DETAIL_BUDGET = 5_000_000
 """Bytes of the page that findings and reasons may take. The newest runs come first."""
-_AT_ONCE = 4
+_AT_ONCE = 10
+_NUMBER = "_chunk"
+_EVERY_KIND = re.compile(rb"\.register\(\[((?:[\w$]+\(\),?){20,})\]\)")
 
 
-def packed(data: bytes, level: int = 4) -> str:
-    return base64.b64encode(zlib.compress(data, level, wbits=31)).decode()
+def packed(data: bytes) -> str:
+    return base64.b64encode(zlib.compress(data, 4, wbits=31)).decode()
 
 
 def columnar(frame: pl.DataFrame) -> str:
@@ -35,29 +39,51 @@ def script_hash(source: bytes) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source).digest()).decode()}'"
 
 
-def plotly_library(folder: Path) -> tuple[str, str]:
-    """The hash of plotly.js and the library compressed. Compressing is slow, so it is kept in the folder."""
+def _only_starting_bars(source: bytes) -> bytes:
+    """plotly.js, starting no kind of chart past bars (scatter is built in), which halves its start-up.
+
+    Its last statement calls the module of each kind. A build that ends otherwise is left as it is.
+    """
+    start = source.rfind(b".register([")
+    if not (found := _EVERY_KIND.match(source, max(start, 0))):
+        return source
+    modules = found[1].replace(b"()", b"")
+    until_bars = (
+        b"(all=>all.slice(0,all.findIndex(load=>load().name==='bar')+1||all.length).map(load=>load()))"
+    )
+    return b"%s.register(%s([%s]))%s" % (source[:start], until_bars, modules, source[found.end() :])
+
+
+def plotly_library(folder: Path, kinds: set[str]) -> tuple[str, str]:
+    """The hash of plotly.js for these kinds of trace, and the library compressed.
+
+    Compressing is slow, so the result is kept in the folder. The hash is always taken afresh, so a page
+    would refuse to run a kept copy that was changed.
+    """
     package = find_spec("plotly")
     assert package and package.origin
     source = (Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes()
-    kept = folder / f"plotly-{zlib.crc32(source):08x}.txt"
-    with suppress(OSError, ValueError):
-        checksum, content = kept.read_text(encoding="ascii").split(" ", 1)
-        if int(checksum) == zlib.crc32(content.encode()):
-            token, library = content.split(" ")
-            return token, library
-    token, library = script_hash(source), packed(source, level=6)
-    write_atomic(kept, f"{zlib.crc32(f'{token} {library}'.encode())} {token} {library}")
-    return token, library
+    source = _only_starting_bars(source) if kinds <= {"scatter", "bar"} else source
+    token = script_hash(source)
+    kept = folder / f"plotly-{zlib.crc32(token.encode()):08x}.bin"
+    compressed = b""
+    with suppress(OSError):
+        compressed = kept.read_bytes()
+    if compressed[:4] != zlib.crc32(compressed[4:]).to_bytes(4) or len(compressed) <= 4:
+        compressed = zlib.compress(source, 6, wbits=31)
+        compressed = zlib.crc32(compressed).to_bytes(4) + compressed
+        write_atomic(kept, compressed)
+    return token, base64.b64encode(compressed[4:]).decode()
 
 
-def detail_chunks(positions: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> list[str]:
+def detail_chunks(run_ids: pl.Series, tables: Mapping[str, pl.DataFrame]) -> list[str]:
     """The tables' rows for ``CHUNK`` runs at a time, from the newest back, as far as the budget goes."""
+    positions = run_ids.to_frame().with_row_index(POSITION)
     chunks: list[str] = []
     spent = 0
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        for batch in _batches(positions, tables):
-            for chunk in pool.map(packed, batch):
+    with ThreadPoolExecutor() as pool:
+        for end in range(positions.height, 0, -CHUNK * _AT_ONCE):
+            for chunk in pool.map(packed, _chunks(positions[max(end - CHUNK * _AT_ONCE, 0) : end], tables)):
                 spent += len(chunk)
                 if spent > DETAIL_BUDGET:
                     return chunks
@@ -65,21 +91,16 @@ def detail_chunks(positions: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -
     return chunks
 
 
-def _batches(positions: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> Iterator[list[bytes]]:
-    placed = {
-        name: table.join(positions, on="run_id", maintain_order="left")
-        .drop("run_id")
-        .sort(POSITION, maintain_order=True)
-        for name, table in tables.items()
-    }
-
-    def chunk(end: int) -> bytes:
-        parts = []
-        for name, table in placed.items():
-            first, last = table[POSITION].search_sorted(pl.Series([max(end - CHUNK, 0), end]), "left")
-            parts.append(f'"{name}":{columnar(table[first:last])}')
-        return f"{{{','.join(parts)}}}".encode()
-
-    ends = range(positions.height, 0, -CHUNK)
-    for start in range(0, len(ends), _AT_ONCE):
-        yield [chunk(end) for end in ends[start : start + _AT_ONCE]]
+def _chunks(positions: pl.DataFrame, tables: Mapping[str, pl.DataFrame]) -> list[bytes]:
+    """A JSON object for each chunk of these runs, with each table as a list per column."""
+    numbered = positions.lazy().with_columns(((pl.max(POSITION) - pl.col(POSITION)) // CHUNK).alias(_NUMBER))
+    chunks = numbered.select(pl.col(_NUMBER).unique().sort())
+    for name, table in tables.items():
+        rows = table.lazy().join(numbered, on="run_id", maintain_order="left").drop("run_id")
+        lists = (
+            rows.group_by(_NUMBER).agg(pl.all()).select(_NUMBER, pl.struct(pl.exclude(_NUMBER)).alias(name))
+        )
+        chunks = chunks.join(lists, on=_NUMBER, how="left", maintain_order="left")
+    lines = BytesIO()
+    chunks.drop(_NUMBER).collect().write_ndjson(lines)
+    return lines.getvalue().split(b"\n")[:-1]

@@ -78,13 +78,15 @@ class Study:
 
     @cached_property
     def lanes(self) -> list[Lane]:
-        """A lane for each of the seven dimensions, or none when no run was assessed."""
+        """A lane for each of the seven dimensions in which some run has a score."""
         if not self.assessor:
             return []
         values = per_run(self.evidence, DIMENSIONS, self.assessor).select("run_id", "metric", "value")
+        held = values.partition_by("metric", as_dict=True)
         return [
-            Lane(sentence_case(describe(name).label), values.filter(metric=name), "score", QUESTIONS[name])
-            for name in (DIMENSIONS if values.height else ())
+            Lane(sentence_case(describe(name).label), held[name,], "score", QUESTIONS[name])
+            for name in DIMENSIONS
+            if (name,) in held
         ]
 
     @cached_property

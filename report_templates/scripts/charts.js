@@ -11,7 +11,7 @@ async function charts(view) {
   document.head.append(element("script", {}, source));
 
   const draw = (place) => {
-    const width = view.printing ? Math.min(place.clientWidth, PRINT_WIDTH) : place.clientWidth;
+    const width = place.clientWidth;
     const look = `${width} ${colour("paper")}`;
     if (!width || place.look === look || place.closest("details:not([open])")) return;
     const first = !place.look;
@@ -35,7 +35,6 @@ async function charts(view) {
   document.addEventListener("toggle", () => places.forEach(draw), true);
 }
 
-const PRINT_WIDTH = 680;
 const unescaped = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 

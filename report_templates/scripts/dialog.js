@@ -11,7 +11,7 @@ function runDialog(view, dialog) {
     if (!document.getElementById(`details-${index}`)) return null;
     if (!chunks.has(index)) chunks.set(index, unpack(`details-${index}`).then(JSON.parse));
     const own = (table) =>
-      table._position.flatMap((held, row) =>
+      (table?._position ?? []).flatMap((held, row) =>
         held === position ? [Object.fromEntries(Object.entries(table).map(([name, column]) => [name, column[row]]))] : []);
     return Object.fromEntries(Object.entries(await chunks.get(index)).map(([name, table]) => [name, own(table)]));
   };

@@ -6,6 +6,7 @@ const STRIP = 22;
 const AXIS = 26;
 const INSET = 10;
 const EDGE = 12;
+const MANY_RUNS = 2000;
 const FEWEST_FOR_TREND = 5;
 
 class Lanes {
@@ -22,7 +23,8 @@ class Lanes {
     const slack = all.at(-1) === all[0] ? DAY / 2 : 0;
     [this.first, this.last, this.total] = [all[0] - slack, all.at(-1) + slack, all.length];
 
-    view.on(["filter", "scale", "width", "theme"], () => this.layOut());
+    view.on(["filter", "scale", "width"], () => this.refresh());
+    view.on(["theme"], () => this.layOut());
     new ResizeObserver(() => this.scroller.clientWidth !== this.window && this.layOut()).observe(this.scroller);
     this.scroller.onscroll = () => this.draw();
     this.scroller.onkeydown = (event) => this.key(event);
@@ -41,13 +43,21 @@ class Lanes {
     return this.top + (index + 1) * LANE - INSET - ((value - low) / (high - low)) * (LANE - 2 * INSET);
   }
 
+  /** With many runs, lanes that are out of sight wait, so that a filter shows at once in the others. */
+  refresh() {
+    const { top, bottom } = this.figure.getBoundingClientRect();
+    clearTimeout(this.waiting);
+    if (this.total < MANY_RUNS || (top < innerHeight && bottom > 0)) this.layOut();
+    else this.waiting = setTimeout(() => this.layOut(), 250);
+  }
+
   layOut() {
     const { view, scroller } = this;
     const fromEnd = this.window ? scroller.scrollWidth - scroller.scrollLeft - scroller.clientWidth : 0;
     this.window = scroller.clientWidth;
     if (!this.window) return;
     const days = (this.last - this.first) / DAY;
-    const roomy = Math.max(Math.min(days * 14, this.total * 30), this.total * 0.8);
+    const roomy = Math.max(Math.min(days * 14, this.total * 30), this.total * 0.2);
     const long = roomy > this.window * 1.15;
     this.width = long && view.get("width") !== "fit" && !view.printing ? Math.round(roomy) : this.window;
     this.figure.querySelector('[data-setting="width"]').hidden = !long;
@@ -151,7 +161,7 @@ class Lanes {
     const radius = crowding > 1 ? 1.3 : crowding > 0.15 ? 2 : 2.8;
     this.lanes.forEach((lane, index) => {
       pen.fillStyle = ink.accent;
-      pen.globalAlpha = crowding > 3 ? 0.15 : crowding > 0.15 ? 0.45 : 0.65;
+      pen.globalAlpha = crowding > 2 ? 0.22 : crowding > 0.15 ? 0.45 : 0.65;
       for (let at = from; at < to; at++) {
         const value = lane.values[this.shown[at]];
         if (value != null) dot(pen, this.xs[at], this.y(index, value), radius);

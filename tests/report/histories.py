@@ -72,3 +72,39 @@ def contest(cases, found, extra=None, **labels):
         {"case_id": f"c{n}", "gold_id": "g", "title": f"Defect {n}", "severity": "high"} for n in range(cases)
     ]
     return rows | {"gold": gold}
+
+
+def odd_tables(seed):
+    """A few runs whose every column is absent, constant, partly unknown or extreme, by chance."""
+    chance = random.Random(seed)
+    texts = ["a", "b", "unknown", "=", "ü 💥", "x" * 400, "1.10"]
+    choices = {
+        **dict.fromkeys(["reviewer", "model", "prompt", "release", "tenant", "title", "overview"], texts),
+        "case_id": [f"c{number}" for number in range(8)],
+        "started_at": [START + timedelta(days=days) for days in (0, 0.001, 1, 2, 9, 30, -20_000)],
+        "run_kind": ["review", "benchmark", "task"],
+        "status": ["complete", "complete", "unscored", "failed"],
+        "outcome": ["accepted", "rejected", "other"],
+        "isolated": [True, False],
+        **dict.fromkeys(["cost_usd", "duration_s", "group", "value"], (0.0, 0.001, 3.5, 1e12)),
+        **dict.fromkeys(["readability", "importance", "reward"], (0.0, 1.0, 0.5)),
+        "finding_count": [0, 1, 5],
+    }
+    runs = [{"run_id": f"r{number}"} for number in range(chance.choice([1, 2, 12, 40]))]
+    for name, values in choices.items():
+        held = chance.sample([*values, None], chance.choice([0, 1, 2, 3]))
+        for run in runs if held else ():
+            run[name] = chance.choice(held if name != "case_id" else values)
+    defect = {"title": chance.choice(["Null user crashes", None]), "severity": chance.choice(["high", None])}
+    defect |= {"body": "The user may be null."}
+    tables = {"runs": runs}
+    if chance.random() < 0.6:
+        outcomes = chance.choice([[None], ["acted_on", "ignored", None]])
+        tables["findings"] = [
+            {"run_id": run["run_id"], "outcome": chance.choice(outcomes)} | defect for run in runs[::2]
+        ]
+    if chance.random() < 0.6:
+        tables["gold"] = [
+            {"case_id": case, "optional": chance.random() < 0.2} | defect for case in choices["case_id"][:6]
+        ]
+    return tables

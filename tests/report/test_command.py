@@ -10,7 +10,7 @@ import nbformat
 import pytest
 
 from daydream.cli.main import main
-from tests.report.histories import page_data, report, scored, tables
+from tests.report.histories import odd_tables, page_data, report, scored, tables
 from tests.support import judging
 from tests.support.browser import payloads
 from tests.support.provider import Provider
@@ -131,3 +131,12 @@ def test_a_notebook_of_the_users_own_gets_parameters_in_the_types_of_their_defau
 def test_share_is_refused_by_a_notebook_that_would_ignore_it_and_magics_are_explained(capsys):
     assert "leave out --share" in refusal(capsys, "--notebook", own_notebook("x = 1"), "--share", status=2)
     assert "through papermill" in refusal(capsys, "--notebook", own_notebook("x = 1", "%time x"))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_odd_tables_give_a_report_or_a_sentence_and_never_a_traceback(seed, capsys):
+    source = tables("runs", **odd_tables(seed))
+    for words in (["--share"] * (seed % 2), ["--notebook", "compare"]):
+        status = main(["report", str(source), *words])
+        printed = capsys.readouterr()
+        assert ".html" in printed.out if status == 0 else printed.err.startswith("daydream: ")

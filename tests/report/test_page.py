@@ -6,6 +6,8 @@ import re
 import pytest
 
 from daydream.report import payloads
+from daydream.report.document import Figure, Section
+from daydream.report.notebook import Report
 from tests.report.histories import contest, page_data, report, scored, tables
 from tests.support import browser as support
 from tests.support.browser import chromium, opened
@@ -175,7 +177,9 @@ def test_a_report_with_many_charts_has_one_copy_of_plotly_and_fits_a_phone_in_th
     )
     assert path.stat().st_size < 3_000_000
     with opened(browser, path, width=375, dark=True) as page:
-        assert page.locator(".chart .cartesianlayer").count() >= 3
+        assert (
+            page.locator(".chart .cartesianlayer").count() >= 3 and page.locator(".barlayer .point").count()
+        )
         assert page.evaluate("() => document.documentElement.scrollWidth") == 375
         colours = """() => [
             getComputedStyle(document.body).backgroundColor, document.querySelector('.ytick text').style.fill
@@ -205,6 +209,14 @@ def test_markup_in_a_title_or_a_reviewers_name_is_shown_as_typed_in_tables_and_c
         assert "</script>" in page.inner_text("dialog dl >> nth=0")
         assert page.locator("main a, dialog a").count() == 0
     assert r"\<a href=x\>\$'{{ x }}\</a\>" in result["summary"].read_text()
+
+
+def test_a_users_own_kind_of_chart_is_drawn_too(browser):
+    own = Report("own", "Own", {"sources": tables("runs", runs=scored(3))})
+    own.evidence()
+    own.add(Section("spread", "Spread", [Figure({"data": [{"type": "box", "y": [1, 2, 4]}]}, "A box")]))
+    with opened(browser, own.write().path) as page:
+        assert page.locator(".boxlayer path.box").count() == 1
 
 
 def test_past_the_size_budget_the_page_says_so_and_keeps_every_score(browser, monkeypatch):

@@ -6,11 +6,11 @@ from daydream.analysis.eras import LABELS, SMALL_ERA, eras
 from daydream.analysis.labels import configurations, short
 from daydream.analysis.measures import per_run
 from daydream.evidence import model
-from daydream.evidence.vocabulary import OFFLINE
+from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.report import timeline
 from daydream.report.document import Block, GroupMeans, Lane, Lanes, Paragraph, Section
 from daydream.report.study import Study
-from daydream.support.formats import days
+from daydream.support.formats import days, listed
 
 _KEYS = ["reviewer", *LABELS]
 _MEANS = "Plain means, not adjusted for what was reviewed; n counts the runs that have the value."
@@ -37,23 +37,28 @@ def by_reviewer(study: Study) -> Section | None:
     reviews = runs.filter(pl.col("run_kind") != "task")
     members = reviews.select("run_id", group=configurations(reviews))
     groups = members.select(pl.col("group").unique().sort()).with_columns(Reviewer="group")
-    lanes = [lane for lane in study.lanes if lane.values.height]
     caption = f"{_MEANS} These runs have no dates, so nothing is drawn over time."
-    table = GroupMeans(lanes, members, groups, SMALL_ERA, "Scores by reviewer", caption)
+    table = GroupMeans(study.lanes, members, groups, SMALL_ERA, "Scores by reviewer", caption)
     return Section("scores", "Quality of the reviews", [source(study), table])
 
 
 def source(study: Study) -> Block:
+    """Whose scores these are, and which dimensions no run has."""
+    text = f"These scores, from 0 to 10, are by the judge {study.assessor}."
     if study.assessor == OFFLINE:
-        return Paragraph(
+        text = (
             "These scores are rule-based estimates from 0 to 10, made offline from what can be measured: "
             "sentence shape, jargon, whether an anchor is in the diff. No model or person read the reviews."
         )
-    return Paragraph(f"These scores, from 0 to 10, are by the judge {study.assessor}.")
+    held = {lane.values["metric"][0] for lane in study.lanes}
+    if absent := [name.replace("_", " ") for name in DIMENSIONS if name not in held]:
+        text += f" No run has the evidence for a score in {listed(absent)}."
+    return Paragraph(text)
 
 
 def _has_scores(study: Study, runs: pl.DataFrame) -> bool:
-    return any(lane.values.join(runs, on="run_id", how="semi").height for lane in study.lanes)
+    ids = runs["run_id"].implode()
+    return any(lane.values["run_id"].is_in(ids).any() for lane in study.lanes)
 
 
 def _acceptance(study: Study, dated: pl.DataFrame) -> list[Lane]:

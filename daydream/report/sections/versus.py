@@ -179,8 +179,7 @@ def findings(study: Study, comparison: Comparison) -> Section | None:
 
 def mix(study: Study, comparison: Comparison) -> Section | None:
     """Each side's scores within each repository, where a shift in the mix of work shows."""
-    lanes = [lane for lane in study.lanes if lane.values.height]
-    if not lanes:
+    if not study.lanes:
         return None
     runs = study.evidence.runs
     before, after = comparison.setting.names
@@ -192,6 +191,6 @@ def mix(study: Study, comparison: Comparison) -> Section | None:
     groups = members.unique("group").sort("group").select("group", Repository="tenant", Side=side)
     caption = "Plain means. Where the sides did different work, compare them within a repository."
     table = GroupMeans(
-        lanes, members.select("run_id", "group"), groups, SMALL_ERA, "Scores on each side", caption
+        study.lanes, members.select("run_id", "group"), groups, SMALL_ERA, "Scores on each side", caption
     )
     return Section("mix", "By repository", [quality.source(study), table])
