@@ -134,7 +134,7 @@ class _Simulation:
     def usage(self, run: dict[str, Any], change: _Change, model: str, price: float, scale: float) -> None:
         """Add a request and an answer for each phase, and put their totals on the run."""
         steps = []
-        for phase, share in _PHASES.items():
+        for share in _PHASES.values():
             tokens = int(share * scale * (14_000 + 160 * change.lines) * self.random.lognormvariate(0, 0.25))
             cached = int(tokens * self.random.uniform(0.3, 0.7))
             output = int(tokens * self.random.uniform(0.03, 0.06))
