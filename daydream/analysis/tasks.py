@@ -275,11 +275,9 @@ def differences(frame: pl.DataFrame, baseline: str, candidate: str) -> pl.DataFr
     """The settings in which two arms differed on the same task, and whether the manifest declared it."""
     ran = frame.filter(pl.col("arm").is_in([baseline, candidate]), pl.col("success").is_not_null())
     declared = pl.col("declared_differences").str.split(",").list.contains(pl.col("setting")).fill_null(False)
-    values = ran.unpivot(
-        [*SETTINGS.values(), "head_sha", "task_version"],
-        index=["arm", "case_id", "declared_differences", "timed_out"],
-        variable_name="setting",
-    )
+    settings = [*SETTINGS.values(), "head_sha", "task_version"]
+    index = ["arm", "case_id", "declared_differences", "timed_out"]
+    values = ran.select(*index, *settings).unpivot(settings, index=index, variable_name="setting")
     held = {
         side: pl.col("value").filter(pl.col("arm") == arm).drop_nulls().unique().sort()
         for side, arm in (("baseline", baseline), ("candidate", candidate))

@@ -49,9 +49,7 @@ def run_data(evidence: Evidence, ground: Ground | None, strips: list[dict[str, A
     listed = runs.select(*_LISTED, on_timeline=timeline.on_timeline(runs))
     further = runs.drop(*_LISTED[1:], *_UNSHOWN).select(cs.string() | cs.numeric() | cs.boolean())
     details = {
-        "runs": further.select(column.name for column in further if column.null_count() < runs.height)
-        if runs.height
-        else further,
+        "runs": further[[column.name for column in further if column.count() or column.name == "run_id"]],
         "findings": _findings(evidence, ground),
         "reasons": evidence.scores.select("run_id", "judge", "metric", "reason").drop_nulls("reason"),
         "judgments": evidence.judgments.filter(

@@ -28,7 +28,7 @@ from daydream.report.document import Lane
 from daydream.report.parameters import Settings
 from daydream.report.sharing import NOT_ASKED_FOR, Aliases, shareable
 from daydream.sources import load
-from daydream.support.formats import counted, days, sentence_case
+from daydream.support.formats import days, sentence_case
 
 QUESTIONS = {
     "noob_friendliness": "Can a newcomer understand it?",
@@ -126,9 +126,7 @@ def selected(loaded: Evidence, settings: Settings) -> Evidence:
         advice = "leave out --from and --to"
     if (settings.since or settings.until) and len(times):
         advice = f"the runs date from {days(times[0], times[-1])}, so widen --from and --to"
-    raise DaydreamError(
-        f"None of the {counted(loaded.runs.height, 'run')} is selected ({reasons}); {advice}."
-    )
+    raise DaydreamError(f"No run is selected, of {loaded.runs.height:,} read ({reasons}); {advice}.")
 
 
 def narrowed(evidence: Evidence, part: Evidence) -> Evidence:

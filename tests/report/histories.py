@@ -13,6 +13,21 @@ from daydream.cli.main import main
 from daydream.evidence.vocabulary import DIMENSIONS
 from tests.support.browser import payloads
 
+_OWN_COLUMNS = (
+    "group",
+    "value",
+    "name",
+    "label",
+    "count",
+    "case",
+    "row",
+    "new",
+    "len",
+    "index",
+    "metric",
+    "low",
+)
+"""Names that a user's columns may share with those of a calculation."""
 START = datetime(2026, 8, 1, tzinfo=UTC)
 
 
@@ -86,7 +101,8 @@ def odd_tables(seed):
         "status": ["complete", "complete", "unscored", "failed"],
         "outcome": ["accepted", "rejected", "other"],
         "isolated": [True, False],
-        **dict.fromkeys(["cost_usd", "duration_s", "group", "value"], (0.0, 0.001, 3.5, 1e12)),
+        **dict.fromkeys(["cost_usd", "duration_s"], (0.0, 0.001, 3.5, 1e12)),
+        **dict.fromkeys(chance.sample(_OWN_COLUMNS, 4), chance.choice([(0.0, 2.5, -1.0), ("x", "y")])),
         **dict.fromkeys(["readability", "importance", "reward"], (0.0, 1.0, 0.5)),
         "finding_count": [0, 1, 5],
     }
@@ -104,6 +120,7 @@ def odd_tables(seed):
             {"run_id": run["run_id"], "outcome": chance.choice(outcomes)} | defect for run in runs[::2]
         ]
     if chance.random() < 0.6:
+        tables["runs"] = [run | {"tenant": None} for run in runs]
         tables["gold"] = [
             {"case_id": case, "optional": chance.random() < 0.2} | defect for case in choices["case_id"][:6]
         ]

@@ -79,6 +79,10 @@ def _eras(study: Study, dated: pl.DataFrame, lanes: list[Lane]) -> Block:
             for key in named
         ),
     )
-    members = dated.join(table.select("group", *_KEYS), on=_KEYS, nulls_equal=True).select("run_id", "group")
+    members = (
+        dated.select("run_id", *_KEYS)
+        .join(table.select("group", *_KEYS), on=_KEYS, nulls_equal=True)
+        .select("run_id", "group")
+    )
     caption = f"{_MEANS} An era of fewer than {SMALL_ERA} cases is marked small: its means say little."
     return GroupMeans(lanes, members, groups, SMALL_ERA, "Eras", caption)

@@ -155,7 +155,10 @@ def findings(study: Study, comparison: Comparison) -> Section | None:
     noise = (
         finding_outcomes(ground)
         .filter(pl.col("result").is_in(["false_positive", "duplicate"]))
-        .join(findings_for(ground.evidence, ground.judge), on=["run_id", "finding_id"])
+        .join(
+            findings_for(ground.evidence, ground.judge)["run_id", "finding_id", "title", "body"],
+            on=["run_id", "finding_id"],
+        )
         .join(side, on="run_id")
         .sort("run_id", "finding_id")
         .with_columns(
