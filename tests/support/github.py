@@ -33,6 +33,7 @@ TOKEN = "ghp_loopback0123456789"
 _REPO = r"/repos/(?P<repository>[^/]+/[^/]+)"
 _PULL = _REPO + r"/pulls/(?P<pull>\d+)"
 _ISSUE = _REPO + r"/issues/(?P<pull>\d+)"
+_ENTERPRISE_PATH = r"/api(/graphql)|/api/v3(?!/graphql)(/.*)"
 
 
 class Request(NamedTuple):
@@ -59,13 +60,16 @@ class LoopbackGitHub:
         ("GET", _PULL + "/files", "list_files"),
         ("GET", _PULL + "/reviews", "list_reviews"),
         ("GET", _PULL + "/comments", "list_inline_comments"),
+        ("GET", _REPO + r"/pulls/comments/(?P<comment>\d+)/reactions", "list_reactions"),
         ("GET", _ISSUE + "/comments", "list_conversation"),
         ("POST", _PULL + "/reviews", "post_review"),
         ("POST", _PULL + "/comments", "post_inline_comment"),
         ("POST", _ISSUE + "/comments", "post_conversation"),
     )
 
-    def __init__(self, folder, *, token=TOKEN, viewer="daydream[bot]", page_size=100):
+    def __init__(self, folder, *, token=TOKEN, viewer="daydream[bot]", page_size=100, at_root=False):
+        """``at_root`` serves the API at ``/repos`` and ``/graphql``, as api.github.com does."""
+        self.at_root = at_root
         self.folder, self.token, self.viewer, self.page_size = Path(folder), token, viewer, page_size
         self.repositories, self.renamed = {}, {}  # renamed: old name -> new name
         self.requests, self.git_requests = [], []
@@ -76,7 +80,7 @@ class LoopbackGitHub:
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.github = self
         self.web_url = f"http://127.0.0.1:{self._http.server_port}"
-        self.url = f"{self.web_url}/api/v3"
+        self.url = self.web_url if self.at_root else f"{self.web_url}/api/v3"
         self.environment = {"GITHUB_API_URL": self.url, "GH_TOKEN": self.token, "NO_PROXY": "127.0.0.1"}
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
         return self
@@ -180,6 +184,10 @@ class LoopbackGitHub:
     def list_inline_comments(self, request, pull):
         return self.paged(request, pull.of_kind("inline"))
 
+    def list_reactions(self, request, repository, comment):
+        notes = (note for pull in repository.pulls.values() for note in pull.notes)
+        return self.paged(request, rest.reactions(next(n for n in notes if n.id == int(comment))), dict)
+
     def list_conversation(self, request, pull):
         return self.paged(request, pull.of_kind("conversation"))
 
@@ -266,7 +274,7 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, address.path, dict(parse_qsl(address.query)), data, self.headers)
         if ".git/" in address.path:
             reply = github.serve_git(request)
-        elif api := re.fullmatch(r"/api(/graphql)|/api/v3(?!/graphql)(/.*)", address.path):
+        elif api := re.fullmatch(r"(/.*)" if github.at_root else _ENTERPRISE_PATH, address.path):
             reply = github.answer(request._replace(path=api[1] or api[2], body=json.loads(data or "null")))
         else:
             reply = Reply(404, b"<html>Not found</html>")

@@ -9,6 +9,7 @@ issues keys labels languages merges milestones notifications pulls releases star
 subscription tags teams trees git ssh svn"""
 _REPOSITORY_COUNTS = """forks forks_count open_issues open_issues_count size stargazers_count watchers
 watchers_count network_count subscribers_count"""
+_REACTIONS = ("+1", "laugh", "confused", "heart", "hooray", "eyes", "rocket")
 _REPOSITORY_FLAGS = (
     "fork has_issues has_projects has_wiki has_pages has_discussions has_downloads archived disabled"
 )
@@ -134,6 +135,14 @@ def note_url(note):
     return f"{pull_url(note.pull)}#{anchor[note.kind]}{note.id}"
 
 
+def reactions(note):
+    return [
+        {"id": index, "node_id": f"reaction_{index}", "user": user(login), "content": "-1"}
+        | {"created_at": when(note.at)}
+        for index, login in enumerate(note.thumbs_down, 1)
+    ]
+
+
 def note(note):
     url = pull_url(note.pull)
     reply = {"id": note.id, "node_id": note.node_id, "user": user(note.author), "body": note.body}
@@ -149,7 +158,9 @@ def note(note):
         **({"in_reply_to_id": note.reply_to.id} if note.reply_to else {}),
         "_links": _hrefs(url, "self html pull_request"),
         "pull_request_url": url,
-        "pull_request_review_id": note.review.id,
+        "pull_request_review_id": note.review and note.review.id,
+        "reactions": dict.fromkeys(_REACTIONS, 0)
+        | {"url": url, "total_count": len(note.thumbs_down), "-1": len(note.thumbs_down)},
         "path": note.path,
         "diff_hunk": note.hunk,
         "subject_type": "line" if note.line else "file",

@@ -50,6 +50,21 @@ def commit_of(holder: dict[str, Any], key: str) -> str | None:
     return holder[key]["oid"] if holder[key] else None
 
 
+def with_implied_reviews(pull: Pull) -> Pull:
+    """An inline comment may belong to no review. It then stands for one, as if it was posted singly."""
+    listed = {review["id"] for review in pull["reviews"]}
+    for note in (thread["comment"] for thread in pull["reviewThreads"]):
+        if (note["pullRequestReview"] or {}).get("id") not in listed:
+            note["pullRequestReview"] = {"id": note["id"]}
+            posted = {"submittedAt": note["createdAt"], "commit": note["originalCommit"]}
+            pull["reviews"].append(
+                {key: note[key] for key in ("id", "url", "author")}
+                | posted
+                | {"body": "", "state": "COMMENTED"}
+            )
+    return pull
+
+
 def _summary(body: str) -> str | None:
     text = comments.visible_text(body)
     return None if comments.is_notice(text) or comments.is_trigger(text) else text or None

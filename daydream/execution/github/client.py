@@ -7,21 +7,24 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 import httpx
 
 from daydream import __version__
 from daydream.errors import DaydreamError
+from daydream.judging.client import is_loopback
 from daydream.support.progress import notice
 
 PUBLIC_API = "https://api.github.com"
 _ATTEMPTS = 5
+_GRAPHQL = "/graphql"
 _THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 100, after: $after) {
       pageInfo { hasNextPage endCursor }
-      nodes { id isResolved isOutdated comments(first: 100) { ...Comments } }
+      nodes { id isResolved resolvedBy { login } isOutdated comments(first: 100) { ...Comments } }
     }
   } }
 }"""
@@ -89,16 +92,18 @@ class GitHub:
         if not parts:
             raise DaydreamError("The GitHub API address is not valid; write one like https://HOST/api/v3.")
         scheme, api, self.host, path = parts.groups("")
+        self._path_is_guessed = False
         if self.host == "github.com" or self.host.endswith(".ghe.com"):
             self.base_url = f"{scheme}api.{self.host}"
         else:  # Enterprise Server, which has the API below its own address
             self.host = api + self.host
             self.base_url = f"{scheme}{self.host}{path or '/api/v3'}"
+            self._path_is_guessed = not path
         self.web_url = scheme + self.host
         self.token = token or find_token(self.host)
         if self.token and not re.fullmatch(r"[!-~]+", self.token):
             raise DaydreamError("The GitHub token holds spaces or unusual characters; set GH_TOKEN again.")
-        self.request_count = 0
+        self._clone_urls: dict[str, str] = {}
         self._wait, self._sleep = wait, sleep
         headers = {"Accept": "application/vnd.github+json", "User-Agent": f"daydream/{__version__}"}
         if self.token:
@@ -113,31 +118,39 @@ class GitHub:
         self._http.close()
 
     def get(self, path: str, **parameters: Any) -> Any:
-        return self._send("GET", self.base_url + path, params=parameters or None)[0]
+        return self._send("GET", path, params=parameters or None)[0]
 
     def pages(self, path: str, **parameters: Any) -> Iterator[Any]:
         """Each item of a REST list. A page is asked for only when it is reached."""
-        url = httpx.URL(self.base_url + path, params={"per_page": 100, **parameters})
+        items, response = self._send("GET", path, params={"per_page": 100, **parameters})
+        base = httpx.URL(self.base_url)
         while True:
-            items, response = self._send("GET", url)
             yield from items
             if "next" not in response.links:
                 return
-            url, previous = url.join(response.links["next"]["url"]), url
-            if (url.scheme, url.netloc) != (previous.scheme, previous.netloc) or url == previous:
+            url = response.url.join(response.links["next"]["url"])
+            if (url.scheme, url.netloc) != (base.scheme, base.netloc) or url == response.url:
                 raise GitHubError(f"The next page of {path} is not on {self.base_url}; check that address.")
+            items, response = self._exchange("GET", url)
 
     def post(self, path: str, body: Any) -> Any:
         """Write once. Only a rate limit is retried: after any other failure the write may have happened."""
-        return self._send("POST", self.base_url + path, repeatable=False, json=body)[0]
+        return self._send("POST", path, repeatable=False, json=body)[0]
 
     def graphql(self, query: str, **variables: Any) -> Any:
         """The ``data`` of a query or mutation."""
         if not self.token:
             raise GitHubError("GitHub needs a token for this; set GH_TOKEN, or run `gh auth login`.", 401)
-        url = self.base_url.removesuffix("/v3") + "/graphql"
         repeatable = not query.lstrip().startswith("mutation")
-        reply, _ = self._send("POST", url, repeatable, json={"query": query, "variables": variables})
+        try:
+            reply, _ = self._send("POST", _GRAPHQL, repeatable, json={"query": query, "variables": variables})
+        except GitHubError as error:
+            if error.status not in (400, 404, 405, 422, 501):
+                raise
+            raise GitHubError(
+                f"{self._url(_GRAPHQL)} answered a query with status {error.status}; "
+                "only GitHub's GraphQL API tells which threads are resolved, so it must be reachable there."
+            ) from error
         if errors := reply.get("errors"):
             status = {"NOT_FOUND": 404, "FORBIDDEN": 403}.get(errors[0].get("type"))
             raise GitHubError(f"GitHub refused a query: {_reason(reply)}.", status)
@@ -146,13 +159,21 @@ class GitHub:
     def repository(self, name: str) -> Any:
         """The REST description of ``OWNER/REPO``. After a rename, ``full_name`` is the new name."""
         try:
-            return self.get(f"/repos/{repository_name(name)}")
+            found = self.get(f"/repos/{repository_name(name)}")
         except GitHubError as error:
             if error.status != 404:
                 raise
             remedy = "that your token may read it" if self.token else "set GH_TOKEN if it is private"
             message = f"{self.host} shows no repository {name}; check the spelling, and {remedy}."
             raise GitHubError(message, 404) from error
+        if not isinstance(found, dict) or "full_name" not in found:
+            raise GitHubError(f"{self.base_url} does not answer like GitHub's API; check the address.")
+        address = found.get("clone_url") or ""
+        # Only a server on this machine may point git at this machine's files.
+        local = is_loopback(urlsplit(self.web_url).hostname or "") and address.startswith(("/", "file://"))
+        if local or re.match(r"(?:https?|git|ssh)://[\w\[]", address):
+            self._clone_urls[found["full_name"]] = address
+        return found
 
     def review_threads(self, repository: str, number: int) -> list[Any]:
         """A pull request's threads. ``comments`` is the whole list; their ``id`` is REST's ``node_id``."""
@@ -184,25 +205,55 @@ class GitHub:
                     return
 
     def git_url(self, repository: str) -> str:
-        return f"{self.web_url}/{repository}.git"
+        """The ``clone_url`` that ``repository()`` was told, or else the usual address."""
+        return self._clone_urls.get(repository) or f"{self.web_url}/{repository}.git"
 
     def git_environment(self) -> dict[str, str]:
         """Variables that give git the token, for this host only, without it reaching a file or argument."""
         environment = {"GIT_TERMINAL_PROMPT": "0"}
-        if self.token:
-            credentials = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
-            environment["GIT_CONFIG_COUNT"] = "1"
-            environment["GIT_CONFIG_KEY_0"] = f"http.{self.web_url}/.extraHeader"
-            environment["GIT_CONFIG_VALUE_0"] = f"Authorization: Basic {credentials}"
+        if not self.token:
+            return environment
+        credentials = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
+        web = urlsplit(self.web_url)
+        hosts = (web.hostname, (web.hostname or "").removeprefix("api."))
+        origins = {self.web_url} | {
+            f"{address.scheme}://{address.netloc}"
+            for address in map(urlsplit, self._clone_urls.values())
+            if address.hostname in hosts and address.scheme in ("https", web.scheme)
+        }
+        taken = os.environ.get("GIT_CONFIG_COUNT", "")  # settings that the user passes the same way stay
+        for index, origin in enumerate(sorted(origins), int(taken) if taken.isdecimal() else 0):
+            environment["GIT_CONFIG_COUNT"] = str(index + 1)
+            environment[f"GIT_CONFIG_KEY_{index}"] = f"http.{origin}/.extraHeader"
+            environment[f"GIT_CONFIG_VALUE_{index}"] = f"Authorization: Basic {credentials}"
         return environment
 
+    def _url(self, path: str) -> str:
+        return (self.base_url.removesuffix("/v3") if path == _GRAPHQL else self.base_url) + path
+
     def _send(
+        self, method: str, path: str, repeatable: bool = True, **options: Any
+    ) -> tuple[Any, httpx.Response]:
+        """An address without a path is Enterprise Server's, or else has the API at its root."""
+        guessed, self._path_is_guessed = self._path_is_guessed, False
+        try:
+            return self._exchange(method, self._url(path), repeatable, **options)
+        except GitHubError as error:
+            if not guessed or error.status != 404:
+                raise
+            below, self.base_url = self.base_url, self.web_url
+            try:
+                return self._exchange(method, self._url(path), repeatable, **options)
+            except GitHubError as second:
+                self.base_url, self._path_is_guessed = below, True
+                raise (second if second.status in (401, 403, 422, 429) else error) from None
+
+    def _exchange(
         self, method: str, url: str | httpx.URL, repeatable: bool = True, **options: Any
     ) -> tuple[Any, httpx.Response]:
         attempt = 0
         while True:
             attempt += 1
-            self.request_count += 1
             retry = repeatable and attempt < 3
             try:
                 response = self._http.request(method, url, **options)

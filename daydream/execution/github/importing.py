@@ -1,7 +1,8 @@
 """Bring bots' reviews from GitHub into a folder of plain tables."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from daydream.errors import DaydreamError
 from daydream.evidence import export
 from daydream.evidence.imports import store
 from daydream.evidence.imports.planning import Request, Survey, stamp
+from daydream.evidence.imports.reviews import with_implied_reviews
 from daydream.evidence.imports.store import Listed, RepositoryStore
 from daydream.evidence.imports.tracing import Tracer, commits_named
 from daydream.execution.git import GitError
-from daydream.execution.github import pulls
 from daydream.execution.github.client import GitHub
 from daydream.execution.github.mirror import Mirror
+from daydream.execution.github.pulls import Pulls
 from daydream.support.files import write_atomic
 from daydream.support.progress import notice, progress
 
@@ -31,13 +33,24 @@ class Imported:
     """What is missing from the tables. The next import tries it again."""
 
 
+@contextmanager
+def _as_documented(github: GitHub) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError) as error:
+        fault = f"lacks the field {error}" if isinstance(error, KeyError) else "has an unexpected form"
+        raise DaydreamError(
+            f"A reply from {github.base_url} {fault}; check that this is the address of GitHub's API."
+        ) from error
+
+
 def _fetch(github: GitHub, name: str, kept: RepositoryStore, request: Request, refresh: bool) -> list[int]:
     """Bring the store up to date, and return the pull requests that concern this import."""
-    listing = kept.listing()
+    pulls, listing = Pulls(github, name), kept.listing()
     since = stamp(request.period.since) or ""
     covered = listing.start is not None and listing.start <= since
     with progress(f"{name}: listing pull requests", None) as advance:
-        for entry in pulls.updated_since(github, name, listing.end if covered else since):
+        for entry in pulls.updated_since(listing.end if covered else since):
             listing.pulls[entry["number"]] = Listed(entry["id"], entry["createdAt"], entry["updatedAt"])
             advance(1)
     listing.start = listing.start if covered else since
@@ -48,19 +61,18 @@ def _fetch(github: GitHub, name: str, kept: RepositoryStore, request: Request, r
     numbers = sorted(
         (n for n, listed in listing.pulls.items() if n in earlier or request.may_hold(listed)), reverse=True
     )
-    stale = [
-        listing.pulls[number].id
+    stale = {
+        number: listing.pulls[number].id
         for number in numbers
         if refresh
         or not (held := kept.fetched(number))
         or held.pull["updatedAt"] < listing.pulls[number].updated
-    ]
+    }
     notice(f"{name}: {len(stale):,} of {len(numbers):,} pull requests are new or changed.")
     with progress(f"{name}: reading comments", len(stale)) as advance:
-        for start in range(0, len(stale), pulls.BATCH):
-            for pull in pulls.fetch(github, stale[start : start + pulls.BATCH]):
-                kept.save_fetched(name, pull)
-                advance(1)
+        for pull in pulls.fetch(stale):
+            kept.save_fetched(name, with_implied_reviews(pull))
+            advance(1)
     return numbers
 
 
@@ -100,7 +112,8 @@ def import_history(
 ) -> Imported:
     """Add the requested reviews to ``out``, and update those that earlier imports put there."""
     export.check_destination(out, "import")
-    found = {entry["id"]: entry["full_name"] for entry in map(github.repository, repositories)}
+    with _as_documented(github):
+        found = {entry["id"]: entry["full_name"] for entry in map(github.repository, repositories)}
     result = Imported()
     for folder in (out, out / store.FOLDER):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -109,7 +122,9 @@ def import_history(
         with FileLock(out / store.FOLDER / "lock", timeout=0):
             for repository_id, name in found.items():
                 kept, surveys = RepositoryStore(out, github.host, repository_id), []
-                for number in _fetch(github, name, kept, request, refresh):
+                with _as_documented(github):
+                    numbers = _fetch(github, name, kept, request, refresh)
+                for number in numbers:
                     if fetched := kept.fetched(number):
                         result.authors.update(fetched.authors)
                         survey = Survey(request, fetched, kept.traced(number))

@@ -1,12 +1,17 @@
-"""Ask GitHub for pull requests with their whole discussion, many to a request."""
+"""Ask GitHub for pull requests with their whole discussion: many to a query, or else one by one."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
+from typing import Any, TypeVar
 
+from daydream.evidence.imports import rest
 from daydream.evidence.imports.reviews import Pull
-from daydream.execution.github.client import GitHub, GitHubError
+from daydream.execution.github.client import GitHub, GitHubError, RateLimited
+from daydream.support.progress import notice
 
-BATCH = 20
+Item = TypeVar("Item")
+
+_BATCH = 20
 _MORE = "pageInfo { hasNextPage endCursor }"
 _NOTE = "id url body author { __typename login }"
 # A connection's name, its filter, and the fields of its nodes.
@@ -48,21 +53,71 @@ query($ids: [ID!]!) {{ nodes(ids: $ids) {{ ... on PullRequest {{
 }} }} }}"""
 
 
-def updated_since(github: GitHub, repository: str, moment: str) -> Iterator[Any]:
-    """The number and dates of each pull request that was updated since then, newest first."""
-    owner, name = repository.split("/")
-    for entry in github.nodes(_LIST, "repository.pullRequests", owner=owner, name=name):
-        if entry["updatedAt"] < moment:
+class Pulls:
+    """A repository's pull requests. A server that does not answer our queries is read through REST."""
+
+    def __init__(self, github: GitHub, repository: str) -> None:
+        self.github, self.repository, self.path = github, repository, f"/repos/{repository}"
+        self._has_fallen_back = False
+
+    def updated_since(self, moment: str) -> Iterator[Any]:
+        """The number and dates of each pull request that was updated since then, newest first."""
+        owner, name = self.repository.split("/")
+        listed = self.github.pages(f"{self.path}/pulls", state="all", sort="updated", direction="desc")
+        entries = self._either(
+            self.github.nodes(_LIST, "repository.pullRequests", owner=owner, name=name),
+            map(rest.listed, listed),
+        )
+        return takewhile(lambda entry: entry["updatedAt"] >= moment, entries)
+
+    def fetch(self, ids: Mapping[int, str]) -> Iterator[Pull]:
+        """The pull requests with these numbers and ids, apart from any that have been deleted."""
+        numbers = list(ids)
+        for start in range(0, len(numbers), _BATCH):
+            batch = numbers[start : start + _BATCH]
+            yield from self._either(
+                _query(self.github, [ids[number] for number in batch]), map(self._read, batch)
+            )
+
+    def _either(self, by_query: Iterator[Item], by_rest: Iterator[Item]) -> Iterator[Item]:
+        try:
+            yield from by_query
             return
-        yield entry
+        except RateLimited:
+            raise
+        except (GitHubError, KeyError, TypeError):  # a lasting fault shows again below
+            if not self._has_fallen_back:
+                notice(f"{self.repository}: a GraphQL query failed; using REST, which takes more requests.")
+            self._has_fallen_back = True
+        yield from by_rest
+
+    def _read(self, number: int) -> Pull:
+        github, path = self.github, f"{self.path}/pulls/{number}"
+        inline = list(github.pages(f"{path}/comments"))
+        return rest.pull_request(
+            github.get(path),
+            reviews=github.pages(f"{path}/reviews"),
+            conversation=github.pages(f"{self.path}/issues/{number}/comments"),
+            inline=inline,
+            threads=github.review_threads(self.repository, number) if inline else [],
+            thumbs_down=self._thumbs_down,
+        )
+
+    def _thumbs_down(self, comment_id: int) -> list[Any] | None:
+        try:
+            return list(self.github.pages(f"{self.path}/pulls/comments/{comment_id}/reactions", content="-1"))
+        except GitHubError as error:
+            if error.status != 404:
+                raise
+            return None
 
 
 def _whole(github: GitHub, pull: Pull) -> Pull:
     for name in _CONNECTIONS:
-        rest = f"""query($id: ID!, $after: String) {{
+        more = f"""query($id: ID!, $after: String) {{
           node(id: $id) {{ ... on PullRequest {{ {_connection(name, "first: 100, after: $after")} }} }}
         }}"""
-        pull[name] = list(github.nodes(rest, f"node.{name}", pull[name], id=pull["id"])) if pull[name] else []
+        pull[name] = list(github.nodes(more, f"node.{name}", pull[name], id=pull["id"])) if pull[name] else []
     threads = ((thread, thread.pop("comments")["nodes"]) for thread in pull["reviewThreads"])
     pull["reviewThreads"] = [
         thread | {"comment": first[0]} for thread, first in threads if first and first[0]
@@ -70,8 +125,7 @@ def _whole(github: GitHub, pull: Pull) -> Pull:
     return pull
 
 
-def fetch(github: GitHub, ids: Sequence[str]) -> Iterator[Pull]:
-    """These pull requests, apart from any that have been deleted."""
+def _query(github: GitHub, ids: Sequence[str]) -> Iterator[Pull]:
     try:
         pulls = github.graphql(_DETAILS, ids=list(ids))["nodes"]
     except GitHubError as error:
@@ -80,8 +134,8 @@ def fetch(github: GitHub, ids: Sequence[str]) -> Iterator[Pull]:
             word in str(error).lower() for word in ("timeout", "resource limits")
         )
         if len(ids) > 1 and (too_much or error.status == 404):
-            yield from fetch(github, ids[: len(ids) // 2])
-            yield from fetch(github, ids[len(ids) // 2 :])
+            yield from _query(github, ids[: len(ids) // 2])
+            yield from _query(github, ids[len(ids) // 2 :])
         elif error.status != 404:
             raise
     else:

@@ -113,6 +113,28 @@ def test_git_fetches_a_private_pull_request_with_the_token_in_its_environment(se
 
 
 @pytest.mark.parametrize(
+    ("address", "followed", "trusted"),
+    [
+        ("http://127.0.0.1:9/git/shop", True, True),
+        ("https://git.example.com/shop.git", True, False),
+        ("ext::command", False, False),
+        ("--upload-pack=command", False, False),
+    ],
+)
+def test_the_clone_url_is_followed_and_only_the_apis_host_gets_the_token(
+    server, github, monkeypatch, address, followed, trusted
+):
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "2")
+    server.fail(200, body={"full_name": "acme/shop", "clone_url": address})
+    github.repository("acme/shop")  # nothing is fetched
+    assert github.git_url("acme/shop") == (address if followed else f"{server.web_url}/acme/shop.git")
+    keys = {name: value for name, value in github.git_environment().items() if "_KEY_" in name}
+    origins = [server.web_url] + ["http://127.0.0.1:9"] * trusted
+    assert set(keys.values()) == {f"http.{origin}/.extraHeader" for origin in origins}
+    assert min(keys) == "GIT_CONFIG_KEY_2"
+
+
+@pytest.mark.parametrize(
     ("given", "api", "web"),
     [
         (None, "https://api.github.com", "https://github.com"),

@@ -61,6 +61,12 @@ def reviewed(shop, comments=1, bot=BOT, fixed=0, merge=True):
     return pull
 
 
+def refuse_bulk_queries(github):
+    """As a server with an older schema does."""
+    refusal = {"errors": [{"message": "Field 'subjectType' doesn't exist on type 'PullRequestReviewThread'"}]}
+    github.fail(200, body=refusal, when="pullRequests|ids", times=99)
+
+
 def test_every_comment_gets_the_outcome_that_its_history_gives_it(github):
     shop, expected = github.shop, {}
     old, new = source("old"), source("new")
@@ -188,6 +194,13 @@ def test_every_comment_gets_the_outcome_that_its_history_gives_it(github):
     assert evidence.problems.is_empty()
     assert {request.method for request in github.requests if request.path != "/graphql"} == {"GET"}
     assert not any("mutation" in request.body["query"] for request in github.requests if request.body)
+
+    refuse_bulk_queries(github)
+    through_rest = run_import("--refresh")
+    assert any(request.path.endswith("/reactions") for request in github.requests)
+    assert through_rest.findings.equals(evidence.findings)
+    # Only REST still names a commit that was collected.
+    assert through_rest.runs.drop("head_sha").equals(evidence.runs.drop("head_sha"))
 
 
 def test_a_review_is_a_run_and_a_comment_whose_whole_body_is_somebot_review_is_no_finding(github):
@@ -368,6 +381,45 @@ def test_a_rate_limit_is_waited_out_and_a_heavy_query_is_split(github):
         when="ids",
     )
     assert run_import().runs.height == 2
+
+
+def test_an_api_at_the_root_of_its_address_and_a_repository_wherever_it_says(tmp_path, monkeypatch, capsys):
+    class Plain(LoopbackGitHub):
+        def get_repository(self, request, repository):
+            return super().get_repository(request, repository) | {"clone_url": str(tmp_path / "elsewhere")}
+
+    with Plain(tmp_path / "github", at_root=True) as github:
+        for name, value in github.environment.items():
+            monkeypatch.setenv(name, value)
+        shop = github.repository("acme/shop")
+        shop.commit({"README.md": "A shop\n"})
+        reviewed(shop, 2, fixed=1)
+        (tmp_path / "elsewhere").symlink_to(tmp_path / "github/acme/shop.git")
+        assert run_import().findings["outcome"].to_list() == ["acted_on", "ignored"]
+        assert github.git_requests == []
+        assert main(["import", "github", "acme/shpo", "--bot", BOT, "--out", "history"]) == 1
+        assert "shows no repository acme/shpo" in capsys.readouterr().err
+
+
+def test_a_server_that_lacks_graphql_or_a_field_is_told_what_is_needed(github, capsys):
+    reviewed(github.shop)
+    github.fail(404, when="/graphql", times=3)
+    run_import(status=1)
+    assert "only GitHub's GraphQL API tells which threads are resolved" in capsys.readouterr().err
+    refuse_bulk_queries(github)
+    github.fail(200, body={"number": 1}, when="GET /repos/acme/shop/pulls/1 ")
+    run_import(status=1)
+    assert "lacks the field 'created_at'" in capsys.readouterr().err
+
+
+def test_an_inline_comment_that_belongs_to_no_review_is_a_finding(github):
+    pull = github.shop.open_pull({"a.py": text(source("a"))})
+    for line in (3, 9):
+        note = pull.comment(BOT, "a.py", line, f"Line {line} overflows.")
+        pull.notes.remove(note.review)
+        note.review = None
+    pull.merge()
+    assert run_import().runs["head_sha", "finding_count"].rows() == [(pull.head, 2)]
 
 
 def test_without_commits_the_reviews_are_kept_and_their_outcomes_come_later(github, capsys, monkeypatch):

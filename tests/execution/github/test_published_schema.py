@@ -86,6 +86,9 @@ def test_the_loopbacks_rest_replies_follow_the_description(server):
     place = {"path": "a.py", "body": "x", "line": 2, "side": "RIGHT"}
     calls = [(path, None) for path in (repo, repo + "/pulls", pull, issue + "/comments")]
     calls += [(f"{pull}/{part}", None) for part in ("files", "reviews", "comments")]
+    calls += [(repo + "/pulls/comments/{comment_id}/reactions", None)]
+    disliked = server.repositories["acme/shop"].pulls[1].of_kind("inline")[0]
+    disliked.thumbs_down = ["dev"]
     calls += [
         (pull + "/reviews", {"event": "COMMENT", "body": "x", "comments": [place]}),
         (pull + "/comments", place | {"commit_id": head}),
@@ -94,7 +97,9 @@ def test_the_loopbacks_rest_replies_follow_the_description(server):
     server.page_size = 100
     with GitHub(server.url, TOKEN) as github:
         for template, body in calls:
-            path = template.format(owner="acme", repo="shop", pull_number=1, issue_number=1)
+            path = template.format(
+                owner="acme", repo="shop", pull_number=1, issue_number=1, comment_id=disliked.id
+            )
             reply = github.post(path, body) if body else github.get(path, state="all")
             responses = description["paths"][template]["post" if body else "get"]["responses"]
             shape = (responses.get("200") or responses["201"])["content"]["application/json"]["schema"]
