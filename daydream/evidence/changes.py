@@ -31,8 +31,10 @@ def _read(changes: str | os.PathLike[str] | pl.DataFrame) -> tuple[Sheet, list[C
     """The changes, oldest first. A wrong date would move every verdict, so anything unclear is refused."""
     if isinstance(changes, pl.DataFrame):
         sheet = Sheet(Path("changes"), changes.with_row_index(ROW, 1))
-    else:
+    elif isinstance(changes, str | os.PathLike):
         sheet = read_sheet(Path(changes).expanduser(), _TYPES, short_rows=True)
+    else:
+        raise DaydreamError(f"changes is a {type(changes).__name__}; give a file's path or a Polars frame.")
     columns.name_columns(sheet, _TYPES, {}, _ALIASES)
     names = [name for name in sheet.frame.columns if name != ROW]
     if "date" not in names or not set(LABELS) & set(names):
@@ -54,10 +56,7 @@ def _read(changes: str | os.PathLike[str] | pl.DataFrame) -> tuple[Sheet, list[C
         sheet.complain(
             clashing[ROW][:1], f"another row sets another {label} at the same time; add times of day."
         )
-    if sheet.complaints:
-        raise DaydreamError(
-            sheet.complaints[0].replace(", so it is left out", "").replace(" is left unknown, as", ":")
-        )
+    sheet.refuse_complaints()
     if not table.height:
         sheet.complaints.append(f"{sheet.path} lists no change, so it labels no run.")
     # On one date, a change for one tenant or reviewer wins over a change for all.

@@ -82,8 +82,7 @@ def _ratings(path: Path, evidence: Evidence) -> pl.DataFrame:
             raise DaydreamError(f"{path} has a column {name!r}; did you mean {meant[0]!r}?")
     sheet.frame = sheet.frame.select(name for name in sheet.frame.columns if name in (ROW, *_TYPES))
     frame = typed(sheet, _TYPES)
-    if sheet.complaints:
-        raise DaydreamError(f"{sheet.complaints[0]} No label is used until that is mended.")
+    sheet.refuse_complaints()
     frame = frame.with_columns(
         pl.lit(None, kind).alias(name) for name, kind in _TYPES.items() if name not in frame
     )

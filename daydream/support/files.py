@@ -54,7 +54,8 @@ def read_text(path: str | Path, limit: int = MAX_TYPED_BYTES) -> str:
         raise DaydreamError(f"Cannot read {path}: {error.strerror or error}; check the path.") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise DaydreamError(f"{path} is not UTF-8 text (line {line}); save it as UTF-8.") from error
+        how = ' (in Excel, Save As "CSV UTF-8")' * (Path(path).suffix.lower() in (".csv", ".tsv"))
+        raise DaydreamError(f"{path} is not UTF-8 text (line {line}); save it as UTF-8{how}.") from error
 
 
 @contextmanager

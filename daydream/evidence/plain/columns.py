@@ -211,6 +211,23 @@ def keywords(sheet: Sheet, frame: pl.DataFrame, name: str, spellings: Mapping[st
     return frame.with_columns(values)
 
 
+def without_negatives(sheet: Sheet, frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """Some programs write -1 for an amount that they did not measure."""
+    for name in names:
+        if (odd := frame.filter(pl.col(name) < 0)).height:
+            sheet.complain(odd[ROW], f"{name} is left unknown, as {odd[name][0]:g} is below 0.")
+            frame = frame.with_columns(pl.when(pl.col(name) >= 0).then(name))
+    return frame
+
+
+def check_scale(sheet: Sheet, frame: pl.DataFrame, names: Iterable[str]) -> None:
+    """Report scores on another scale than ours. They still compare with each other, so they are kept."""
+    for name in names:
+        if (odd := frame.filter(~pl.col(name).is_between(0, 10))).height:
+            message = f"{name} is {odd[name][0]:g}, off its scale of 0 to 10; rescale or rename the column."
+            sheet.complain(odd[ROW], message)
+
+
 def check_spellings(sheet: Sheet, frame: pl.DataFrame, names: Iterable[str]) -> None:
     """Report labels that differ only as ``Shop`` and ``shop.`` do. They may be meant, so both are kept."""
     for name in names:

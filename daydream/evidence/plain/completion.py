@@ -30,6 +30,8 @@ def complete(given: Tables, sheets: Mapping[str, Sheet]) -> Tables:
         for name in set(RUN_TABLES) - {"runs"} & tables.keys():
             if (owned := _owned(tables.pop(name), tables["runs"], sheets[name])) is not None:
                 tables[name] = owned
+        if "gold" in tables:
+            _check_cases(tables["gold"], tables["runs"], sheets["gold"])
         if "findings" in tables:
             tables["findings"] = _findings(tables["findings"])
         tables["runs"] = _described(tables)
@@ -73,6 +75,17 @@ def _gold(tables: Tables, sheets: Mapping[str, Sheet]) -> Tables:
         listed = cases.filter(version.is_not_null() | ~case.is_in(implied["case_id"].implode()))
         cases = pl.concat([listed, implied.join(listed, on="case_id", how="anti")], how="diagonal")
     return found | {"cases": cases.with_columns(pl.col("gold_version").fill_null("clean"))}
+
+
+def _check_cases(gold: pl.DataFrame, runs: pl.DataFrame, sheet: Sheet) -> None:
+    """Gold may have cases that nobody ran, but ``Cart`` beside a run on ``cart`` is a slip."""
+    ran = set(runs.select(column(runs, "case_id")).to_series().drop_nulls())
+    unmatched = gold.filter(~pl.col("case_id").is_in(list(ran))).unique("case_id", maintain_order=True)
+    spelled = {case.casefold(): case for case in sorted(ran)} if unmatched.height else {}
+    for row, case in unmatched.select(ROW, "case_id").iter_rows():
+        if meant := spelled.get(case.casefold()):
+            sheet.complain([row], f"no run is on the case {case!r}; if it is {meant!r}, spell them alike.")
+            return
 
 
 def _owned(rows: pl.DataFrame, runs: pl.DataFrame, sheet: Sheet) -> pl.DataFrame | None:

@@ -52,6 +52,12 @@ class Sheet:
             more = f" The same goes for {len(rows) - 1:,} more." if len(rows) > 1 else ""
             self.complaints.append(f"{self.place(next(iter(rows)))}: {message}{more}")
 
+    def refuse_complaints(self) -> None:
+        """For a table that is used whole or not at all, so that nothing is left out or left unknown."""
+        if self.complaints:
+            sentence = self.complaints[0].replace(", so it is left out", "")
+            raise DaydreamError(sentence.replace(" is left unknown, as", ":"))
+
 
 def squashed(name: str) -> str:
     """What ``Run ID``, ``runId`` and ``run_id`` have in common."""
@@ -200,7 +206,9 @@ def _read_delimited(sheet: Sheet, text: str, known: set[str], short_rows: bool) 
     if numbered and all(map(_UNIT.fullmatch, _filled(numbered[0][1]))) and len(header) > 1:
         del numbered[0]
     while numbered and _is_summary(numbered[-1][1]):
-        sheet.complain([numbered.pop()[0]], "this row of totals is left out; delete it from the file.")
+        sheet.complain(
+            [numbered.pop()[0]], "this is a row of totals, so it is left out; delete it from the file."
+        )
     sheet.frame = _under_header(sheet, [name.strip() for name in header], numbered, short_rows)
 
 

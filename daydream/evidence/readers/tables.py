@@ -53,6 +53,14 @@ _KEYWORDS = {
     "findings": {"outcome": {"acted_on": "fixed applied addressed", "dismissed": "rejected", "ignored": ""}},
     "judgments": {"job": {"assess": "", "match": ""}, "state": {"scored": "", "failed": "error"}},
 }
+# The columns that show a file with this name to be that table, and no table of runs.
+_SIGNS = {
+    "findings": {"body", "finding_id", "severity", "path", "file"},
+    "scores": {"metric"},
+    "matches": {"gold_id"},
+    "context": {"kind"},
+}
+_AMOUNTS = ("cost_usd", "duration_s", "input_tokens", "cached_tokens", "output_tokens", *COUNTS)
 _RUN_NAMES = {squashed(name) for name in _TYPES["runs"]}
 
 
@@ -147,6 +155,9 @@ def _typed(table: str, sheet: Sheet, renames: Mapping[str, str], used: set[str])
     columns.check_spellings(sheet, frame, (name for name in _SET_UP if name in frame.columns))
     for name, spellings in _KEYWORDS.get(table, {}).items():
         frame = columns.keywords(sheet, frame, name, spellings)
+    if table == "runs":
+        columns.check_scale(sheet, frame, (name for name in DIMENSIONS if name in frame.columns))
+        frame = columns.without_negatives(sheet, frame, [name for name in _AMOUNTS if name in frame.columns])
     return frame
 
 
@@ -177,8 +188,7 @@ def _check_runs(source: Source, sheet: Sheet, runs: pl.DataFrame) -> None:
         raise DaydreamError(
             next(iter(sheet.complaints), f"{sheet.path} has no rows; it should have one for each run.")
         )
-    parts = {"findings": {"body"}, "scores": {"metric", "value"}, "matches": {"gold_id"}, "context": {"kind"}}
-    if not source.path.is_dir() and (own := parts.get(sheet.path.stem.lower())) and own <= names:
+    if not source.path.is_dir() and names & _SIGNS.get(sheet.path.stem.lower(), set()):
         raise DaydreamError(
             f"{sheet.path} is not a table of runs; put it in a folder with runs.csv and give that."
         )
@@ -216,6 +226,8 @@ def _read_typed(source: Source, files: dict[str, Path], rows: Rows) -> None:
         else:
             with rows.attempt(path):
                 read(name, read_sheet(path, known))
+                if name == "gold" and not tables[name].height:
+                    sheets[name].complaints.append(f"{path} has no rows, so it gives no case any gold.")
     if "format" in tables.get("runs", ()) and "run_kind" not in tables["runs"]:  # theirs, not an export's
         tables["runs"] = tables["runs"].rename({"format": "original_format"})
     if "findings" in tables.get("runs", ()):

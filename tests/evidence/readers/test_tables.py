@@ -128,7 +128,7 @@ def test_an_ambiguous_or_unusable_file_is_refused_with_the_cause(content, senten
 
 
 def test_other_encodings_and_workbooks_say_how_to_save_them():
-    with pytest.raises(DaydreamError, match="save it as UTF-8"):
+    with pytest.raises(DaydreamError, match='in Excel, Save As "CSV UTF-8"'):
         daydream.load(write("latin.csv", CLEAN, "cp1252"))
     with pytest.raises(DaydreamError, match="save its sheet as CSV"):
         load("PK", "book.xlsx")
@@ -151,7 +151,7 @@ def test_bad_cells_and_rows_are_reported_and_the_rest_is_read():
         "line 4: the row has more",
         "line 5: the row has fewer",
         "'odd' is not known",
-        "line 7: this row of totals",
+        "line 7: this is a row of totals",
     ):
         assert part in messages(evidence)
 
@@ -370,3 +370,28 @@ def test_a_users_column_called_format_does_not_hide_their_metrics():
 def test_nan_in_a_frame_is_unknown():
     frame = pl.DataFrame({"run_id": list("abc"), "mine": [0.5, float("nan"), float("inf")]})
     assert daydream.load(frame).runs["mine"].to_list() == [0.5, None, None]
+
+
+def test_a_negative_amount_is_unknown_and_a_score_on_another_scale_is_reported():
+    evidence = load("cost_usd,input_tokens,readability\n-1,-1,75\n0,20,7\n")
+    assert set(evidence.runs["cost_usd", "input_tokens"].rows()) == {(None, None), (0, 20)}
+    assert sorted(evidence.scores["value"]) == [7, 75]
+    assert "line 2: cost_usd is left unknown, as -1 is below 0" in messages(evidence)
+    assert "line 2: readability is 75, off its scale of 0 to 10" in messages(evidence)
+
+
+@pytest.mark.parametrize(
+    ("gold", "complaint"),
+    [
+        ("", "gold.csv has no rows"),
+        ("case_id,title\nsearch,Unescaped\nCart,Overflow\n", "line 3: no run is on the case 'Cart'"),
+    ],
+)
+def test_gold_that_would_score_no_run_is_reported(gold, complaint):
+    write("bot/runs.csv", "reviewer,case_id\nmine,cart\n")
+    assert complaint in messages(daydream.load(write("bot/gold.csv", gold).parent))
+
+
+def test_findings_given_alone_are_not_taken_for_runs():
+    with pytest.raises(DaydreamError, match="not a table of runs"):
+        load("run_id,title,severity\nr1,Overflow,high\n", "findings.csv")
