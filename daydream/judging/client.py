@@ -172,6 +172,10 @@ class Client:
                 headers={"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {},
                 timeout=settings.timeout_s,
                 limits=httpx.Limits(max_connections=None),
+                # A proxy cannot reach a model on this machine.
+                mounts={f"all://{httpx.URL(settings.base_url).netloc.decode()}": None}
+                if is_loopback(settings.host)
+                else None,
             )
         except (ImportError, ValueError, OSError) as error:
             raise DaydreamError(

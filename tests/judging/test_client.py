@@ -32,6 +32,15 @@ def test_a_rate_limit_a_server_error_a_dropped_connection_and_a_time_out_are_ret
     assert len(provider.requests) == 2
 
 
+def test_a_model_on_this_machine_is_reached_without_the_proxy(provider, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "example.com")
+        provider.script = [verdict(True)]
+        assert edges(match_one()) == [("f1", "g1")]
+
+
 @pytest.mark.parametrize(("status", "as_date"), [(429, False), (503, True), (402, False)])
 def test_retry_after_is_honoured(provider, status, as_date):
     arrivals = []
