@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         evidence = evidence.select(arguments.since, arguments.until, arguments.modes)
     result = evidence.sql(arguments.query)
     if count := evidence.problems.height:
-        warn(f"Not everything could be read; `select * from problems` says what ({count:,}).")
+        warn(f"Not everything could be read or trusted; `select * from problems` says what ({count:,}).")
     if arguments.format == "json":
         numbers = result.with_columns(
             pl.col(pl.Decimal).cast(pl.Float64), pl.col(pl.Duration).dt.total_seconds(fractional=True)

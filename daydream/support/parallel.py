@@ -1,12 +1,16 @@
 """Applying a function to batches: here, in worker processes, or on a Dask cluster."""
 
 import gc
+import marshal
 import os
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from daydream.errors import DaydreamError
 
@@ -14,6 +18,7 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 MAX_WORKERS = 8
+_SLOW_MODULES = ("scipy.special", "genai_prices.data")
 
 
 def local_workers() -> int:
@@ -81,3 +86,24 @@ def spread(
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def while_importing(function: Callable[..., Result], *arguments: str) -> Result:
+    """Call a function in a new interpreter, and meanwhile import the slow modules that a report will need.
+
+    Either takes most of a second and holds the interpreter's lock. The function's module may import only
+    the standard library, and its result must be of built-in types. If it fails there, it is called here.
+    """
+    import subprocess
+
+    program = (
+        "import gc, marshal, sys; gc.disable(); sys.path.append(sys.argv[1]); "
+        f"from {function.__module__} import {function.__name__} as function; "
+        "sys.stdout.buffer.write(marshal.dumps(function(*sys.argv[2:])))"
+    )
+    command = [sys.executable, "-I", "-S", "-c", program, str(Path(__file__).parents[2]), *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        for module in _SLOW_MODULES:
+            import_module(module)
+        output, _ = child.communicate()
+    return function(*arguments) if child.returncode else cast(Result, marshal.loads(output))

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from daydream.evidence.readers.base import open_database, settled_database
+from daydream.support.databases import open_database, settled_database
 from daydream.support.dates import parse_time
 
 # Where each column of the index stands in a manifest.

@@ -2,20 +2,16 @@
 
 import hashlib
 import os
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from shutil import copyfile
-from tempfile import mkdtemp
 from typing import Any, NamedTuple
 
 import msgspec
 
-from daydream.errors import DaydreamError
 from daydream.evidence.rows import Rows
 from daydream.support.files import decode, read_bytes
+from daydream.support.folders import files_below
 
 
 @dataclass(frozen=True)
@@ -72,55 +68,14 @@ def derive_id(*parts: object) -> str:
     return hashlib.sha256("\x1f".join(map(str, parts)).encode(errors="replace")).hexdigest()[:24]
 
 
-def walk(folder: str, depth: int = 8) -> Iterator[os.DirEntry[str]]:
-    """The files below a folder, to a bounded depth. A folder that cannot be listed has none."""
-    try:
-        with os.scandir(folder) as listing:
-            entries = list(listing)
-    except OSError:
-        return
-    for entry in entries:
-        if not entry.is_dir():
-            yield entry
-        elif depth:
-            yield from walk(entry.path, depth - 1)
-
-
 def stamp(*paths: str | Path) -> str:
     """A digest of the names, sizes and change times of these files and of all files below these folders."""
     marks = []
     for path in map(str, paths):
-        for name in [entry.path for entry in walk(path)] or [path]:
+        for name in [entry.path for entry in files_below(path)] or [path]:
             try:
                 status = os.stat(name)  # noqa: PTH116  (a Path per file doubles the time on large sources)
                 marks.append(f"{name}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")
             except OSError:
                 marks.append(name)
     return derive_id(*sorted(marks))
-
-
-def settled_database(path: Path, scratch: Path) -> Path:
-    """A SQLite file that holds all its commits: ``path``, or a copy with its pending WAL applied."""
-    log = Path(f"{path}-wal")
-    if not log.is_file() or not log.stat().st_size:
-        return path
-    copy = Path(mkdtemp(dir=scratch)) / "copy.sqlite"
-    copyfile(path, copy)
-    copyfile(log, f"{copy}-wal")
-    connection = sqlite3.connect(copy)
-    try:
-        connection.execute("pragma wal_checkpoint(truncate)")
-    except sqlite3.Error as error:
-        raise DaydreamError(
-            f"{path} is not a readable SQLite database ({error}); export it again."
-        ) from error
-    finally:
-        connection.close()
-    return copy
-
-
-def open_database(path: Path) -> sqlite3.Connection:
-    """Open a settled SQLite file in a way that never writes to it or beside it."""
-    connection = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
-    connection.text_factory = partial(str, encoding="utf-8", errors="replace")
-    return connection

@@ -9,7 +9,16 @@ from daydream.evidence.readers.base import Reader
 from daydream.support.paths import OUTPUT_NAME
 
 # Modules of this package that define READER. The first to recognise a path reads it.
-MODULES = ("reviewphin", "code_review_bench", "workspace", "archive", "harbor", "omnibench", "atif", "tables")
+MODULES = (
+    "reviewphin.reader",
+    "code_review_bench",
+    "workspace",
+    "archive",
+    "harbor",
+    "omnibench",
+    "atif",
+    "tables",
+)
 
 KNOWN_FORMATS = (
     "a ReviewPhin export, a Daydream archive or benchmark workspace, ATIF trajectories, a Harbor job, "

@@ -6,8 +6,13 @@ Only the columns named here are ever selected: the same file holds credentials.
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
+
+from daydream.errors import DaydreamError
+from daydream.support.databases import open_database
 
 Row = dict[str, Any]
 
@@ -103,3 +108,15 @@ class Database:
             rows = {row[0]: dict(zip(table.ours, row[1:], strict=True)) for row in found}
             tables.append([[rows[row_id] for row_id in row_ids] for row_ids in wanted])
         return [Record(*rows) for rows in zip(*tables, strict=True)]
+
+
+@contextmanager
+def opened(file: str, settled: str) -> Iterator[Database]:
+    """The database at ``settled``, which is ``file`` or a copy of it. Errors name ``file``."""
+    try:
+        with closing(open_database(Path(settled))) as connection:
+            yield Database(connection)
+    except sqlite3.Error as error:
+        raise DaydreamError(
+            f"{file} is not a readable ReviewPhin database ({error}); export it again."
+        ) from error

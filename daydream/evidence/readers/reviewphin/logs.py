@@ -9,12 +9,10 @@ from typing import Any
 import msgspec
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.base import read_json, walk
+from daydream.evidence.readers.base import read_json
+from daydream.evidence.readers.reviewphin.survey import LogFile
 from daydream.evidence.rows import Rows, describe
 from daydream.support.files import read_bytes
-
-LogFile = tuple[str, int, int]
-"""A path, a size and a time of change."""
 
 MAX_SESSIONS = 3
 MAX_PROMPT = 12_000
@@ -54,20 +52,6 @@ class Logs:
     damaged: bool = False
     calls: list[dict[str, Any]] = field(default_factory=list)
     inspections: list[tuple[str | None, str]] = field(default_factory=list)
-
-
-def find(folder: str, run_id: str) -> list[LogFile]:
-    """The run's log files that are worth reading."""
-    found = []
-    if "/" not in run_id and "\0" not in run_id and run_id.strip("."):
-        for entry in walk(f"{folder}/{run_id}", 6):
-            if entry.name in ("session.json", "app.ndjson"):
-                try:
-                    status = entry.stat()
-                    found.append((entry.path, status.st_size, status.st_ctime_ns))
-                except OSError:
-                    found.append((entry.path, 0, 0))
-    return sorted(found)
 
 
 def _release(path: str, run_id: str, rows: Rows) -> str | None:

@@ -8,6 +8,7 @@ import msgspec
 
 from daydream.evidence.readers.reviewphin import logs
 from daydream.evidence.readers.reviewphin.database import Record, Row
+from daydream.evidence.readers.reviewphin.survey import LogFile
 from daydream.evidence.rows import Rows
 from daydream.evidence.vocabulary import REVIEW_MODES
 from daydream.support.dates import parse_time
@@ -234,7 +235,7 @@ class _Run:
             self.context("inspection", text, path)
 
 
-def add_run(record: Record, files: Sequence[logs.LogFile], database: str, rows: Rows) -> None:
+def add_run(record: Record, files: Sequence[LogFile], database: str, rows: Rows) -> None:
     run = _Run(record, database, rows)
     row = run.row
     found = logs.read(files, run.id, rows)

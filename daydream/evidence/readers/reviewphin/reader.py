@@ -1,0 +1,60 @@
+"""Recognising an export, and reading it run by run."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from daydream.evidence.readers.base import Reader, Source, Unit
+from daydream.evidence.readers.reviewphin import database, runs
+from daydream.evidence.readers.reviewphin.survey import survey
+from daydream.evidence.rows import Rows
+from daydream.support.databases import open_database, settled_database
+from daydream.support.files import MEGABYTE
+from daydream.support.parallel import while_importing
+
+LARGE_DATABASE = 2 * MEGABYTE
+DATABASE_NAME = "review-worker.sqlite"
+
+
+def _detect(path: Path) -> bool:
+    if path.is_dir():
+        return (path / DATABASE_NAME).is_file()
+    if path.suffix not in (".sqlite", ".sqlite3", ".db") or not path.is_file():
+        return False
+    if path.name == DATABASE_NAME:
+        return True
+    try:
+        with closing(open_database(path)) as connection:
+            return bool(connection.execute("pragma table_info(interaction_runs)").fetchall())
+    except sqlite3.Error:
+        return path.suffix == ".sqlite"  # so that reading it says what is wrong
+
+
+def _file(source: Source) -> Path:
+    return source.path / DATABASE_NAME if source.path.is_dir() else source.path
+
+
+def _units(source: Source) -> Iterator[Unit]:
+    file = _file(source)
+    settled = settled_database(file, source.scratch)
+    places = (str(file), str(settled), str(source.logs or file.parent / "run-logs"))
+    large = settled.stat().st_size > LARGE_DATABASE
+    for run_id, stamp, location, logs in while_importing(survey, *places) if large else survey(*places):
+        yield Unit(f"{file}#{run_id}", stamp, (places[1], location, logs))
+
+
+def _fill(source: Source, units: Sequence[Unit]) -> list[Unit]:
+    with database.opened(str(_file(source)), units[0].payload[0]) as opened:
+        records = opened.fetch([unit.payload[1] for unit in units])
+    return [
+        unit._replace(payload=(record, unit.payload[2])) for unit, record in zip(units, records, strict=True)
+    ]
+
+
+def _read(source: Source, unit: Unit, rows: Rows) -> None:
+    record, files = unit.payload
+    runs.add_run(record, files, unit.key.rpartition("#")[0], rows)
+
+
+READER = Reader("reviewphin", _detect, _units, _read, _fill)
