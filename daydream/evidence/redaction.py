@@ -5,18 +5,34 @@ proportion to the text in both. This module imports only the standard library, b
 in containers use it.
 """
 
+import os
 import re
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
 from typing import Any
 
-_CREDENTIAL = "[REDACTED_CREDENTIAL]"
+_CREDENTIAL, _VARIABLE, _PEM = "[REDACTED_CREDENTIAL]", "[REDACTED_ENV_VAR]", "[REDACTED_PEM_KEY]"
+_NAMES = "key secret passw token credential auth cookie"
 # Any literal under the first names is a secret. The second are also ordinary words, in a lexer for one.
-_SURE = r"(?i:(?:api|private|access|secret)[_-]?key|secret|password|passwd)"
-_LIKELY = r"(?i:token|credentials?|authorization|cookie)"
-_ASSIGNED = r"\\?[\"']?[ ]{0,40}[:=][ ]{0,40}\\?[\"']"
+_SURE = (
+    r"(?i:(?:api|private|access|secret)[_-]?key|secret|password|passwd"
+    r"|(?:access|api|auth|refresh)[_-]?token)"
+)
+_LIKELY = r"(?i:token|credentials?|auth(?:orization)?|cookie)"
+# Either kind, perhaps with one more word, as in `token_value`. Under these, a value must look random.
+_ANY = rf"(?:{_SURE}|{_LIKELY})(?:[_-][A-Za-z]{{1,12}}|[A-Z][a-z]{{1,12}})?"
+_QUOTE = r"\\?[\"']"
+_ASSIGNED = rf"(?:{_QUOTE})? *(?:[:=]|:=|=>|: ?str(?:ing)? ?=) *{_QUOTE}"
+_HEADER = rf"(?:{_QUOTE})?: ?(?:{_QUOTE})?"
 _WORD = r"[A-Za-z0-9._~+/=-]"
 _VALUE_START, _VALUE = r"[^\s\"'`\[$=\\<{(),;]", r"[^\s\"'`\\]"
+_QUOTED = r"[^\r\n\"'`\\]"
+_LETTER, _SIGN = r"[A-Za-z_/+@!#%*-]", r"[A-Za-z0-9_/+@!#%*-]"
+# A word with a digit, longer than the names of types such as `uint256`.
+_RANDOM = (
+    rf"(?:[A-Za-z_+]{_LETTER}{{3,}}[0-9]{_SIGN}{{3,}}|[A-Za-z_+]{_LETTER}{{5,}}[0-9]{_SIGN}{{0,2}}"
+    rf"|{_LETTER}{{0,3}}[0-9]{_SIGN}{{11,}})={{0,2}}"
+)
 _IN_KEY = r"[A-Za-z0-9+/=\s\\:,.\"'_#*>|]"
 
 PRIVATE_KEY = (
@@ -26,10 +42,10 @@ PRIVATE_KEY = (
     r"|(?:(?:\s|\\[rn])+-?(?:[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]+=+))+)"
 )
 _RULES = (
-    # Each rule is: words of which a match holds one, in lower case; the pattern; the marker.
-    # The first group is kept, and the rest of the match is replaced.
-    ("-----begin", PRIVATE_KEY, "[REDACTED_PEM_KEY]"),
-    ("://", r"(://)[^\s/:@\[]*:[^\s/@${<][^\s/@]*@", "[REDACTED_USER]:[REDACTED_API_KEY]@"),
+    # Each rule works within a line, and is: words of which a match holds one, in lower case; the pattern; the
+    # marker. That replaces all of the match but its first group and any second group, which ends it.
+    ("://", r"(://)[^\s/:@\[\"]*:[^\s/@${<\"][^\s/\"]*@", "[REDACTED_USER]:[REDACTED_API_KEY]@"),
+    ("://", r"(://)[A-Za-z0-9_-]{24,}(@)", "[REDACTED_API_KEY]"),
     (
         "sk- ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox hf_ npm_ k_live_ aiza akia asia",
         r"((?m:^)-?|[^A-Za-z0-9_-]|\\n-?)(?:sk-[A-Za-z0-9_-]{6,}|(?:gh[pousr]_|github_pat_)[A-Za-z0-9_]{6,}|"
@@ -45,44 +61,56 @@ _RULES = (
     ("hooks.slack.com", r"(hooks\.slack\.com/services/)[A-Za-z0-9/]{20,}", _CREDENTIAL),
     (
         "authorization",
-        rf"((?i:authorization)\\?[\"']?:[ ]?\\?[\"']?(?i:bearer|basic|token)[ ]){_WORD}{{6,}}",
+        rf"((?i:authorization){_HEADER}(?i:bearer|basic|token|api-?key|negotiate|ntlm|bot) ){_WORD}{{6,}}",
+        _CREDENTIAL,
+    ),
+    (
+        "authorization",
+        rf"((?i:authorization){_HEADER})"
+        rf"(?:[A-Z][A-Za-z0-9-]+ [A-Za-z_]+=[^\r\n\\']+|[A-Za-z_-]*[0-9]{_WORD}{{8,}})",
         _CREDENTIAL,
     ),
     (
         "x-api-key x-auth-token private-token",
-        rf"((?i:x-api-key|x-auth-token|private-token):[ ]?){_WORD}{{6,}}",
+        rf"((?i:x-api-key|x-auth-token|private-token)(?:: ?|{_ASSIGNED})){_WORD}{{6,}}",
         _CREDENTIAL,
     ),
-    ("authorization:", rf"((?i:authorization):[ ]?)[A-Za-z_-]{{0,40}}[0-9]{_WORD}{{8,}}", _CREDENTIAL),
-    ("cookie:", r"((?i:cookie):[ ]?)[A-Za-z0-9_.-]+=[^\r\n\"'\\]+", _CREDENTIAL),
+    ("cookie", rf"((?i:cookie){_HEADER})[A-Za-z0-9_.-]+=[^\r\n\"'\\]+", _CREDENTIAL),
     (
         "secret passw",
-        rf"((?:SECRET|PASSWORD|PASSWD)(?:_[A-Z0-9]{{1,20}}){{0,4}}=[\"']?){_VALUE_START}{_VALUE}*",
-        "[REDACTED_ENV_VAR]",
+        rf"((?:SECRET|PASSWORD|PASSWD)(?:_[A-Z0-9]{{1,20}}){{0,4}}=[\"']){_VALUE_START}{_QUOTED}*",
+        _VARIABLE,
     ),
     (
-        "key token credential auth",
+        "secret passw",
+        rf"((?:SECRET|PASSWORD|PASSWD)(?:_[A-Z0-9]{{1,20}}){{0,4}}=){_VALUE_START}{_VALUE}*",
+        _VARIABLE,
+    ),
+    (
+        _NAMES,
         r"((?:^|[^A-Za-z0-9]|\\n)(?:KEY|APIKEY|TOKEN|CREDENTIALS?|AUTH)(?:_[A-Z0-9]{1,20}){0,4}=[\"']?)"
         rf"{_VALUE_START}{_VALUE}{{5,}}",
-        "[REDACTED_ENV_VAR]",
+        _VARIABLE,
     ),
-    ("key secret passw", rf"({_SURE}{_ASSIGNED}){_VALUE_START}{_VALUE}{{3,}}", _CREDENTIAL),
+    (_NAMES, rf"({_SURE}{_ASSIGNED}){_VALUE_START}{_QUOTED}{{2,}}", _CREDENTIAL),
     (
-        "token credential authorization cookie",
-        rf"({_LIKELY}{_ASSIGNED})(?:{_WORD}{{16,}}|[A-Za-z_.-]{{0,15}}[0-9]{_WORD}{{2,}}|[A-Za-z_.-]{{5,15}}[0-9]+)",
+        _NAMES,
+        rf"({_LIKELY}{_ASSIGNED})"
+        rf"(?:{_WORD}{{16,}}|[A-Za-z_.-]*[0-9]{_WORD}{{2,}}|[A-Za-z_.-]{{6,}}[0-9]+)",
         _CREDENTIAL,
     ),
-    # A bare word counts only if it has a digit and ends its line, so that `token = lexer.next()` stays.
-    (
-        "key secret passw token credential authorization",
-        rf"((?:{_SURE}|{_LIKELY})(?::[ ]{{1,40}}|=))"
-        r"(?:[A-Za-z_/+-]{5,40}[0-9][A-Za-z0-9_/+-]{0,200}|[A-Za-z]{0,4}[0-9][A-Za-z0-9_/+-]{11,200})={0,2}\r?(?m:$)",
-        _CREDENTIAL,
-    ),
+    (_NAMES, rf"({_ANY}{_ASSIGNED}){_RANDOM}({_QUOTE})", _CREDENTIAL),
+    # Without quotes, a value must end its line or its field, so that `token = lexer.next()` stays.
+    (_NAMES, rf"({_ANY}(?:: +| += +)){_RANDOM}( +#|\\n|\r?(?m:$))", _CREDENTIAL),
+    (_NAMES, rf"({_ANY}=){_RANDOM}([ \t\r&;\"'\\]|(?m:$))", _CREDENTIAL),
+    (_NAMES, rf"({_SURE}: +)[a-z]{{8,}}(\r?(?m:$))", _CREDENTIAL),
 )
-RULES = tuple((pattern, marker) for _, pattern, marker in _RULES)
+RULES = ((PRIVATE_KEY, _PEM), *((pattern, marker + "${2}") for _, pattern, marker in _RULES))
+"""For Polars: each pattern, and what follows its first group in the replacement."""
+_WORDS = frozenset(word for words, _, _ in _RULES for word in words.split())
 _HOME = r"(?<![\w.)}-])(/home/|/Users/|[A-Z]:\\+Users\\+)[A-Za-z0-9._-]+"
-_SECRET_FIELD = rf"(?:^|[_-])(?:{_SURE}|{_LIKELY})$|(?i:^auth$)|[a-z](?:Token|Secret|Password|ApiKey)$"
+_SECRET_FIELD = rf"(?:^|[^a-z])(?:{_SURE}|{_LIKELY})(?:$|[^a-z])"
+_SECRET_VARIABLE = r"(?i)(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|AUTH)(?:$|_)"
 
 
 @cache
@@ -90,19 +118,44 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
+def known_secrets(environment: Mapping[str, str]) -> tuple[str, ...]:
+    """The values of variables named like credentials, to be redacted whatever their shape. Longest first."""
+    values = {
+        value
+        for name, value in environment.items()
+        if _compiled(_SECRET_VARIABLE).search(name)
+        # A short word, such as `ollama`, is a stand-in for a key, and a number or a path is a setting.
+        and (len(value) >= 12 or (re.search(r"\d", value) and not value.isdecimal()))
+        and not (value.startswith("/") and os.path.lexists(value))
+    }
+    return tuple(sorted(values, key=len, reverse=True))
+
+
 def redact(text: str, secrets: Iterable[str] = (), *, homes: bool = False) -> str:
     """Replace credentials of known shapes, the exact ``secrets``, and with ``homes`` home-folder names."""
     for secret in secrets:
         if len(secret) >= 6:
             text = text.replace(secret, _CREDENTIAL)
+    if "-----BEGIN" in text:
+        text = _compiled(PRIVATE_KEY).sub(_PEM, text)
     # Looking for a word is many times faster than trying a pattern at every character.
     lowered = text.lower()
-    for words, pattern, marker in _RULES:
-        if any(word in lowered for word in words.split()):
-            text = _compiled(pattern).sub(rf"\g<1>{marker}", text)
+    if words := [word for word in _WORDS if word in lowered]:
+        lines, lowered_lines = text.split("\n"), lowered.split("\n")
+        for number in {n for word in words for n, line in enumerate(lowered_lines) if word in line}:
+            lines[number] = _redact_line(lines[number], lowered_lines[number])
+        text = "\n".join(lines)
     if homes and ("/home/" in lowered or "users" in lowered):
         text = _compiled(_HOME).sub(r"\g<1>[REDACTED_USER]", text)
     return text
+
+
+def _redact_line(line: str, lowered: str) -> str:
+    for words, pattern, marker in _RULES:
+        if any(word in lowered for word in words.split()):
+            rule = _compiled(pattern)
+            line = rule.sub(rf"\g<1>{marker}" + (r"\g<2>" if rule.groups > 1 else ""), line)
+    return line
 
 
 def redact_json(value: Any, secrets: Iterable[str] = (), *, homes: bool = False, by_key: bool = True) -> Any:
@@ -114,9 +167,23 @@ def redact_json(value: Any, secrets: Iterable[str] = (), *, homes: bool = False,
         return [redact_json(item, known, homes=homes, by_key=by_key) for item in value]
     if isinstance(value, dict):
         return {
-            key: _CREDENTIAL
-            if by_key and isinstance(item, str) and item and _compiled(_SECRET_FIELD).search(str(key))
+            key: _hidden(item)
+            if by_key and _names_secret(str(key))
             else redact_json(item, known, homes=homes, by_key=by_key)
             for key, item in value.items()
         }
     return value
+
+
+@lru_cache(maxsize=1024)
+def _names_secret(key: str) -> bool:
+    return bool(_compiled(_SECRET_FIELD).search(re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower()))
+
+
+def _hidden(value: Any) -> Any:
+    """A JSON value with every text in it replaced."""
+    if isinstance(value, list | tuple):
+        return [_hidden(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _hidden(item) for key, item in value.items()}
+    return _CREDENTIAL if isinstance(value, str) and value else value

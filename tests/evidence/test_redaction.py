@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from daydream.evidence.formats.diff import parse_diff, redact_diff
-from daydream.evidence.redaction import redact, redact_json
+from daydream.evidence.redaction import known_secrets, redact, redact_json
 from daydream.evidence.rows import redacted
 
 SECRET = "Zq7Xw9Kp2Lm4Nv6Bc8Df"
@@ -28,6 +28,19 @@ LEAKS = [
     f'{{"apiKey": "{SECRET}"}}',
     f'{{\\"access_token\\": \\"{SECRET}\\"}}',
     f"  password: {SECRET}\r\n",
+    f"https://bob:p@{SECRET}@example.com/shop",
+    f"https://{SECRET}4567@example.com/shop.git",
+    f"Authorization: ApiKey {SECRET}",
+    f'Authorization: Digest username="bob", response="{SECRET}"',
+    f'{{"Cookie": "theme=dark; session={SECRET}"}}',
+    f'{{"auth": "{SECRET}"}}',
+    f'{{"token_value": "{SECRET}"}}',
+    f'password := "{SECRET}"',
+    f"'password' => '{SECRET}'",
+    f'password: str = "correct horse {SECRET}"',
+    f'DB_PASSWORD="correct horse {SECRET}"',
+    f"aws_secret_access_key = {SECRET}",
+    f"password: P@{SECRET}! # production",
     KEY,
     KEY.replace("\n", "\\n"),
     KEY[:60],
@@ -46,6 +59,11 @@ HARMLESS = [
     "task-runner, risk-assessment, hf_hub_download, npm_config_registry",
     'if line == "-----BEGIN PRIVATE KEY-----":\n    return parse(line)',
     "app/home/views.py",
+    "token: uint256",
+    "password = hashed2(salt)",
+    "connect(token=token256, token_count=100000)",
+    'token_url = "/api/v1/token"',
+    '{"url": "https://example.com:8080","author":"dana@example.com"}',
 ]
 
 
@@ -75,6 +93,28 @@ def test_redaction_is_idempotent_and_the_same_in_polars(pieces, separator):
     once = redact(text)
     assert redact(once) == once
     assert in_polars([text]) == [once]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["/feed?access_token={}&page=2", "Server=db;Password={};Port=1", "deploy --token={} now", "secret: {}"],
+)
+def test_an_unquoted_value_is_removed_up_to_the_end_of_its_field(text):
+    expected = text.format("[REDACTED_CREDENTIAL]")
+    assert redact(text.format("hunter22")) == expected
+    assert in_polars([text.format("hunter22")]) == [expected]
+
+
+def test_every_text_under_a_key_with_a_secret_part_is_removed():
+    value = {"tokenValue": "a", "auth_header": "b", "credentials": {"user": ["c"]}, "author": "d"}
+    hidden = "[REDACTED_CREDENTIAL]"
+    assert list(redact_json(value).values()) == [hidden, hidden, {"user": [hidden]}, "d"]
+
+
+def test_settings_that_are_only_named_like_credentials_are_not_secrets(tmp_path):
+    settings = {"MAX_TOKEN": "200000", "OPENAI_API_KEY": "ollama", "SSH_AUTH_SOCK": str(tmp_path)}
+    secrets = {"GITHUB_TOKEN_CI": "words-of-no-shape", "PGPASSWORD": "hunter2"}
+    assert known_secrets(settings | secrets | {"KEYBOARD": "dvorak-2"}) == tuple(secrets.values())
 
 
 def test_known_values_homes_and_secret_fields():

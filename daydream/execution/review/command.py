@@ -20,6 +20,7 @@ from daydream.support.files import MEGABYTE, decode
 
 _MAX_OUTPUT = 64 * MEGABYTE
 _RECORDED_OUTPUT = MEGABYTE
+_NOT_FOUND = 127
 
 
 def ask_command(
@@ -87,6 +88,8 @@ def _answer(result: process.Finished, timeout: float) -> Answer:
     if result.stopped:
         raise ReviewFailed(f"the command printed more than {_MAX_OUTPUT // MEGABYTE} MB; have it print less")
     crash = f"the command ended with status {result.returncode} ({result.complaint(400) or 'no message'})"
+    if result.returncode == _NOT_FOUND:
+        crash += "; it runs at the top of the checkout, so give a program elsewhere by its full path"
     try:
         value = json.loads(decode(result.stdout))
         value = {"findings": value} if isinstance(value, list) else value

@@ -117,8 +117,11 @@ class _Session:
             yield
         except BrokenPipeError:
             pass
-        except (DaydreamError, OSError) as error:
+        except DaydreamError as error:
             self.errors.append(redact(str(error), self.recording.secrets))
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            self.errors.append(f"{place}{error.strerror or error}; mend that and run it again.")
 
     def _fix(self) -> None:
         options, review = self.options, self.review
@@ -131,20 +134,26 @@ class _Session:
         ):
             return
 
-        def save_patch() -> None:
-            if patch := self.fixes.patch:
-                write_atomic(self.run / "recommended.patch", patch)
-                share_latest(self.run)
-                if redact(text := patch.decode(errors="replace"), self.recording.secrets) != text:
-                    warn("recommended.patch is not redacted, and it seems to hold a credential.")
-
         try:
             with FileLock(self.run.parents[1] / ".fix.lock", timeout=0):
-                Fixer(review, self.fixes, command).run(save_patch)
+                Fixer(review, self.fixes, command).run(self._save_patch)
         except Timeout as error:
             raise DaydreamError(
                 "Another run is fixing this checkout; try again when it has ended."
             ) from error
+
+    def _save_patch(self) -> None:
+        if not (exact := self.fixes.patch):
+            return
+        text = redact_diff(exact.decode(errors="surrogateescape"), self.recording.secrets)
+        patch = text.encode(errors="surrogateescape")
+        write_atomic(self.run / "recommended.patch", patch)
+        share_latest(self.run)
+        if patch != exact:
+            warn("A credential was redacted from recommended.patch, so it may not apply as it is.")
+            if self.options.branch:  # The fixes go with the worktree, so keep them outside every bundle.
+                kept = state_folder(self.options.target.resolve()) / "unredacted" / f"{self.run.name}.patch"
+                notice(f"The exact patch is {write_atomic(kept, exact)}; delete it once you have applied it.")
 
     def finish(self) -> bool:
         """Record the run, say how it went, and return whether it succeeded."""

@@ -1,7 +1,6 @@
 """Which backend reviews, and how to reach it."""
 
 import os
-import re
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,12 +8,12 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from daydream.errors import DaydreamError, unknown_name
+from daydream.evidence.redaction import known_secrets
 
 BACKENDS = ("pi", "command")
 EFFORTS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 OPENROUTER = "https://openrouter.ai/api/v1"
 DEFAULT_MODEL = "anthropic/claude-sonnet-5"
-_SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$")
 
 
 class ReviewFailed(DaydreamError):
@@ -69,12 +68,7 @@ class Backend:
     @property
     def secrets(self) -> tuple[str, ...]:
         """Credentials whose exact text is known, and so can be redacted whatever their shape."""
-        values = [value for name, value in self.environment.items() if _SECRET_VARIABLE.search(name)]
-        # A short word is a stand-in for a key, such as `ollama`, and may well occur in code.
-        known = {
-            value for value in (*values, self.api_key or "") if len(value) >= 12 or re.search(r"\d", value)
-        }
-        return tuple(sorted(known, key=len, reverse=True))
+        return known_secrets({**self.environment, "REVIEWER_KEY": self.api_key or ""})
 
     def check(self, *, programs: bool = True) -> None:
         """Say what is missing, and how to get it. Without ``programs``, Pi is to run somewhere else."""

@@ -54,6 +54,7 @@ def test_a_command_is_told_the_change_and_may_report_itself(checkout, command, m
         ("true", "it is empty"),
         ("echo Looks good", "it is not JSON"),
         ("no-such-reviewer", "status 127"),
+        ("tools/reviewer", "by its full path"),
         ("echo out of credit >&2; exit 1", "out of credit"),
         (printing({"findings": []}) + "; exit 1", "status 1"),
         (printing({"findings": [DISCOUNT]}) + "; exit 2", "status 2"),

@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from atif import Trajectory
@@ -104,6 +105,25 @@ def test_fixes_are_reverted_only_if_they_are_what_breaks_the_tests(checkout, pro
     assert (checkout / "shop/cart.py").read_text() == (FIXED if kept else AFTER)
     manifest = read(archived()[0] / "manifest.json")
     assert (manifest["pipeline_status"], manifest["fix_failures"] is None) == ("failed", kept)
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_credential_beside_a_fix_reaches_no_bundle(checkout, provider, command, elsewhere):
+    key = 'KEY = "ghp_Zq7Xw9Kp2Lm4Nv6Bc8Df"\n'
+    commit(checkout, {"shop/cart.py": AFTER + key})
+    provider.script = script([DISCOUNT], {"shop/cart.py": [writing({"shop/cart.py": FIXED + key})]})
+    options = ["--branch", "feature"] if elsewhere else []
+    printed = command(checkout, "--shallow", "--yes", "--no-eval", "--dump-artifacts", "bundle", *options)
+
+    assert "redacted from recommended.patch" in printed.err
+    assert ' KEY = "[REDACTED_API_KEY]"' in (archived()[0] / "recommended.patch").read_text()
+    folders = (archived()[0], Path("bundle"), checkout / ".daydream")
+    files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    holding = [path for path in files if b"Zq7Xw9" in path.read_bytes()]
+    assert [path.parent.name for path in holding] == (["unredacted"] if elsewhere else [])
+    for patch in holding:
+        git(checkout, "apply", str(patch))
+    assert (checkout / "shop/cart.py").read_text() == FIXED + key
 
 
 def test_a_signal_during_a_fix_reverts_it(checkout, provider):
