@@ -71,7 +71,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     sub["prepare"].add_argument("--force", action="store_true", help="discard work in existing checkouts")
     verify = sub["verify"].add_argument
-    verify("--arm", dest="arms", metavar="ARM", help="the arm that did the work")
+    verify("--arm", dest="arms", metavar="ARM", help="the arm that did the work, to save the result")
     verify("--run", type=_positive, metavar="N", help="the run's number (the next one)")
     verify("--checkout", type=Path, metavar="DIR", help="the work, if it is not in repos/ID")
     verify("--output", metavar="FILE", help="what the agent printed, for its claim and telemetry")
@@ -101,11 +101,14 @@ def run(arguments: argparse.Namespace) -> int:
     arms = [name.strip() for name in (arguments.arms or "").split(",") if name.strip()]
     whole = read_manifest(arguments.path)
     manifest = whole.narrowed(arguments.task, arms, arguments.agent_command)
-    if arguments.action == "verify" and (len(manifest.arms) > 1 or manifest.arms[0] not in whole.arms):
-        names = " or ".join(arm.name for arm in whole.arms)
-        raise UsageError(f"Say which arm did the work with --arm {names}.")
+    if arguments.action == "verify" and (len(arms) > 1 or not set(arms) <= {a.name for a in whole.arms}):
+        raise UsageError(f"Say which arm did the work with {_arm_choices(whole)}.")
     actions = {"plan": _plan, "prepare": _prepare, "generate": _generate, "verify": _verify, "run": _run}
     return actions.get(arguments.action, _build_harbor)(manifest, arguments)
+
+
+def _arm_choices(manifest: "Manifest") -> str:
+    return "--arm " + " or ".join(arm.name for arm in manifest.arms)
 
 
 def _print_table(rows: list[list[str]]) -> None:
@@ -165,8 +168,13 @@ def _verify(manifest: "Manifest", arguments: argparse.Namespace) -> int:
     if len(manifest.tasks) > 1 and (arguments.checkout or arguments.output):
         raise UsageError("--checkout and --output belong to one task; name it with --task.")
     output = read_text(arguments.output, MAX_FILE_BYTES) if arguments.output else None
-    results, records = verify(manifest, arguments.run, arguments.checkout, output, arguments.new)
-    print(*map(outcome, records), f"Results: {results.path}", sep="\n")
+    named = len(manifest.arms) == 1
+    scored = manifest if named else manifest.narrowed([], ["unnamed"], None)
+    results, records = verify(
+        scored, arguments.run, arguments.checkout, output, new=arguments.new, save=named
+    )
+    unsaved = f"Not saved: to add this to the results, say who did the work with {_arm_choices(manifest)}."
+    print(*map(outcome, records), f"Results: {results.path}" if named else unsaved, sep="\n")
     return int(not all(record.success for record in records))
 
 

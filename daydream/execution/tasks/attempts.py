@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from daydream.errors import DaydreamError
+from daydream.evidence.formats.diff import redact_diff
 from daydream.evidence.readers.base import read_json
 from daydream.evidence.redaction import redact, redact_json
 from daydream.evidence.tasks.manifest import Attempt
@@ -56,11 +57,14 @@ def check_task(task: Task, origin: Origin, shell: Shell) -> Record:
         for command in commands:
             restore(origin, checkout)
             stage = shell.run(command, checkout, task.env, task.timeout_s)
-            record.baseline_exit_code, record.baseline_output = stage.code, excerpt(stage.output)
+            # The baseline's own result is the one to keep, unless the second command is what stops the task.
+            if record.baseline_exit_code is None or stage.code in (0, "timeout", *CANNOT_RUN):
+                record.baseline_exit_code, record.baseline_output = stage.code, excerpt(stage.output)
             if stage.code == 0:
-                return replace(
-                    record, task_valid=False, reason="The task is invalid: its tests already pass."
-                )
+                cause = "its tests already pass"
+                if command != task.verify_command:
+                    cause = "baselineCommand must fail while there is work to do, but its checks already pass"
+                return replace(record, task_valid=False, reason=f"The task is invalid: {cause}.")
             if stage.code in ("timeout", *CANNOT_RUN):
                 return replace(record, reason=f"The task could not be checked: its baseline {_ended(stage)}.")
     return replace(record, task_valid=True)
@@ -152,7 +156,7 @@ def run_attempt(attempt: Attempt, origin: Origin, record: Record, shell: Shell, 
         write_atomic(logs / "agent.log", stage.output)
         if before and after:
             patch = git.attempt(checkout, "diff", *git.DIFF_OPTIONS, before, after).stdout
-            write_atomic(logs / "changes.patch", redact(patch.decode(errors="replace"), secrets))
+            write_atomic(logs / "changes.patch", redact_diff(patch.decode(errors="replace"), secrets))
         if trajectory.is_file() and not record.usage_problem:
             with suppress(ValueError, RecursionError):  # its numbers are in the record already
                 write_json(logs / "trajectory.json", redact_json(read_json(trajectory), secrets))

@@ -183,9 +183,9 @@ def execute(manifest: Manifest, *, seed: int | None, jobs: int, resume: Path | N
 
 
 def verify(
-    manifest: Manifest, run: int | None, checkout: Path | None, output: str | None, new: bool
+    manifest: Manifest, run: int | None, checkout: Path | None, output: str | None, *, new: bool, save: bool
 ) -> tuple[Results, list[Record]]:
-    """Score each task's checkout for the manifest's one arm, adding to the newest results made by hand."""
+    """Score each task's checkout for the manifest's one arm. ``save`` adds to the newest results by hand."""
     by_hand = None if new else newest_results(manifest.path, by_hand=True)
     shell, repos, records = Shell(manifest.folder), repos_folder(manifest), []
     with _opened(manifest, by_hand) as results:
@@ -202,6 +202,7 @@ def verify(
             record.by_hand = True
             if record.reason is None:
                 record = score_checkout(attempt, origin, record, shell, results.logs(attempt), work, output)
-            results.save(attempt, record)
+            if save:
+                results.save(attempt, record)
             records.append(record)
     return results, records

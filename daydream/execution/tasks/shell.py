@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
-from daydream.evidence.redaction import redact
+from daydream.evidence.redaction import known_secrets, redact
 from daydream.evidence.tasks.results import ExitCode
 from daydream.execution import git, process
 from daydream.support.files import MEGABYTE
@@ -22,7 +22,6 @@ KEPT_BYTES = 4 * MEGABYTE
 """Of a longer output, this much is kept from its start and as much from its end."""
 CANNOT_RUN = (126, 127)
 _MARK = "DAYDREAM_STAGE"
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH$", re.IGNORECASE)
 
 
 class Stage(NamedTuple):
@@ -56,8 +55,8 @@ class Shell:
             for name, value in stated.items()
         }
 
-    def secrets(self, stated: Mapping[str, str]) -> list[str]:
-        return [value for name, value in self.environment(stated).items() if _SECRET_NAME.search(name)]
+    def secrets(self, stated: Mapping[str, str]) -> tuple[str, ...]:
+        return known_secrets(self.environment(stated))
 
     def run(
         self,

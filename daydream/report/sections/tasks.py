@@ -135,8 +135,8 @@ def _unlike(arms: Arms, baseline: str, candidate: str) -> list[Block]:
 
 
 def _tiles(arms: Arms, baseline: str, candidate: str) -> Tiles:
-    won, lost, level = tasks.won_and_lost(arms.attempts, baseline, candidate)
-    tiles = [Tile("Tasks won and lost", f"{won:,} to {lost:,}", f"{level:,} level")]
+    won, lost, tied = tasks.won_and_lost(arms.attempts, baseline, candidate)
+    tiles = [Tile("Tasks won and lost", f"{won:,} to {lost:,}", f"{tied:,} tied")]
     amounts = {
         "Cost": pl.col("cost_usd"),
         "Token": pl.col("input_tokens") + pl.col("output_tokens"),

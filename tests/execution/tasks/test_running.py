@@ -103,6 +103,17 @@ def test_credentials_reach_no_file(monkeypatch):
     assert not [path for path in Path().rglob("*") if path.is_file() and b"of-no-shape" in path.read_bytes()]
 
 
+def test_a_setting_named_like_a_token_leaves_the_telemetry_whole():
+    agent = """echo 'TELEMETRY_JSON {"inputTokens": 200000, "cost": 0.5}'; :"""
+    record, *_ = run(task(env={"MAX_TOKENS": "200000"}, agentCommand=agent))
+    assert (record["metrics"]["inputTokens"], record["metrics"]["cost"]) == (200000, 0.5)
+
+
+def test_the_baseline_commands_own_status_and_output_are_recorded():
+    record, *_ = run(task(baselineCommand="echo still broken; exit 3"))
+    assert (record["baselineExitCode"], record["baselineOutput"]) == (3, "still broken\n")
+
+
 def test_jobs_run_at_once(tmp_path):
     Path("here").mkdir()
     meet = f"(cd {tmp_path}/here; touch $DAYDREAM_RUN; until [ $(ls | wc -l) = 3 ]; do sleep 0.1; done)"
@@ -150,7 +161,9 @@ def test_work_by_hand_is_prepared_and_verified(capsys):
     tasks("prepare", manifest)
     checkout = Path("repos/answer")
     assert sorted(path.name for path in checkout.iterdir()) == [".git", "answer.txt"]
-    tasks("verify", manifest, status=2)
+    tasks("verify", manifest, "--arm", "omin", status=2)
+    tasks("verify", manifest, status=1)
+    assert "Not saved" in capsys.readouterr().out and not list(Path("results").glob("*.json"))
     Path("said.txt").write_text("benchmark:pass")
     tasks("verify", manifest, "--arm", "raw", "--output", "said.txt", status=1)
 
