@@ -77,7 +77,9 @@ def pair_units(covariates: Covariates, keys: tuple[str, ...], sides: tuple[Codes
 
 
 def _mostly_paired(covariates: Covariates, keys: tuple[str, ...], sides: tuple[Codes, Codes]) -> bool:
-    if not np.isin(covariates.case[sides[1]], covariates.case[sides[0]]).any():
+    # Most histories fail here, quickly: too few of their runs are even on a case that the other side has.
+    first, second = (covariates.case[side] for side in sides)
+    if 2 * np.isin(second, first, kind="table").sum() <= max(distinct(first), distinct(second)):
         return False
     baseline, candidate = (np.unique(units) for units in pair_units(covariates, keys, sides))
     shared = len(np.intersect1d(baseline, candidate, assume_unique=True))
@@ -147,12 +149,14 @@ def _separable(covariates: Covariates, name: str, by: str, sides: tuple[Codes, C
     for each mode, because a mode may have a prompt of its own.
     """
     codes, mode = covariates.labels[name], covariates.labels["mode"]
-    shared = np.setdiff1d(np.intersect1d(codes[sides[0]], codes[sides[1]]), [0])
-    sharing = [side[np.isin(codes[side], shared)] for side in sides]
+    sharing = [
+        side[(codes[side] > 0) & np.isin(codes[side], codes[other], kind="table")]
+        for side, other in (sides, sides[::-1])
+    ]
     if min(distinct(covariates.case[rows]) for rows in sharing) < MIN_CASES:
         return None
     # Releases can be daily. Holding them equal would then leave a prompt one day's runs to be judged on.
     if name == "release" and by in SETTINGS and overlap(codes[sides[0]], codes[sides[1]]) < 0.2:
         return None
-    modes = np.intersect1d(mode[sharing[0]], mode[sharing[1]])
-    return np.where(np.isin(mode, modes), _unknown_apart(codes, sides), codes.max() + 2)
+    first, second = (np.bincount(mode[rows], minlength=mode.max() + 1) > 0 for rows in sharing)
+    return np.where((first & second)[mode], _unknown_apart(codes, sides), codes.max() + 2)

@@ -19,7 +19,7 @@ _STREAM = ["reviewer", "run_kind"]
 
 
 def stints(runs: pl.DataFrame, label: str) -> pl.DataFrame:
-    """The dated runs that have this label, in order, each with the number of its value's ``stint``.
+    """The dated reviews that have this label, in order, each with the number of its value's ``stint``.
 
     A stint is a value's unbroken time in use. Values that alternate or run side by side each have one long
     stint; a value that is rolled back to starts a new one. ``row`` is the run's place in ``runs``.
@@ -28,6 +28,7 @@ def stints(runs: pl.DataFrame, label: str) -> pl.DataFrame:
         runs.select(*_STREAM, "run_id", "started_at", "tenant", "mode", value=label)
         .with_row_index("row")
         .drop_nulls(["started_at", "value"])
+        .filter(pl.col("run_kind") != "task")
         .sort("started_at", "run_id")
     )
     # Absence is counted among the runs of the value's own repositories and modes. Otherwise a quiet

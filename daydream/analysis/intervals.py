@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import special
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -20,10 +20,14 @@ MIN_CASES = 5
 
 
 def t_quantile(degrees_of_freedom: Any, probability: float = 1 - ALPHA / 2) -> Any:
+    from scipy import special  # slow to import, and the loader may do so while it waits
+
     return special.stdtrit(degrees_of_freedom, probability)
 
 
 def two_sided_p(t: Any, degrees_of_freedom: Any) -> Any:
+    from scipy import special
+
     return 2 * special.stdtr(degrees_of_freedom, -np.abs(t))
 
 
@@ -62,8 +66,8 @@ class Estimate:
 
     def cases_for(self, effect: float, cases: int, tests: int) -> int:
         """How many cases like the present ones it takes to make ``effect`` detectable."""
-        level = float(special.ndtri(1 - ALPHA / 2 / tests))
-        ratio = (level + float(special.ndtri(POWER))) * self.standard_error / effect
+        level = NormalDist().inv_cdf(1 - ALPHA / 2 / tests)
+        ratio = (level + NormalDist().inv_cdf(POWER)) * self.standard_error / effect
         # The second term allows for estimating the variance (Guenther's correction).
         return int(min(np.ceil(cases * ratio**2 + level**2 / 2), 1e15))
 
@@ -152,7 +156,7 @@ def _wilson(
     share: Floats, variance: Floats, quantile: Floats, total: Floats, cases: Floats
 ) -> tuple[Floats, Floats]:
     """Wilson's interval at the effective sample size (Korn and Graubard)."""
-    z = special.ndtri(1 - ALPHA / 2)
+    z = NormalDist().inv_cdf(1 - ALPHA / 2)
     implied = share * (1 - share) / variance * (z / quantile) ** 2
     # No more than the things counted, and no less than one a case. With one case, only the count is known.
     size = np.where(variance > 1e-18, np.clip(implied, cases, np.maximum(total, cases)), cases)

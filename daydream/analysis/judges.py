@@ -38,7 +38,9 @@ def match_judgments(evidence: Evidence) -> pl.DataFrame:
 def judges_of(evidence: Evidence, job: str) -> list[str]:
     """Every judge that was given this job, whether or not it succeeded."""
     results = evidence.scores if job == "assess" else evidence.matches
-    names = pl.concat([evidence.judgments.filter(job=job)["judge"].unique(), results["judge"].unique()])
+    names = pl.concat(
+        [evidence.judgments["job", "judge"].filter(job=job)["judge"].unique(), results["judge"].unique()]
+    )
     return sorted(set(names.drop_nulls()) - {RECORDED})
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -11,9 +12,10 @@ from daydream.analysis.counting import ONE_TO_ONE, Ground, check_counting, groun
 from daydream.analysis.intervals import Flags, Floats
 from daydream.analysis.metrics import ACCURACY, METRICS, ON_REQUEST, OUTCOME_RATES, Metric, describe
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.model import Evidence, findings_for
+from daydream.evidence.model import Evidence, findings_for, scan
 from daydream.evidence.schema import NUMBER, SCHEMAS, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE, OUTCOMES, RECORDED
+from daydream.judging.names import resolve
 
 
 @dataclass(frozen=True)
@@ -52,20 +54,48 @@ class Measurer:
         self._ids = evidence.runs.select("run_id")
         self._counts: tuple[Ground, pl.DataFrame] | None = None
         self.notes: list[str] = []
-        self.assessor = judges.choose_judge(evidence, "assess", judge)
         present = judges.judges_of(evidence, "assess")
+        self.assessor = resolve(judge, present) if judge else min(present, default=None)
         if judge is None and len(present) > 1:
             self.assessor = judges.best_judge(judges.judged_runs(evidence, "assess"), present, sides)
             self.notes.append(f"Scores are by the judge {self.assessor}. {judges.RULE}")
         self._matches = judge in (None, OFFLINE) or judges.choose_judge(evidence, "match", judge) is not None
         if judge and not self._matches and self.assessor is None:
             raise judges.unknown_judge(evidence, judge)
-        usable = evidence.scores.filter(
-            pl.col("judge").is_in([RECORDED, self.assessor]) | pl.col("judge").is_null()
+
+    @cached_property
+    def _scores(self) -> dict[tuple[str, ...], pl.DataFrame]:
+        """For each metric, the chosen judge's scores and the recorded facts, with their run's ``row``."""
+        judge = pl.col("judge").fill_null(RECORDED)
+        scores = (
+            scan(self.evidence, "scores")
+            .filter(judge.is_in([RECORDED, self.assessor]))
+            .join(self._ids.lazy().with_row_index("row"), on="run_id")
+            .select("row", "metric", "value", judged=judge != RECORDED)
         )
-        self._scores = usable.select("run_id", "judge", "metric", "value").partition_by(
-            "metric", as_dict=True
+        return scores.collect().partition_by("metric", as_dict=True)
+
+    @cached_property
+    def _assessed(self) -> tuple[Flags, Flags]:
+        """The runs that the chosen judge failed on, and those that it never saw."""
+        judgments = self.evidence.judgments.select("run_id", "job", "judge", "state")
+        failed = self._among(judgments.filter(job="assess", judge=self.assessor, state="failed")["run_id"])
+        seen = failed.copy()
+        for rows in self._scores.values():
+            seen[rows["row"].filter(rows["judged"]).to_numpy()] = True
+        return failed, ~seen
+
+    @cached_property
+    def _settled(self) -> pl.DataFrame | None:
+        """For each run, its settled findings and how many had each outcome."""
+        outcome = pl.col("outcome")
+        if not self.evidence.findings["outcome"].is_in(OUTCOMES).any():
+            return None
+        settled = (
+            findings_for(self.evidence, None).select("run_id", "outcome").filter(outcome.is_in(OUTCOMES))
         )
+        tallies = {name: (outcome == wanted).sum() for name, wanted in OUTCOME_RATES.items()}
+        return self._aligned(settled.group_by("run_id").agg(settled=pl.len(), **tallies)).fill_null(0)
 
     def names(self) -> list[str]:
         """The metrics that can be asked for."""
@@ -78,16 +108,15 @@ class Measurer:
         runs = self.evidence.runs
         names = [name for name in METRICS if name not in ON_REQUEST]
         if own:
-            tables = runs.filter(pl.col("format").is_null() | (pl.col("format") == "tables"))
+            plain = runs["format"].fill_null("tables") == "tables"
             further = [name for name in runs.columns if name not in SCHEMAS["runs"] and name not in METRICS]
-            names += [n for n in further if _is_number(runs.schema[n]) and tables[n].is_not_null().any()]
+            names += [n for n in further if _is_number(runs.schema[n]) and runs[n].filter(plain).count()]
         return names
 
     def measure(self, names: Sequence[str], lower_is_better: Collection[str] = ()) -> list[Measure]:
         """The named metrics, leaving out those that no run has or should have had."""
-        known = self.names()
         for name in [*names, *lower_is_better]:
-            if name not in known:
+            if name not in METRICS and name not in (known := self.names()):
                 if name in self.evidence.runs.columns:
                     raise DaydreamError(f"The column {name!r} does not hold numbers, so it is not a metric.")
                 raise unknown_name("metric", name, known)
@@ -128,12 +157,8 @@ class Measurer:
         missing = np.isnan(values)
         unscored = unjudged = np.zeros(len(values), bool)
         if judge:
-            failed = self.evidence.judgments.filter(job="assess", judge=judge, state="failed")["run_id"]
-            unscored = missing & self._among(failed)
-            seen = pl.concat(
-                [rows.filter(judge=judge)["run_id"] for rows in self._scores.values()] + [failed]
-            )
-            unjudged = ~self._among(seen)
+            failed, unjudged = self._assessed
+            unscored = missing & failed
         elif metric.family == "quality" and (metric.name == "reward" or not missing.all()):
             unscored = missing & (runs["status"] == "unscored").to_numpy()
             if metric.name in ("reward", "success"):
@@ -144,11 +169,11 @@ class Measurer:
         return Measure(metric, values, np.ones(len(values)), unscored, unjudged, judge)
 
     def _from_scores(self, metric: Metric) -> Measure | None:
-        rows = self._scores.get((metric.name,), self.evidence.scores.clear())
-        judged = rows.filter(pl.col("judge").eq_missing(self.assessor), pl.col("judge").is_not_null())
-        judge = self.assessor if judged.height or not rows.height else None
-        values = (judged if judge else rows).group_by("run_id").agg(pl.col("value").mean())
-        return self._of_runs(metric, self._aligned(values)["value"], judge)
+        values, judge = np.full(self._ids.height, np.nan), self.assessor
+        if (rows := self._scores.get((metric.name,))) is not None:
+            rows, judge = (rows.filter("judged"), judge) if rows["judged"].any() else (rows, None)
+            values[rows["row"].to_numpy()] = rows["value"].to_numpy()
+        return self._of_runs(metric, pl.Series(values), judge)
 
     def _from_counts(self, metric: Metric) -> Measure | None:
         evidence = self.evidence
@@ -175,18 +200,9 @@ class Measurer:
 
     def _from_outcomes(self, metric: Metric) -> Measure | None:
         """Only settled findings count, so that a recent era is not marked down for its open ones."""
-        outcome = pl.col("outcome")
-        if not self.evidence.findings["outcome"].is_in(OUTCOMES).any():
+        if self._settled is None:
             return None
-        settled = (
-            findings_for(self.evidence, None).select("run_id", "outcome").filter(outcome.is_in(OUTCOMES))
-        )
-        sums = settled.group_by("run_id").agg(
-            top=(outcome == OUTCOME_RATES[metric.name]).sum(), bottom=pl.len()
-        )
-        top, bottom = (
-            column.cast(NUMBER).to_numpy() for column in self._aligned(sums)["top", "bottom"].fill_null(0)
-        )
+        top, bottom = (column.cast(NUMBER).to_numpy() for column in self._settled[metric.name, "settled"])
         return Measure(metric, top, bottom, np.zeros(len(top), bool), np.zeros(len(top), bool))
 
 
