@@ -4,13 +4,18 @@ from pathlib import Path
 
 import polars as pl
 
+from daydream.errors import DaydreamError
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
+from daydream.judging import names
 from daydream.judging.assessing import assess_with
 from daydream.judging.choosing import Options
 from daydream.judging.contests import matchable
 from daydream.judging.matching import match_with
+from daydream.judging.packets import assessable
 from daydream.judging.paying import Budget
+from daydream.support.formats import counted
+from daydream.support.progress import warn
 
 
 def judged(
@@ -27,7 +32,37 @@ def judged(
     evidence = assess_with(evidence, judge or OFFLINE, options)
     if judge or lacks_verdicts(evidence):
         evidence = match_with(evidence, judge or OFFLINE, options)
+    if judge and names.split(judge)[0] == names.AGENT and evidence.runs.height:
+        _require_verdicts(evidence, judge)
+    for sentence in left_by_agents(evidence):
+        warn(sentence)
     return evidence
+
+
+def _require_verdicts(evidence: Evidence, judge: str) -> None:
+    present = pl.concat([evidence.judgments["judge"], evidence.scores["judge"]]).drop_nulls().unique()
+    if not names.resolve(judge, present):
+        raise DaydreamError(
+            "The agent has judged none of the selected runs; run `daydream judge prepare` for them, "
+            "then `daydream judge store`."
+        )
+
+
+def left_by_agents(evidence: Evidence) -> list[str]:
+    """A sentence for each job that an agent has done in part. Its other runs have no row in any table."""
+    by_agents = evidence.judgments.filter(
+        pl.col("judge").str.starts_with(f"{names.AGENT}:"), pl.col("reused").is_not_null()
+    )
+    sentences = []
+    for judge in by_agents["judge"].unique().sort():
+        for job, verb, eligible in (("assess", "assessed", assessable), ("match", "matched", matchable)):
+            runs = eligible(evidence)
+            if left := runs.join(by_agents.filter(judge=judge, job=job), on="run_id", how="anti").height:
+                sentences.append(
+                    f"{judge} has not {verb} {left:,} of {counted(runs.height, 'run')}, so they have no "
+                    "score; `daydream judge prepare` lists them."
+                )
+    return sentences
 
 
 def lacks_verdicts(evidence: Evidence) -> bool:

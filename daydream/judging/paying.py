@@ -75,13 +75,9 @@ def _expected(question: Question) -> Usage:
 
 
 def dollars(amount: float) -> str:
-    return (
-        f"${amount:,.2f}"
-        if amount >= 0.1 or not amount
-        else f"${amount:.2g}"
-        if amount >= 1e-4
-        else "under $0.0001"
-    )
+    if amount >= 0.1 or not amount:
+        return f"${amount:,.2f}"
+    return f"${amount:.2g}" if amount >= 1e-4 else "under $0.0001"
 
 
 def announce(settings: Settings, questions: Collection[Question], budget: Budget, purpose: str) -> None:
@@ -129,7 +125,10 @@ class _Meter:
         if self.budget.limit is None:
             return None
         if self.unpriced:
-            return "--max-cost cannot be kept, as the cost is neither reported nor in the price list"
+            return (
+                "--max-cost cannot be kept, as the cost is neither reported nor in the price list; "
+                "leave it out, or price the model in ~/.daydream/prices.toml"
+            )
         if (in_flight + 1) * (self.dearest or 0) > self.budget.left + 1e-9:
             return f"--max-cost {self.budget.limit:g} was reached"
         return None

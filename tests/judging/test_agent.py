@@ -47,6 +47,17 @@ def test_the_skills_steps_from_prepare_to_the_report(cli):
     assert "agent:agent-1" in Path(result["report"]).read_text()
 
 
+def test_a_report_says_how_many_runs_the_agent_has_left(capsys):
+    write(prepare()[0])
+    assert main(["judge", "store"]) == 0
+    assert main(["report", "runs", "--judge", "agent"]) == 0
+    sentence = "agent:agent-1 has not assessed 2 of 3 runs"
+    assert sentence in capsys.readouterr().err
+    assert sentence in next(Path("benchmark-report/reports").glob("*.html")).read_text()
+    assert main(["report", "runs", "--judge", "agent", "--from", "2026-08-02"]) == 1
+    assert "judged none of the selected runs; run `daydream judge prepare`" in capsys.readouterr().err
+
+
 def test_widening_force_and_another_model_decide_what_is_pending():
     for entry in prepare("--to", "2026-08-02"):
         write(entry)

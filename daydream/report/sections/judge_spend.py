@@ -4,6 +4,7 @@ import polars as pl
 
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
+from daydream.judging.both_jobs import left_by_agents
 from daydream.report.document import Block, Bullets, Column, Table
 from daydream.support.formats import counted
 
@@ -55,5 +56,5 @@ def spend(evidence: Evidence) -> list[Block]:
         for judge, error, count in errors.sort(-pl.col("len").cast(pl.Int64), "judge", "error")
         .head(5)
         .iter_rows()
-    ]
+    ] + left_by_agents(evidence)
     return [Table(totals, _COLUMNS, "What judging cost", caption), *([Bullets(reasons)] if reasons else [])]
