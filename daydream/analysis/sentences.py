@@ -112,6 +112,8 @@ def headline(results: Sequence[Result], setting: Setting) -> str:
         if mirage := _mirage(unclear):
             gain = ((mirage.effect.raw_difference or 0) > 0) == mirage.effect.metric.higher_is_better
             text += f": its apparent {'gain' if gain else 'loss'} comes from {phrases.gap_cause(mirage)}"
+        elif all((result.detectable or 0) > 3 * (result.wanted or 0) > 0 for result in unclear):
+            text += f", but with so few {setting.case}s even a large change might not show"
     elif any(result.effect.mostly_unscored for result in quality):
         return _sentence(f"too few runs were scored to judge {setting.subject}")
     else:

@@ -537,3 +537,8 @@ def ragged_history(random):
         for index, run in enumerate(random.integers(0, count, count))
     ]
     return evidence(pl.DataFrame(columns).with_columns(duration_s=1.0).to_dicts(), findings=findings)
+
+
+def test_a_headline_on_thin_evidence_does_not_read_as_no_change():
+    found = comparison(evidence(era("a", 6, 5, spread=3) + era("b", 6, 5, 1, spread=3)), "prompt", "a", "b")
+    assert found.headline.endswith("even a large change might not show.")
