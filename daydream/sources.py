@@ -1,12 +1,13 @@
 """``daydream.load``: read sources, then add what follows from them without a judge."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
 
 from daydream.analysis.behaviour import with_measures
+from daydream.errors import DaydreamError
 from daydream.evidence.changes import with_changes
 from daydream.evidence.loading import read_sources
 from daydream.evidence.merging import in_order
@@ -15,7 +16,7 @@ from daydream.evidence.prices import with_costs
 from daydream.evidence.readers.registry import discover
 from daydream.support.paths import bundled
 
-SourceLike = str | os.PathLike[str] | pl.DataFrame
+SourceLike = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame
 
 
 def default_sources() -> list[Path]:
@@ -30,9 +31,11 @@ def default_sources() -> list[Path]:
     return own or [bundled("data/sample")]
 
 
-def _expanded(source: SourceLike) -> list[Path | pl.DataFrame]:
-    if isinstance(source, pl.DataFrame):
-        return [source]
+def _expanded(source: object) -> list[Path | pl.DataFrame]:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return [source.lazy().collect()]
+    if not isinstance(source, str | os.PathLike):
+        raise DaydreamError(f"A source is a path or a Polars frame, not {type(source).__name__}.")
     path = Path(source).expanduser()
     # Naming the checkout's data/ must not mix the simulated sample in with real runs.
     holds_sample = path.resolve() == Path("data").resolve() == bundled("data/sample").parent
@@ -43,7 +46,7 @@ def load(
     *sources: SourceLike | Iterable[SourceLike],
     logs: str | os.PathLike[str] | None = None,
     columns: Mapping[str, str] | None = None,
-    changes: SourceLike | None = None,
+    changes: str | os.PathLike[str] | pl.DataFrame | None = None,
     output_dir: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
 ) -> Evidence:
@@ -57,7 +60,7 @@ def load(
     given = [
         expanded
         for entry in sources
-        for source in ([entry] if isinstance(entry, str | os.PathLike | pl.DataFrame) else entry)
+        for source in (entry if isinstance(entry, Iterator | list | tuple | set) else [entry])
         for expanded in _expanded(source)
     ]
     evidence = read_sources(

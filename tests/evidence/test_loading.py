@@ -110,3 +110,11 @@ def test_a_dask_cluster_gives_identical_tables(samples, scheduler):
     assert_same_tables(alone, spread)
     done = str(list(scheduler.scheduler.cumulative_worker_metrics))
     assert "read_batch" in done and "estimate" in done
+
+
+def test_a_lazy_frame_is_a_source_and_other_objects_are_refused():
+    assert daydream.load(pl.LazyFrame({"case_id": ["a"], "cost_usd": [2.0]})).runs["cost_usd"].to_list() == [
+        2
+    ]
+    with pytest.raises(daydream.DaydreamError, match="a path or a Polars frame, not dict"):
+        daydream.load({"case_id": ["a"]})
