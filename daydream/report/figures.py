@@ -96,7 +96,10 @@ def intervals(
     }
     data.append({"type": "scatter", "x": [None], "y": [0], "yaxis": "y2", "hoverinfo": "skip"})
     return Figure(
-        {"data": data, "layout": layout}, title, caption, row_height * len(rows) + (60 if axis_title else 40)
+        {"data": data, "layout": layout},
+        title,
+        caption,
+        row_height * max(len(rows), 3) + (60 if axis_title else 40),
     )
 
 

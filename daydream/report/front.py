@@ -16,7 +16,7 @@ def facts(study: Study) -> list[str]:
     for kind, noun in _KINDS.items():
         own = runs.filter(run_kind=kind)
         if own.height:
-            cases = own["case_id"].drop_nulls().n_unique()
+            cases = 0 if own["case_id"].has_nulls() else own["case_id"].n_unique()
             of = {"review": "of {} pull request", "benchmark": "on {} case", "task": "at {} task"}[kind]
             about = f" {of.format(f'{cases:,}')}{'s' * (cases != 1)}" if cases else ""
             found.append(counted(own.height, noun) + about)

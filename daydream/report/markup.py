@@ -27,7 +27,7 @@ from daydream.support.paths import bundled
 
 LONGEST_CELL = 600
 _SHORT_TEXT = 24
-_ASIDE = re.compile(r"(?<= )\([^()]*\)")
+_ASIDE = re.compile(r"(?<= )\((?:[+−$\d]|F1 |rule-based)[^()]*\)")
 _SIGNED = re.compile(r"[+−]\$[\d.,]+")
 
 

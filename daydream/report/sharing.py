@@ -37,10 +37,10 @@ _WORDS: dict[str, Collection[str]] = {
     "outcome": (*vocabulary.OUTCOMES, "accepted", "contested", "rejected", "unknown"),
     "severity": vocabulary.SEVERITIES,
     "mode": _MODES,
-    "judge": (vocabulary.OFFLINE, vocabulary.RECORDED),
+    "judge": (vocabulary.OFFLINE, vocabulary.RECORDED, "table", "verifier"),
     "measure": (*METRICS, "noop_precision", "recovery_success_rate"),
     "format": (
-        "table",
+        "tables",
         "reviewphin",
         "harbor",
         "atif",

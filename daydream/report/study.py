@@ -93,6 +93,10 @@ class Study:
     def strips(self) -> list[dict[str, Any]]:
         return timeline.strips(self.evidence.runs, self.history.runs)
 
+    @property
+    def has_markers(self) -> bool:
+        return any(marker["change"] for strip in self.strips for marker in strip["markers"])
+
 
 def read(settings: Settings, folder: Path, default: Path | None) -> Evidence:
     return load(

@@ -62,7 +62,11 @@ def _magnitude(value: float, style: Format) -> str:
         case "seconds" if value >= 5400:
             return f"{value / 3600:,.1f} h"
         case "seconds":
-            return f"{value / 60:.1f} min" if value >= 90 else f"{value:.{0 if value >= 10 else 1}f} s"
+            return (
+                f"{value / 60:.1f} min"
+                if value >= 90
+                else f"{value:.{0 if value >= 10 else 2 if 0 < value < 1 else 1}f} s"
+            )
     return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 3 if 0 < value < 0.1 else 2}f}"
 
 

@@ -44,7 +44,10 @@ function fitLabels({ data, layout }, width) {
   if (layout.yaxis?.ticktext) {
     layout.yaxis.ticktext = layout.yaxis.ticktext.map((label) => {
       const letters = [...unescaped(String(label))];
-      return letters.length > room && !label.includes?.("<br>") ? `${escaped(letters.slice(0, room - 1).join(""))}…` : label;
+      if (letters.length <= room || String(label).includes("<br>")) return label;
+      // The middle goes, since it is often the end that tells two names apart.
+      const head = Math.floor(room * 0.45);
+      return escaped([...letters.slice(0, head), "…", ...letters.slice(head + 1 - room)].join(""));
     });
   }
   if (layout.yaxis2?.ticktext && width < NARROW) {

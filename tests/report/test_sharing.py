@@ -17,6 +17,9 @@ from tests.report.histories import page_data, report, scored, tables
 from tests.support.browser import all_text
 
 MARK = "zqmarkqz"
+SHARING = [
+    path.stem for path in sorted(bundled("notebooks").glob("*.ipynb")) if "share = " in path.read_text()
+]
 # A reader refuses a table that has other words in these, so they are planted only in the test of the tables.
 FIXED_WORDS = {"status", "run_kind", "job", "state", "kind", "role", "skip_reason", "session_modes"}
 
@@ -59,7 +62,7 @@ def test_no_text_of_any_table_survives(sample):
         assert frame.height and MARK not in frame.write_json()
 
 
-@pytest.mark.parametrize("notebook", ["benchmark", "compare", "tasks"])
+@pytest.mark.parametrize("notebook", SHARING)
 def test_a_marker_in_every_text_field_is_in_no_shared_file_compressed_or_not(planted, notebook):
     words = [planted.parent, "--notebook", notebook]
     if notebook == "compare":
@@ -90,7 +93,7 @@ def test_names_that_the_user_gave_to_changes_stay():
     source = tables("runs", runs=scored(40, model=lambda n: f"{MARK}{n // 30}"))
     Path("dates.csv").write_text("date,prompt,note\n2026-08-08,terse,Shorter comments\n")
     text = all_text(report(source, "--changes", "dates.csv", "--share")["report"])
-    assert "Prompt terse replaced before terse" in text and "Shorter comments" in text and MARK not in text
+    assert "Prompt terse began" in text and "Shorter comments" in text and MARK not in text
 
 
 def test_a_comparison_by_the_users_own_column_hides_its_name_and_values():

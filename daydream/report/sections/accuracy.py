@@ -46,7 +46,7 @@ def section(study: Study) -> Section | None:
     blocks: list[Block | None] = [
         _leaderboard(ground, board, study.counting),
         *_limitations(ground),
-        *_unjudged(study, ground, board),
+        *_unjudged(study, ground),
         Beside(pictures) if pictures else None,
         severities,
         _sensitivity(ground, ranked),
@@ -134,19 +134,25 @@ def _limitations(ground: Ground) -> list[Block]:
     ]
 
 
-def _unjudged(study: Study, ground: Ground, board: pl.DataFrame) -> list[Block]:
-    """Reviewers that the chosen judge never saw can still be placed, on a board that is all offline."""
-    if (
-        board["f1"].null_count() == 0
-        or ground.judge == OFFLINE
-        or OFFLINE not in judges_of(ground.evidence, "match")
-    ):
+def offline_board(study: Study) -> pl.DataFrame | None:
+    """A leaderboard that is all offline, when it places reviewers that the chosen judge never saw."""
+    ground, board = study.ground, study.board
+    if ground is None or board is None or not board["f1"].has_nulls():
+        return None
+    if OFFLINE not in judges_of(ground.evidence, "match"):
+        return None
+    others = standings(Ground(ground.evidence, OFFLINE), study.counting)
+    return others if others["f1"].count() > board["f1"].count() else None
+
+
+def _unjudged(study: Study, ground: Ground) -> list[Block]:
+    if (board := offline_board(study)) is None:
         return []
-    offline = Ground(ground.evidence, OFFLINE)
-    others = standings(offline, study.counting)
-    if others["f1"].count() <= board["f1"].count():
-        return []
-    return [_leaderboard(offline, others, study.counting, "Every reviewer, matched offline")]
+    return [
+        _leaderboard(
+            Ground(ground.evidence, OFFLINE), board, study.counting, "Every reviewer, matched offline"
+        )
+    ]
 
 
 def _precision_recall(board: pl.DataFrame) -> Block | None:

@@ -1,16 +1,20 @@
 """The answer: what each change did, what shifted without one, and who leads against gold."""
 
+from itertools import accumulate
+
 import polars as pl
 
 from daydream.analysis.changes import LIMIT, Change, changes
+from daydream.analysis.comparison import Comparison
 from daydream.analysis.intervals import pooled
 from daydream.analysis.ranking import ranking_sentences
 from daydream.analysis.shifts import level_shifts
+from daydream.analysis.verdicts import TOO_FEW
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report import figures, timeline
 from daydream.report.document import Block, Details, Note, Paragraph, Section, Verdict
 from daydream.report.sections import effects, outcomes
-from daydream.report.sections.accuracy import f1_chart
+from daydream.report.sections.accuracy import f1_chart, offline_board
 from daydream.report.study import Study
 from daydream.support.formats import counted, day, formatted, listed, sentence_case, span
 
@@ -36,7 +40,7 @@ def question(study: Study) -> str:
     kinds = set(runs["run_kind"])
     if kinds == {"task"}:
         return "How did the agents do?"
-    if any(marker["change"] for strip in study.strips for marker in strip["markers"]):
+    if study.has_markers:
         return "Did the reviews get better?"
     several = study.board is not None and study.board.height > 1
     return "Which reviewer does best?" if several else "How good are the reviews?"
@@ -46,11 +50,14 @@ def section(study: Study) -> Section | None:
     # Agents at tasks are compared arm against arm, in their own section.
     reviews = (study.evidence.runs["run_kind"] != "task").any()
     found = changes(study.history, study.since, study.judge, study.counting) if reviews else []
-    verdicts = _verdicts(study, found)
-    blocks: list[Block] = [*verdicts[:_IN_VIEW]]
+    # A change with too few cases takes little room, and must not push a real verdict out of view.
+    room = accumulate(0.5 if change.comparison.verdict == TOO_FEW else 1 for change in found)
+    in_view = sum(taken <= _IN_VIEW for taken in room)
+    verdicts = _verdicts(study, found, in_view)
+    blocks: list[Block] = [*verdicts[:in_view]]
     if any(verdict.chart for verdict in verdicts):
         blocks.append(Paragraph(effects.LEGEND, quiet=True))
-    if earlier := verdicts[_IN_VIEW:]:
+    if earlier := verdicts[in_view:]:
         more = [
             Paragraph(f"Only the newest {LIMIT} changes are judged; --to reaches older ones.", quiet=True)
         ]
@@ -79,25 +86,24 @@ def _overview(found: list[Change]) -> str | None:
         subjects = list(dict.fromkeys(comparison.setting.subject for comparison in own))
         if not subjects:
             continue
-        decided = [
-            r.effect
-            for each in own
-            for r in each.results
-            if r.decided and r.effect.metric.family == "quality"
-        ]
-        source = ", going by rule-based estimates" if any(effect.rule_based for effect in decided) else ""
+        source = ", going by rule-based estimates" if any(map(_only_estimated, own)) else ""
         said.append(f"{sentence_case(listed(subjects, 3))} {phrases[len(subjects) > 1]}{source}.")
     return " ".join(said)
 
 
-def _verdicts(study: Study, found: list[Change]) -> list[Verdict]:
-    limit = effects.reach([change.comparison for change in found[:_IN_VIEW]])
+def _only_estimated(comparison: Comparison) -> bool:
+    decided = [result.effect for result in comparison.results if result.decided]
+    return {effect.rule_based for effect in decided if effect.metric.family == "quality"} == {True}
+
+
+def _verdicts(study: Study, found: list[Change], in_view: int) -> list[Verdict]:
+    limit = effects.reach([change.comparison for change in found[:in_view]])
     several = len({change.reviewer for change in found}) > 1
     verdicts = []
     for index, change in enumerate(found):
         note = timeline.note(study.evidence.runs, change.label, change.value)
         about = [day(change.at), change.reviewer if several else None, change.title, note]
-        chart = effects.chart(change.comparison, limit) if index < _IN_VIEW else None
+        chart = effects.chart(change.comparison, limit) if index < in_view else None
         verdicts.append(effects.verdict(change.comparison, " · ".join(filter(None, about)), chart))
     return verdicts
 
@@ -131,10 +137,13 @@ def _shifts(study: Study) -> list[Verdict]:
 
 
 def _leader(study: Study) -> list[Verdict]:
-    if study.board is None or not (sentences := ranking_sentences(study.board)):
+    board = study.board
+    if board is not None and board["f1"].count() < 2 and (wider := offline_board(study)) is not None:
+        board = wider
+    if board is None or not (sentences := ranking_sentences(board)):
         return []
-    context = f"{counted(study.board.height, 'reviewer')} on cases with known defects"
-    return [Verdict("Against gold", sentences[0], sentences[1:], "neutral", context, f1_chart(study.board))]
+    context = f"{counted(board.height, 'reviewer')} on cases with known defects"
+    return [Verdict("Against gold", sentences[0], sentences[1:], "neutral", context, f1_chart(board))]
 
 
 def _levels(study: Study) -> list[Verdict]:

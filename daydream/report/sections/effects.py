@@ -139,7 +139,7 @@ def workings(comparison: Comparison) -> list[Block]:
                 "before_cases": effect.baseline.cases,
                 "after": amount(effect.candidate.value, metric),
                 "after_cases": effect.candidate.cases,
-                "raw": change(effect.raw_difference, metric, unit=False),
+                "raw": change(effect.raw_difference, metric),
                 "change": change(result.difference, metric),
                 "interval": None if result.low is None else interval(result.low, result.high, metric),
                 "p": None

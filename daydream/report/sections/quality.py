@@ -17,7 +17,12 @@ _MEANS = "Plain means, not adjusted for what was reviewed; n counts the runs tha
 
 
 def over_time(study: Study) -> Section | None:
+    """The history of reviews."""
     dated = study.evidence.runs.filter(timeline.on_timeline(study.evidence.runs))
+    return _over_time(study, dated) if (dated["run_kind"] == "review").any() else None
+
+
+def _over_time(study: Study, dated: pl.DataFrame) -> Section | None:
     blocks: list[Block] = []
     if _has_scores(study, dated):
         caption = (
@@ -29,16 +34,18 @@ def over_time(study: Study) -> Section | None:
     return Section("quality", "Quality over time", [*blocks, _eras(study, dated, lanes)]) if lanes else None
 
 
-def by_reviewer(study: Study) -> Section | None:
-    """The scores of runs that have no dates, when no others have scores."""
+def without_history(study: Study) -> Section | None:
+    """Where there is no scored history: benchmark runs over time if they span a change, else by reviewer."""
     runs = study.evidence.runs
-    if not study.lanes or _has_scores(study, runs.filter(timeline.on_timeline(runs))):
+    dated = runs.filter(timeline.on_timeline(runs))
+    if not study.lanes or _has_scores(study, dated.filter(run_kind="review")):
         return None
+    if study.has_markers and _has_scores(study, dated):
+        return _over_time(study, dated)
     reviews = runs.filter(pl.col("run_kind") != "task")
     members = reviews.select("run_id", group=configurations(reviews))
     groups = members.select(pl.col("group").unique().sort()).with_columns(Reviewer="group")
-    caption = f"{_MEANS} These runs have no dates, so nothing is drawn over time."
-    table = GroupMeans(study.lanes, members, groups, SMALL_ERA, "Scores by reviewer", caption)
+    table = GroupMeans(study.lanes, members, groups, SMALL_ERA, "Scores by reviewer", _MEANS)
     return Section("scores", "Quality of the reviews", [source(study), table])
 
 
