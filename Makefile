@@ -38,4 +38,5 @@ $(UV):
 	test -x .venv/bin/python || $(UV) venv --quiet --python "$(PYTHON)" .venv
 	$(UV) pip install --quiet --compile-bytecode --python .venv/bin/python -c constraints.txt \
 		-e '.[benchmark,cluster,hub,dev]'
+	$(BIN)/python -m compileall -q daydream
 	touch $@
