@@ -73,7 +73,7 @@ def examine(call: ToolCall, result: Result | None, prefixes: tuple[str, ...]) ->
     failed = result and result.extra and (result.extra.is_error or result.extra.tool_result_is_error)
     if action == "shell":
         shown = _shell_reads(arguments, result, bool(failed))
-        return action, list(dict.fromkeys(relative(path, prefixes) for path in shown))
+        return action, list({relative(path, prefixes): None for path in shown})
     path = arguments.file_path or arguments.path or arguments.filePath or arguments.absolute_path
     path = path or arguments.target_file
     if not isinstance(path, str) or failed or (result and _FAILED_READ.match(result.content)):

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from operator import attrgetter
 from typing import Any
 
 from daydream.evidence.rates import REPORTED
 from daydream.evidence.trajectories.documents import Document, Step
 from daydream.evidence.trajectories.family import Agent, Trajectory
 
-_METRICS = attrgetter("metrics")
 _TOKENS = {
     "input_tokens": "prompt_tokens",
     "cached_tokens": "cached_tokens",
@@ -23,7 +21,8 @@ def _sum(values: Iterable[Any]) -> Any:
 
 
 def _of_steps(steps: Iterable[Step], name: str) -> Any:
-    return _sum(map(attrgetter(name), filter(None, map(_METRICS, steps))))
+    known = [value for step in steps if step.metrics and (value := getattr(step.metrics, name)) is not None]
+    return sum(known) if known else None
 
 
 def _recorded(document: Document, name: str) -> Any:
@@ -38,6 +37,8 @@ def _total(agent: Agent, name: str) -> Any:
     """A recorded total may hold calls that no step shows, and a total that falls short lacks the children."""
     first, *later = agent.documents
     recorded = _recorded(first, name)
+    if not later and not agent.children:
+        return _largest(recorded, _of_steps(agent.steps, name))
     for document in later:
         if (total := _recorded(document, name)) is not None:
             own = _of_steps([step for step in document.steps or () if not step.is_copied_context], name)
