@@ -1,6 +1,7 @@
 """``daydream report``: run a notebook's cells and write its report."""
 
 import argparse
+import sys
 
 from daydream.cli import options
 from daydream.support.progress import notice
@@ -57,7 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not written:
         notice(f"{arguments.notebook} ran, and wrote no report.")
     elif arguments.json != "-":
-        print(written[-1].text)
+        encoding = sys.stdout.encoding or "utf-8"
+        print(written[-1].text.encode(encoding, "replace").decode(encoding))
     if arguments.json:
         options.emit_json(written[-1].json if written else {"report": None}, arguments.json)
     return 0

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from daydream.judging.both_jobs import left_by_agents
 from daydream.report.document import Note
 from daydream.report.study import Study
 from daydream.support.formats import counted, days
@@ -51,6 +52,7 @@ def notices(study: Study, shared: bool) -> list[Note]:
         found.append(
             Note(f"{missing:,} of {counted(total, 'run')} unscored: no score, which is not 0.", "warning")
         )
+    found += [Note(sentence, "warning") for sentence in left_by_agents(evidence)]
     if exposed := (~evidence.runs["isolated"]).sum():
         found.append(
             Note(f"{counted(int(exposed), 'run')} not isolated: the gold was within reach.", "warning")

@@ -14,6 +14,7 @@ from daydream.support.paths import bundled
 
 READING = ("output_dir", "logs", "columns", "changes", "scheduler", "force", "max_cost")
 """Options that say how to read and judge. Every notebook takes them, declared or not."""
+_IS_CODE = {"code": True, "markdown": False, "raw": False}
 FLAGS = {"since": "--from", "until": "--to", "sources": "SOURCE"}
 
 
@@ -33,7 +34,7 @@ def _find(name: str) -> Path:
 def _code_cells(path: Path) -> list[tuple[str, list[str]]]:
     text = read_text(path, MAX_FILE_BYTES)
     try:
-        cells = [cell for cell in json.loads(text)["cells"] if cell["cell_type"] == "code"]
+        cells = [cell for cell in json.loads(text)["cells"] if _IS_CODE[cell["cell_type"]]]
         return [("".join(cell["source"]), list(cell.get("metadata", {}).get("tags", []))) for cell in cells]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise DaydreamError(f"{path} is not a Jupyter notebook; name a .ipynb file.") from error
