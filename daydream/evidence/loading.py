@@ -21,7 +21,7 @@ from daydream.evidence.schema import TEXT
 from daydream.evidence.shards import Work, read_batch
 from daydream.evidence.store import ShardStore
 from daydream.support.parallel import local_workers, spread
-from daydream.support.paths import output_folder
+from daydream.support.paths import output_folder, printable
 from daydream.support.progress import progress, warn
 
 PROCESSES_FROM = 400
@@ -114,7 +114,11 @@ def _names(paths: set[Path]) -> dict[Path, str]:
     while unnamed := [path for path in paths if path not in names]:
         depth += 1
         uses = Counter(whole[-depth:] for whole in set(parts.values()))
-        names |= {path: "/".join(parts[path][-depth:]) for path in unnamed if uses[parts[path][-depth:]] == 1}
+        names |= {
+            path: printable("/".join(parts[path][-depth:]))
+            for path in unnamed
+            if uses[parts[path][-depth:]] == 1
+        }
     return names
 
 
@@ -164,14 +168,18 @@ def read_sources(
     shard_of = {token: shard for store in stores for token, shard in store.shard_of.items()}
     units = pl.DataFrame(
         [
-            (token, shard_of[token], unit.key, found.reader.format, names[found.named_after])
+            (token, shard_of[token], printable(unit.key), found.reader.format, names[found.named_after])
             for found, unit, token in entries
         ],
         schema=dict.fromkeys((UNIT, "shard", "key", "format", "source"), TEXT),
         orient="row",
     ).unique(UNIT, maintain_order=True)
     shards = {shard: parts for store in stores for shard, parts in store.parts.items()}
-    evidence = merge(shards, units, [{"path": str(path), "message": text} for path, text in failures.items()])
+    evidence = merge(
+        shards,
+        units,
+        [{"path": printable(path), "message": printable(text)} for path, text in failures.items()],
+    )
     if not evidence.runs.height and not evidence.cases.height:
         raise _no_runs(paths, failures, evidence)
     for path in paths:

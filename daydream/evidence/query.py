@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import polars as pl
@@ -41,13 +42,13 @@ def _register(connection: duckdb.DuckDBPyConnection, name: str, table: pl.DataFr
 
 
 def run_query(query: str, tables: Mapping[str, pl.DataFrame | StoredTable]) -> pl.DataFrame:
-    settings = {
+    settings: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,
         "temp_directory": "",
     }
     try:
-        with duckdb.connect(config=dict(settings)) as connection:
+        with duckdb.connect(config=settings) as connection:
             connection.execute("set TimeZone = 'UTC'")
             for name, table in tables.items():
                 unread = (

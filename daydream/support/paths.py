@@ -16,9 +16,16 @@ def bundled(name: str) -> Path:
     return installed if installed.exists() else _PACKAGE.parent / name
 
 
+def printable(text: object) -> str:
+    """A path, or a text that holds one, with ``?`` for the bytes of a name that is not UTF-8."""
+    return str(text).encode(errors="replace").decode()
+
+
 def output_folder(output_dir: str | Path | None, part: str = "") -> Path:
     """Make the output folder, or ``part`` inside it: private to its owner and ignored by git."""
     root = Path(output_dir or os.environ.get("DAYDREAM_OUTPUT_DIR") or OUTPUT_NAME).expanduser()
+    if (whole := str(root.absolute())) != printable(whole):
+        raise DaydreamError(f"The path {printable(whole)} is not UTF-8; choose another folder with --out.")
     try:
         if not root.is_dir() or not any(root.iterdir()):
             root.mkdir(mode=0o700, parents=True, exist_ok=True)

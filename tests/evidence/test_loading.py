@@ -118,3 +118,15 @@ def test_a_lazy_frame_is_a_source_and_other_objects_are_refused():
     ]
     with pytest.raises(daydream.DaydreamError, match="a path or a Polars frame, not dict"):
         daydream.load({"case_id": ["a"]})
+
+
+def test_a_file_name_that_is_not_utf8_sinks_nothing(tmp_path, cli):
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs" / os.fsdecode(b"caf\xe9.csv")).write_text("case_id,cost_usd\na,1\n")
+    (tmp_path / "runs" / os.fsdecode(b"caf\xe9.json")).write_text("{}")
+    evidence = daydream.load("runs")
+    assert (evidence.runs["source"].item(), evidence.problems["path"].item()) == (
+        "caf?.csv",
+        "runs/caf?.json",
+    )
+    assert "is not UTF-8" in cli("report", "runs", "--out", os.fsdecode(b"caf\xe9"), status=1).stderr
