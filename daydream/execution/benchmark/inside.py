@@ -68,17 +68,20 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
         write_json(artifacts / "review.json", reviews.review_of(brief["key"], fitted), 0o644)
 
 
-def _verify() -> None:
+def verify_task(tests: Path) -> None:
+    """Score the review against a compiled task's ``tests`` folder."""
     from daydream.execution.benchmark.verifier import model_judge, verify
     from daydream.judging.client import Settings
 
-    brief = json.loads(Path("/tests/verifier-metadata.json").read_bytes())
-    gold = json.loads(Path("/tests/golden-review.json").read_bytes())
-    os.environ["DAYDREAM_JUDGE_PROMPTS"] = "/tests"
+    brief = json.loads((tests / "verifier-metadata.json").read_bytes())
+    gold = json.loads((tests / "golden-review.json").read_bytes())
+    os.environ["DAYDREAM_JUDGE_PROMPTS"] = str(tests)
     settings = Settings(**brief["judge"], api_key=os.environ.get("DAYDREAM_JUDGE_API_KEY"))
     gate.attach(settings.base_url)
+    review = Path(os.environ.get("DAYDREAM_JUDGE_ARTIFACT_PATH") or "/logs/artifacts/review.json")
+    out = Path(os.environ.get("DAYDREAM_JUDGE_OUT_PATH") or "/logs/verifier")
     verify(
-        Path("/logs/artifacts/review.json"), brief["key"], gold, model_judge(settings), Path("/logs/verifier")
+        review, brief["key"], gold, model_judge(settings), out.parent if out.name == "reward.json" else out
     )
 
 
@@ -93,7 +96,7 @@ def main(words: Sequence[str]) -> str | None:
                 Path(task), Path(task, "repo"), Path(trial, "artifacts/logs/artifacts"), Path(trial, "agent")
             )
         case ["verify"]:
-            _verify()
+            verify_task(Path("/tests"))
         case ["gate", *allowed]:
             gate.serve(allowed)
         case ["probe-gate"]:
