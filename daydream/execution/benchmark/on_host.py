@@ -1,12 +1,15 @@
 """A run's trials without Docker: the reviewer runs on this machine, and could read the gold if it looked."""
 
 import os
+import re
+import shlex
 import shutil
 import sys
 import tempfile
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +29,8 @@ from daydream.judging.reward import Entry
 from daydream.support.files import write_atomic, write_json
 
 _ONE_AT_A_TIME = threading.Lock()  # the offline judge's stemmer cannot be shared between threads
+_PROGRAM = re.compile(r"\s*([\w./-]{1,255})(?: +([\w./-]{1,255}))?(?=\s|$)")
+_INTERPRETER = re.compile(r"python[\d.]*|node|bash|sh|ruby|perl")
 
 
 def run_trials(
@@ -65,13 +70,28 @@ def _trial(plan: Plan, run: Run, case: Case, number: int, cancel: process.Interr
     return results.read_attempt(folder, case.case_id, number, reward, error)
 
 
+def _anchored(command: str) -> str:
+    """``./bot`` and ``python bot.py`` mean the user's own files here, though they run in a snapshot."""
+    if not (start := _PROGRAM.match(command)):
+        return command
+    is_script = start[2] and _INTERPRETER.fullmatch(Path(start[1]).name)
+    for word, is_path in ((2, is_script), (1, "/" in start[1])):
+        if is_path and Path(start[word]).is_file():
+            full = shlex.quote(str(Path(start[word]).absolute()))
+            command = command[: start.start(word)] + full + command[start.end(word) :]
+    return command
+
+
 def _review(plan: Plan, case: Case, trial: Path, cancel: process.Interruption) -> str | None:
     """Review in a folder away from the workspace. The result is why the reviewer did not end well."""
     backend = plan.profile.backend
+    profile = replace(
+        plan.profile, backend=replace(backend, command=_anchored(backend.command or "") or None)
+    )
     variables = {name: value for name, value in os.environ.items() if not NEVER_FOR_REVIEWERS.fullmatch(name)}
     variables |= {"DAYDREAM_REVIEW_API_KEY": backend.api_key} if backend.api_key else {}
     with tempfile.TemporaryDirectory(prefix="daydream-case-", ignore_cleanup_errors=True) as task:
-        for name, data in dataset.reviewer_files(plan.workspace, case, plan.profile).items():
+        for name, data in dataset.reviewer_files(plan.workspace, case, profile).items():
             write_atomic(
                 Path(task, name), data.read_bytes() if isinstance(data, Path) else data, durable=False
             )

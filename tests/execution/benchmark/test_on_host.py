@@ -66,6 +66,20 @@ def test_with_no_docker_and_no_key_a_command_is_scored_offline_and_marked_not_is
     assert re.search(r"1 gold finding came from helper\[bot\].{1,6}s own comments", page)
 
 
+@pytest.mark.parametrize("command", ["sh bot.sh", "./bot.sh --quiet"])
+def test_a_bot_in_the_current_folder_runs_and_its_scores_move_with_the_workspace(
+    workspace, tmp_path, monkeypatch, command
+):
+    (home := tmp_path / "my bot").mkdir()
+    monkeypatch.chdir(home)
+    Path("bot.sh").write_text(f"#!/bin/sh\n{reporting([TENANT])}\n")
+    Path("bot.sh").chmod(0o700)
+    run(workspace, command)
+    moved = workspace.rename(home / "moved")
+    benchmark("clean", moved, "--derived")
+    assert counts(objective(moved)) == (1, 0, 1)
+
+
 def test_the_objective_is_opaque_and_reading_it_changes_nothing(workspace, judge, cli):
     usage = {"input_tokens": 100, "output_tokens": 20, "cost_usd": 0.25}
     run_id = run(
