@@ -7,7 +7,7 @@ runs by columns, so thousands of pull requests and repositories cost little.
 
 import numpy as np
 
-from daydream.analysis.design import SIZE, dense
+from daydream.analysis.design import SIZE, dense, distinct
 from daydream.analysis.intervals import Codes, Flags, Floats
 
 USUAL_LIKENESS = 1.0
@@ -19,6 +19,7 @@ FEW_DEGREES = 30
 """Below this many degrees of freedom, a side's cases share their residuals."""
 _REPEATS_TO_LEARN, _RUNS_TO_SPARE = 20, 2000
 _MOST_LEVELS = 30
+_CASES_TO_BEND, _ERRORS_APART = 30, 4
 _SMALL_LEVERAGE = 0.01
 _SERIES = (1 / 2, 3 / 8, 5 / 16)
 """Coefficients of (1 - h) ** -0.5. Below ``_SMALL_LEVERAGE`` they are exact to eight digits."""
@@ -35,9 +36,27 @@ def _indicators(codes: Codes, treated: Flags) -> Floats:
     return np.asarray(codes == np.arange(1, levels)[:, None], float)
 
 
-def _size_columns(size: Floats) -> Floats:
-    missing = np.isnan(size)
-    return np.vstack([np.where(missing, 0, size), missing] if missing.any() else [size])
+def sizes_differ(size: Floats, treated: Flags, case: Codes) -> bool:
+    """Whether one side plainly reviewed larger changes, with enough cases to learn how size matters.
+
+    A wrong guess at the shape then passes for an effect: cost grows with the lines, not their logarithm.
+    """
+    known = ~np.isnan(size)
+    before, after = known & ~treated, known & treated
+    first, second = distinct(case[before]), distinct(case[after])
+    error = np.sqrt(size[known].var() * (1 / first + 1 / second))
+    apart = abs(size[after].mean() - size[before].mean()) > _ERRORS_APART * error
+    return bool(apart) and first + second >= _CASES_TO_BEND
+
+
+def _size_columns(size: Floats, bent: bool) -> Floats:
+    """The logarithm of the size. To bend it, also the size itself and a change of slope at each quartile."""
+    missing, columns = np.isnan(size), [size]
+    if bent:
+        quartiles = np.nanquantile(size, (0.25, 0.5, 0.75))
+        columns += [np.exp(size), *(np.maximum(size - quartile, 0) for quartile in quartiles)]
+    known = np.where(missing, 0, columns)
+    return np.vstack([known, missing]) if missing.any() else known
 
 
 class _Groups:
@@ -69,6 +88,8 @@ class Regression:
         size: Floats | None,
         counts: Floats | None,
         likeness: float = USUAL_LIKENESS,
+        *,
+        bent: bool = False,
     ) -> None:
         tenant = factors.get("tenant", np.zeros(len(case), np.intp))
         self._order = order = np.lexsort((case, tenant))
@@ -89,7 +110,7 @@ class Regression:
             if name != "tenant"
         }
         if size is not None:
-            self._blocks[SIZE] = _size_columns(size[order])
+            self._blocks[SIZE] = _size_columns(size[order], bent)
         columns = self._whiten(np.vstack([*self._blocks.values(), self._treated], dtype=float))
         norms = np.maximum(np.linalg.norm(columns[:-1], axis=1), 1e-300)
         columns = self._absorb(columns)

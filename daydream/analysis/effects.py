@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from daydream.analysis.adjusted import USUAL_LIKENESS, Regression
+from daydream.analysis.adjusted import USUAL_LIKENESS, Regression, sizes_differ
 from daydream.analysis.design import SIZE, SIZES, Covariates, Plan, distinct, overlap, plan
 from daydream.analysis.intervals import MIN_CASES, Codes, Estimate, Flags, Floats, binary_allowance, is_binary
 from daydream.analysis.measures import Measure
@@ -46,6 +46,8 @@ class Effect:
     adjusted_for: tuple[str, ...] = ()
     gap: dict[str, float] = field(default_factory=dict)
     """How much of the raw difference each thing adjusted for explains."""
+    at_extremes: tuple[Estimate, ...] = ()
+    """The estimates if the runs without a score had all favoured one side, and then the other."""
 
     @property
     def mostly_unscored(self) -> bool:
@@ -79,10 +81,14 @@ class _Adjustment:
         counts: Floats | None,
     ) -> None:
         self.tangled: list[str] = []
+        bent = size is not None and sizes_differ(size, treated, case)
         while True:
-            self._regression = cache(partial(Regression, treated, case, factors, size, counts))
+            self._regression = cache(partial(Regression, treated, case, factors, size, counts, bent=bent))
             if self._regression(USUAL_LIKENESS).usable:
                 break
+            if bent:
+                bent = False
+                continue
             left = {name: overlap(codes[~treated], codes[treated]) for name, codes in factors.items()}
             least = min(left, key=left.__getitem__, default=None)
             # With plenty of overlap and few cases, the trouble is the lack of cases.
@@ -129,6 +135,23 @@ class Study:
         return self._pairs[key]
 
     def effect(self, measure: Measure) -> Effect:
+        effect = self._effect(measure)
+        absent = (measure.unscored | measure.unjudged) & np.isnan(measure.numerator)
+        if effect.estimate is None or not absent[self._rows].any():
+            return effect
+        filled = (self._filled(measure, absent, ends) for ends in (effect.extremes, effect.extremes[::-1]))
+        estimates = (self._effect(supposed).estimate for supposed in filled)
+        return replace(effect, at_extremes=tuple(estimate for estimate in estimates if estimate))
+
+    def _filled(self, measure: Measure, absent: Flags, values: tuple[float, float]) -> Measure:
+        """The measure with a value for each side's absent runs, which weigh as much as its usual run."""
+        top, bottom = measure.numerator.copy(), measure.denominator.copy()
+        for rows, value in zip(self._sides, values, strict=True):
+            weight = bottom[rows][~np.isnan(top[rows])].mean()
+            top[rows[absent[rows]]], bottom[rows[absent[rows]]] = value * weight, weight
+        return replace(measure, numerator=top, denominator=bottom, unscored=np.zeros_like(absent))
+
+    def _effect(self, measure: Measure) -> Effect:
         chosen, has = self.plan_for(measure)
         counts = has & (measure.denominator[self._rows] > 0)
         values = measure.numerator[self._rows[counts]] / measure.denominator[self._rows[counts]]

@@ -76,11 +76,14 @@ _KNOWN = (
     Metric("output_tokens", "output tokens", False, "cost", "count"),
     Metric("cached_tokens", "cached tokens", True, "cost", "count"),
     Metric("finding_count", "findings per run"),
+    Metric("tp", "true positives per run"),
+    Metric("fp", "false positives per run", False),
+    Metric("fn", "misses per run", False),
 )
 METRICS = {metric.name: metric for metric in _KNOWN}
 """The metrics whose direction is known, the strongest evidence first."""
-ON_REQUEST = ("cached_tokens", "finding_count", "human_interventions")
-"""Compared only when named: more of these is not plainly better or worse."""
+ON_REQUEST = ("cached_tokens", "finding_count", "human_interventions", "tp", "fp", "fn")
+"""Compared only when named: more of these is not plainly better or worse, or accuracy already tells it."""
 
 
 def describe(name: str, lower_is_better: Collection[str] = ()) -> Metric:

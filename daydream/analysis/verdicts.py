@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from daydream.analysis.effects import Effect, Side
-from daydream.analysis.intervals import ALPHA, MIN_CASES, holm, two_sided_p
+from daydream.analysis.effects import Effect
+from daydream.analysis.intervals import ALPHA, MIN_CASES, Estimate, holm
 
 BETTER, WORSE, INCONCLUSIVE, CONFOUNDED, TOO_FEW = "better", "worse", "inconclusive", "confounded", "too_few"
 
@@ -91,19 +91,15 @@ def _result(effect: Effect, p_adjusted: float, tests: int, wanted: float | None)
     verdict = CONFOUNDED if effect.confounders else _verdict(effect, estimate.difference, p_adjusted)
     difference, chosen, wanted = estimate.difference, bool(wanted), wanted or wanted_effect(effect)
     result = Result(
-        *(effect, verdict, difference, difference - estimate.half_width, difference + estimate.half_width),
+        *(effect, verdict, difference, *_limits(effect, estimate)),
         *(p_adjusted, tests, estimate.detectable(tests), wanted, chosen),
     )
     if verdict == INCONCLUSIVE and wanted:
         result = replace(result, cases_needed=max(estimate.cases_for(wanted, cases, tests) - cases, 0))
-    if verdict != CONFOUNDED and (effect.baseline.unscored or effect.candidate.unscored):
-        # Suppose that the unscored runs were all as good as can be on one side, and as bad on the other.
+    if verdict != CONFOUNDED and effect.at_extremes:
         correction = p_adjusted / estimate.p_value if 0 < p_adjusted < 1 else tests
-        for best, worst in (effect.extremes, effect.extremes[::-1]):
-            moved = difference + _shift(effect.candidate, best) - _shift(effect.baseline, worst)
-            p_value = two_sided_p(moved / estimate.standard_error, estimate.degrees_of_freedom)
-            if _verdict(effect, moved, p_value * correction) != verdict:
-                result = replace(result, fragile=True)
+        others = {_verdict(effect, e.difference, e.p_value * correction) for e in effect.at_extremes}
+        result = replace(result, fragile=others != {verdict})
     return result
 
 
@@ -113,5 +109,10 @@ def _verdict(effect: Effect, difference: float, p_adjusted: float) -> str:
     return BETTER if (difference > 0) == effect.metric.higher_is_better else WORSE
 
 
-def _shift(side: Side, value: float) -> float:
-    return side.unscored / (side.scored + side.unscored) * (value - (side.value or 0))
+def _limits(effect: Effect, estimate: Estimate) -> tuple[float, float]:
+    """The 95% limits, kept to what a bounded metric can move by."""
+    low, high = estimate.difference - estimate.half_width, estimate.difference + estimate.half_width
+    if not effect.metric.bounds and effect.extremes != (0, 1):
+        return low, high
+    most = max(effect.extremes[1] - effect.extremes[0], abs(estimate.difference))
+    return max(low, -most), min(high, most)

@@ -124,6 +124,39 @@ def test_larger_changes_are_allowed_for():
     assert "the size of the changes" in row["summary"]
 
 
+@pytest.mark.parametrize("cap", [600, 10**9])
+def test_a_cost_that_grows_with_the_lines_is_not_put_down_to_an_era_of_larger_changes(cap):
+    random = np.random.default_rng(3)
+    lines = np.exp(np.r_[random.normal(4, 1.2, 600), random.normal(5.5, 1.2, 150)]).astype(int)
+    cost = 0.05 + 0.001 * np.minimum(lines, cap) + random.normal(0, 0.01, 750)
+    runs = pl.DataFrame({"prompt": ["a"] * 600 + ["b"] * 150, "lines_changed": lines, "cost_usd": cost})
+    row = verdict(daydream.load(runs), metric="cost_usd")
+    assert row["raw_difference"] > 0.15
+    assert (row["verdict"], row["difference"]) == ("inconclusive", pytest.approx(0, abs=0.015))
+
+
+def test_fewer_false_positives_in_a_table_of_counts_is_no_harm():
+    cases = list(range(12))
+    runs = pl.DataFrame({"prompt": ["a"] * 12 + ["b"] * 12, "case_id": cases * 2, "tp": 2, "fn": 1})
+    counted = daydream.load(runs.with_columns(fp=pl.Series([3, 4] * 6 + [0] * 12)))
+    found = dict(daydream.compare(counted, "prompt", "a", "b").select("metric", "verdict").rows())
+    assert found == {"f1": "better", "precision": "better", "recall": "inconclusive"}
+    assert verdict(counted, metric="fp")["verdict"] == "better"
+
+
+def test_a_rate_cannot_rise_by_more_than_everything():
+    row = verdict(rewarded(attempts("a", [0] * 20) + attempts("b", [1] * 20)), metric="reward")
+    assert row["low"] < row["difference"] == row["high"] == 1
+
+
+def test_it_warns_when_the_unscored_attempts_are_the_ones_that_the_baseline_passed():
+    # Were all seven failures, 13 wins and 6 losses would leave p at 0.11.
+    runs = attempts("a", [0] * 14 + [1] * 6) + attempts("b", [1] * 13 + [None] * 7)
+    row = verdict(rewarded(runs), metric="reward")
+    assert row["verdict"] == "better"
+    assert "could change the verdict" in row["summary"]
+
+
 def test_reviewing_each_pull_request_five_times_adds_no_certainty():
     runs = era("a", 12, 5) + era("b", 12, 5.6, seed=1)
     assert verdict(runs * 5)["p_value"] == pytest.approx(verdict(runs)["p_value"])
@@ -506,7 +539,8 @@ def test_any_ragged_history_gives_finite_figures_and_sentences(seed):
         words = " ".join([found.headline, *found.sentences, *found.notes, *found.table["summary"]])
         assert not {"nan", "inf", "None", "n/a"} & set(words.replace("(", " ").replace(",", " ").split())
         for row in found.table.filter(pl.col("verdict") != "too_few").to_dicts():
-            assert row["low"] < row["difference"] < row["high"] and row["p_value"] <= row["p_adjusted"] <= 1
+            assert row["low"] <= row["difference"] <= row["high"] and row["low"] < row["high"]
+            assert row["p_value"] <= row["p_adjusted"] <= 1
             assert row["verdict"] not in ("better", "worse") or row["low"] * row["high"] > 0
 
 
