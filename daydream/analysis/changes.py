@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from daydream.analysis import judges
 from daydream.analysis.comparison import Comparer, Comparison
 from daydream.analysis.counting import ONE_TO_ONE
 from daydream.analysis.eras import LABELS, stints, successions
@@ -39,6 +40,26 @@ class Change:
             return f"{self.label.capitalize()} {value} began"
         verb = {"replaced": "replaced", "returned": "came back in place of", "alongside": "runs beside"}
         return f"{self.label.capitalize()} {value} {verb[self.kind]} {previous}"
+
+
+class Comparers:
+    """Sources may each bring a judge of their own, so each part of a history gets the one that scored it."""
+
+    def __init__(self, history: Evidence, judge: str | None, counting: str = ONE_TO_ONE) -> None:
+        self._history, self._judge, self._counting = history, judge, counting
+        self._present = judges.judges_of(history, "assess") if judge is None else []
+        self._judged = judges.judged_runs(history, "assess") if len(self._present) > 1 else None
+        self._made: dict[str | None, tuple[Comparer, list[str]]] = {}
+
+    def for_rows(self, *sides: Codes) -> tuple[Comparer, list[str]]:
+        """The comparer for these rows of the runs, and how its judges were chosen."""
+        runs, assessor = self._history.runs, None
+        if self._judged is not None:
+            assessor = judges.best_judge(self._judged, self._present, [runs["run_id"][s] for s in sides])
+        if assessor not in self._made:
+            measurer = Measurer(self._history, self._judge, self._counting, assessor=assessor)
+            self._made[assessor] = Comparer(runs, measurer.measure(measurer.usual())), measurer.notes
+        return self._made[assessor]
 
 
 def _markers(
@@ -78,11 +99,10 @@ def changes(
     marked = list(_markers(history.runs, since, limit))
     if not marked:
         return []
-    measurer = Measurer(history, judge, counting)
-    comparer = Comparer(history.runs, measurer.measure(measurer.usual()))
-    found = []
+    comparers, found = Comparers(history, judge, counting), []
     for mark, before, after in marked:
+        comparer, notes = comparers.for_rows(before, after)
         values = mark["previous"], mark["value"]
-        comparison = comparer.compare(mark["label"], values, (before, after), judging=measurer.notes)
+        comparison = comparer.compare(mark["label"], values, (before, after), judging=notes)
         found.append(Change(**mark, comparison=comparison))
     return found

@@ -48,7 +48,9 @@ class Measurer:
         judge: str | None = None,
         counting: str = ONE_TO_ONE,
         sides: Sequence[pl.Series] = (),
+        assessor: str | None = None,
     ) -> None:
+        """``assessor`` is the judge of the dimensions, where the caller has already applied the rule."""
         check_counting(counting)
         self.evidence, self._judge, self._counting, self._sides = evidence, judge, counting, sides
         self._ids = evidence.runs.select("run_id")
@@ -57,7 +59,9 @@ class Measurer:
         present = judges.judges_of(evidence, "assess")
         self.assessor = resolve(judge, present) if judge else min(present, default=None)
         if judge is None and len(present) > 1:
-            self.assessor = judges.best_judge(judges.judged_runs(evidence, "assess"), present, sides)
+            self.assessor = assessor or judges.best_judge(
+                judges.judged_runs(evidence, "assess"), present, sides
+            )
             self.notes.append(f"Scores are by the judge {self.assessor}. {judges.RULE}")
         self._matches = judge in (None, OFFLINE) or judges.choose_judge(evidence, "match", judge) is not None
         if judge and not self._matches and self.assessor is None:

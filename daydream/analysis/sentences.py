@@ -108,6 +108,8 @@ def headline(results: Sequence[Result], setting: Setting) -> str:
         text = f"{setting.subject} made no clear difference"
         if setting.by not in ("prompt", "model", "release"):
             text = f"{setting.subject} cannot yet be told apart from {setting.names[0]}"
+        if all(result.effect.metric.family == "cost" for result in quality):
+            text += f" in {listed([result.effect.metric.label for result in unclear], 2)}"
         text += " (rule-based estimates)" if all(result.effect.rule_based for result in unclear) else ""
         if mirage := _mirage(unclear):
             gain = ((mirage.effect.raw_difference or 0) > 0) == mirage.effect.metric.higher_is_better
@@ -164,9 +166,7 @@ def plain_sentences(results: Sequence[Result], setting: Setting) -> list[str]:
         shortage = phrases.shortage(quality[0].effect, setting)
         said.append(_sentence(f"no verdict yet on {setting.subject}: {shortage}"))
     if fragile := [result.effect.metric.label for result in quality if result.fragile]:
-        said.append(
-            _sentence(f"runs that could not be scored could change the verdict on {listed(fragile, 4)}")
-        )
+        said.append(_sentence(f"runs without a score could change the verdict on {listed(fragile, 4)}"))
     if cost := _cost(results):
         said.append(_sentence(_cost_clause(cost, results, setting)))
     return said

@@ -6,11 +6,12 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
+from daydream.analysis.changes import Comparers
 from daydream.analysis.comparison import Comparer
 from daydream.analysis.design import dense
 from daydream.analysis.eras import LABELS
 from daydream.analysis.intervals import Codes, Floats
-from daydream.analysis.measures import Measure, Measurer
+from daydream.analysis.measures import Measure
 from daydream.analysis.verdicts import wanted_effect
 from daydream.analysis.wording import amount, change, interval
 from daydream.evidence.model import Evidence
@@ -21,6 +22,7 @@ _ALPHA = 0.01
 """The chance of any false alarm in a whole history. Nobody asked this question, so the bar is high."""
 _FEWEST = 12
 """Pull requests on each side of a step."""
+_LOOK_BACK = 200
 _COLUMNS = {
     **dict.fromkeys(["reviewer", "metric"], TEXT),
     "at": TIME,
@@ -28,6 +30,14 @@ _COLUMNS = {
     **dict.fromkeys(["cases_before", "cases_after"], COUNT),
     "sentence": TEXT,
 }
+
+
+def lead_in(runs: pl.DataFrame, since: datetime) -> pl.Series:
+    """The ids of each reviewer's last reviews before a period, which show a step early in it."""
+    earlier = runs.select("run_id", "reviewer", "run_kind", "started_at").filter(
+        pl.col("started_at") < since, run_kind="review"
+    )
+    return earlier.sort("started_at", "run_id").group_by("reviewer").tail(_LOOK_BACK)["run_id"]
 
 
 def level_shifts(evidence: Evidence, since: datetime | None = None, judge: str | None = None) -> pl.DataFrame:
@@ -47,16 +57,10 @@ def level_shifts(evidence: Evidence, since: datetime | None = None, judge: str |
         .filter(pl.col("row").list.len() >= 2 * _FEWEST)
     )
     found: list[tuple[object, ...]] = []
-    if setups.height:
-        measurer = Measurer(evidence, judge)
-        # Recent findings have had less time to be acted on, so those rates drift by themselves.
-        measures = [
-            m for m in measurer.measure(measurer.usual()) if m.metric.basis not in ("gold", "developers")
-        ]
-        comparer = Comparer(runs, measures)
-        level = _ALPHA / max(setups.height * len(measures), 1)
-        for rows in setups["row"]:
-            found += _shifts(comparer, rows.to_numpy().astype(np.intp), level)
+    comparers = Comparers(evidence, judge)
+    for listed in setups["row"]:
+        rows = listed.to_numpy().astype(np.intp)
+        found += _shifts(comparers.for_rows(rows)[0], rows, _ALPHA / setups.height)
     shifts = pl.DataFrame(found, schema=_COLUMNS, orient="row").sort(
         "at", descending=True, maintain_order=True
     )
@@ -68,7 +72,9 @@ def _shifts(comparer: Comparer, rows: Codes, level: float) -> Iterator[tuple[obj
     # Each pull request stands at its first review, so that its later ones are not fresh evidence.
     _, first, case = np.unique(covariates.case[rows], return_index=True, return_inverse=True)
     kind = dense(covariates.labels["tenant"][rows], covariates.labels["mode"][rows])
-    for measure in comparer.measures:
+    # Recent findings have had less time to be acted on, so those rates drift by themselves.
+    measures = [m for m in comparer.measures if m.metric.basis not in ("gold", "developers")]
+    for measure in measures:
         has = ~np.isnan(measure.numerator[rows])
         if has.sum() < 2 * _FEWEST:
             continue
@@ -77,7 +83,9 @@ def _shifts(comparer: Comparer, rows: Codes, level: float) -> Iterator[tuple[obj
         counts = np.bincount(place)
         places = np.flatnonzero(counts)
         step, p_value = _scan(np.bincount(place, residuals)[places] / counts[places])
-        if p_value < level and (row := _confirmed(comparer, measure, rows, int(places[step]))):
+        if p_value < level / len(measures) and (
+            row := _confirmed(comparer, measure, rows, int(places[step]))
+        ):
             yield row
 
 

@@ -15,6 +15,7 @@ from daydream.analysis.changes import baseline_runs
 from daydream.analysis.counting import Ground, ground
 from daydream.analysis.measures import per_run
 from daydream.analysis.metrics import describe
+from daydream.analysis.shifts import lead_in
 from daydream.errors import DaydreamError
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
@@ -157,7 +158,8 @@ def judge_study(evidence: Evidence, loaded: Evidence | None, settings: Settings,
     if loaded is None or study.since is None:
         return study
     history = loaded.select(until=settings.until, modes=settings.modes)
-    earlier = model.only_runs(history, baseline_runs(history.runs, study.since))
+    needed = pl.concat([baseline_runs(history.runs, study.since), lead_in(history.runs, study.since)])
+    earlier = model.only_runs(history, needed.unique())
     if not earlier.runs.height:
         return study
     both = model.only_runs(history, pl.concat([earlier.runs["run_id"], evidence.runs["run_id"]]))

@@ -1,12 +1,14 @@
 from datetime import timedelta
 
 import numpy as np
+import polars as pl
 import pytest
 
 import daydream
 from daydream.analysis.changes import baseline_runs, changes
 from daydream.analysis.eras import eras, markers
 from daydream.analysis.shifts import level_shifts
+from daydream.cli.main import main
 from daydream.support.paths import bundled
 from tests.support.histories import START, era, evidence, only
 
@@ -110,3 +112,27 @@ def test_steady_histories_rarely_raise_a_false_alarm():
             evidence([run for run, times in zip(runs, again, strict=True) for _ in range(times)])
         ).height
     assert alarms <= 2
+
+
+def test_a_change_is_judged_by_the_judge_that_scored_it_when_another_source_is_larger():
+    def scored(reviewer, judge, prompts, levels):
+        noise = np.random.default_rng(0).normal(0, 0.5, len(prompts))
+        times = [START + timedelta(hours=hour) for hour in range(len(prompts))]
+        runs = pl.DataFrame({"prompt": prompts, "started_at": times, "readability": noise + levels})
+        return runs.with_columns(reviewer=pl.lit(reviewer), judge=pl.lit(judge), cost_usd=0.1)
+
+    small = scored("ours", "strict", ["a"] * 20 + ["b"] * 20, np.repeat([7, 5], 20))
+    (change,) = changes(daydream.load(small, scored("theirs", "kind", ["z"] * 100, 8)))
+    assert change.comparison.headline == "Prompt b made reviews harder to read."
+    (change,) = changes(daydream.load(small.drop("readability", "judge")))
+    assert change.comparison.headline.startswith("Prompt b made no clear difference in cost per run")
+
+
+def test_a_report_on_a_week_flags_a_step_on_its_second_day(tmp_path, capsys):
+    days = np.repeat(np.arange(30), 4)
+    scores = np.random.default_rng(0).normal(7, 0.5, len(days)) - 2 * (days >= 24)
+    times = [START + timedelta(days=int(day), minutes=index) for index, day in enumerate(days)]
+    pl.DataFrame({"started_at": times, "readability": scores}).write_csv(tmp_path / "runs.csv")
+    since = (START + timedelta(days=23)).date().isoformat()
+    assert main(["report", str(tmp_path / "runs.csv"), "--from", since, "--out", str(tmp_path / "out")]) == 0
+    assert "Unexplained shift" in capsys.readouterr().out

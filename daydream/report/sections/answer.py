@@ -4,7 +4,7 @@ from itertools import accumulate
 
 import polars as pl
 
-from daydream.analysis.changes import LIMIT, Change, changes
+from daydream.analysis.changes import LIMIT, Change, baseline_runs, changes
 from daydream.analysis.comparison import Comparison
 from daydream.analysis.intervals import pooled
 from daydream.analysis.ranking import ranking_sentences
@@ -110,9 +110,9 @@ def _verdicts(study: Study, found: list[Change], in_view: int) -> list[Verdict]:
 
 def _unpaid(study: Study) -> list[Block]:
     """Say when the baseline is thin because a paid judge never saw it."""
-    earlier = study.history.runs.join(study.evidence.runs, on="run_id", how="anti")
-    if study.assessor in (None, OFFLINE) or not earlier.height:
+    if study.assessor in (None, OFFLINE):
         return []
+    earlier = baseline_runs(study.history.runs, study.since).to_frame()
     unseen = earlier.join(study.history.scores.filter(judge=study.assessor), on="run_id", how="anti").height
     text = (
         f"{unseen:,} of the {counted(earlier.height, 'run')} that serve as a baseline before the period "
@@ -122,7 +122,7 @@ def _unpaid(study: Study) -> list[Block]:
 
 
 def _shifts(study: Study) -> list[Verdict]:
-    shifts = level_shifts(study.evidence, study.since, study.judge)
+    shifts = level_shifts(study.history, study.since, study.judge)
     days = shifts.group_by("reviewer", pl.col("at").dt.date(), maintain_order=True).agg("sentence")
     return [
         Verdict(

@@ -63,9 +63,7 @@ def _tally(values: pl.Series) -> pl.DataFrame:
 def _excluded(study: Study) -> Table | None:
     tally = _tally(study.evidence.excluded["reason"])
     earlier = study.history.runs.height - study.evidence.runs.height
-    caption = (
-        f"Of those before the period, {earlier:,} serve as a baseline for its changes." if earlier else None
-    )
+    caption = f"Of those before the period, {earlier:,} serve as a baseline for it." if earlier else None
     columns = [Column("text", "Reason", "prose"), Column("count", "Runs", "count")]
     return Table(tally, columns, "Left out", caption) if tally.height else None
 
