@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from daydream.analysis.verdicts import CONFOUNDED, TOO_FEW, WORSE, Result
-from daydream.analysis.wording import change
+from daydream.analysis.wording import change, chosen_size
 from daydream.errors import unknown_name
 
 PASSED, FAILED, UNDECIDED = 0, 3, 4
@@ -33,7 +33,7 @@ def gate(results: Sequence[Result], margins: Mapping[str, float], named: Collect
     for result in gating:
         metric = result.effect.metric
         margin = margins.get(metric.name)
-        limit = f"the margin of {change(margin, metric, sign=False)}"
+        limit = f"the margin of {chosen_size(margin or 0, metric)}"
         if result.verdict == WORSE and result.loss > (margin + _SLACK if margin else 0):
             beyond = f", beyond {limit}" if margin else ""
             failures.append(f"{metric.name} is worse by {change(result.loss, metric, sign=False)}{beyond}")

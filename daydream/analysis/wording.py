@@ -36,6 +36,15 @@ def change(value: float | None, metric: Metric, *, sign: bool = True, unit: bool
     return prefix + text + (suffix.removesuffix("s" * (text == "1")) if unit else "")
 
 
+def chosen_size(value: float, metric: Metric) -> str:
+    """A size that the user gave, such as a margin, with all of its digits."""
+    if metric.unit == "usd":
+        return f"${value:g}"
+    if _percent(metric):
+        return f"{100 * value:g} percentage points"
+    return f"{value:g}" + {"points": " points", "seconds": " s"}.get(metric.unit, "")
+
+
 def _rounded(size: float, digits: int) -> str:
     if 0 < size < 0.95 * 10**-digits:
         digits = min(-math.floor(math.log10(size)), digits + 2)

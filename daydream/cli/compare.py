@@ -68,10 +68,18 @@ def _sizes(entries: list[str], option: str) -> dict[str, float]:
     return sizes
 
 
+def _column(typed: str, columns: list[str]) -> str:
+    """A spreadsheet's headers are lowered when read, but its owner knows them as they are written."""
+    from daydream.evidence.plain.sheets import squashed
+
+    alike = [name for name in columns if squashed(name) == squashed(typed)]
+    return alike[0] if len(alike) == 1 else typed
+
+
 def _listed(entries: list[str], columns: list[str]) -> list[str]:
     """Names given one to an option or separated by commas. A column's own name may hold a comma."""
     return [
-        name
+        _column(name, columns)
         for entry in entries
         for name in ([entry] if entry in columns else map(str.strip, entry.split(",")))
     ]
@@ -95,11 +103,14 @@ def run(arguments: argparse.Namespace) -> int:
     if problems := loaded.problems.height:
         first = loaded.problems.row(0, named=True)
         warn(f"{counted(problems, 'problem')} in the sources. {first['path']}: {first['message']}")
-    metrics, lower = (
-        _listed(names, loaded.runs.columns) for names in (arguments.metric, arguments.lower_is_better)
+    columns = loaded.runs.columns
+    by = _column(arguments.by, columns)
+    metrics, lower = (_listed(names, columns) for names in (arguments.metric, arguments.lower_is_better))
+    margins, effects = (
+        {_column(name, columns): size for name, size in sizes.items()} for sizes in (margins, effects)
     )
     selected = loaded.select(arguments.since, arguments.until, arguments.modes)
-    evidence, values = two_sides(selected, arguments.by, arguments.baseline, arguments.candidate)
+    evidence, values = two_sides(selected, by, arguments.baseline, arguments.candidate)
     evidence = judged_for(
         evidence,
         metrics,
@@ -110,7 +121,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     found = comparison(
         evidence,
-        arguments.by,
+        by,
         *values,
         metrics,
         arguments.judge,

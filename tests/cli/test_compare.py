@@ -116,3 +116,12 @@ def test_a_mistake_gets_one_sentence(compare, words, status, message):
     found, out, error = compare(fell_by(0), *words)
     assert (found, out) == (status, "")
     assert message in error
+
+
+def test_columns_are_found_as_the_spreadsheet_spells_them_and_a_margin_keeps_its_digits(tmp_path, capsys):
+    rows = [f"old,{case},{100 + case}\nnew,{case},{103 + case + case % 2}\n" for case in range(8)]
+    (tmp_path / "runs.csv").write_text("Variant,Case ID,Latency MS\n" + "".join(rows))
+    sides = ["--by", "Variant", "--baseline", "old", "--candidate", "new"]
+    named = ["--metric", "Latency MS", "--lower-is-better", "Latency MS", "--margin", "Latency MS=1.125"]
+    assert main(["compare", str(tmp_path / "runs.csv"), *sides, *named, "--gate"]) == 3
+    assert "worse by 3.50, beyond the margin of 1.125" in capsys.readouterr().out
