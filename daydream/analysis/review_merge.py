@@ -62,15 +62,15 @@ def shown_line(finding: Finding, file: FileDiff) -> int | None:
     )
 
 
-def merge(records: Mapping[str, list[Finding]]) -> Merged:
-    """Keep the most severe of the findings that say the same thing about the same place."""
+def merge(records: Mapping[str, list[Finding]], *, repeats: bool = False) -> Merged:
+    """Keep the most severe of the findings that say the same about one place; with ``repeats``, all."""
     numbered = [(number, finding) for found in records.values() for number, finding in enumerate(found, 1)]
     kept: list[Finding] = []
     by_path: dict[str | None, list[int]] = {}
     verdicts = []
     for number, finding in sorted(numbered, key=lambda entry: _order(entry[1])):
         neighbours = by_path.setdefault(finding.path, [])
-        twin = next((index for index in neighbours if _same(kept[index], finding)), None)
+        twin = None if repeats else next((at for at in neighbours if _same(kept[at], finding)), None)
         if twin is None:
             neighbours.append(len(kept))
             kept.append(finding)

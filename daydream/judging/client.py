@@ -172,8 +172,9 @@ class Client:
                 headers={"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {},
                 timeout=settings.timeout_s,
                 limits=httpx.Limits(max_connections=None),
-                # A proxy cannot reach a model on this machine.
-                mounts={f"all://{httpx.URL(settings.base_url).netloc.decode()}": None}
+                # A proxy cannot reach a model on this machine. HTTPS is left alone: in a benchmark's
+                # container the proxy is the only way out, also to the engine's own machine.
+                mounts={f"http://{httpx.URL(settings.base_url).netloc.decode()}": None}
                 if is_loopback(settings.host)
                 else None,
             )

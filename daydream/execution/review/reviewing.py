@@ -54,7 +54,9 @@ def review_checkout(
     if commit_of(root, head) != change.head_sha:
         raise DaydreamError(f"{root} does not have {head} checked out; check it out first.")
     flow = "normal" if shallow else "ttt"
-    return Review(change, backend, profile or load_profile(), flow, cancel or threading.Event()).run()
+    review = Review(change, backend, profile or load_profile(), flow, cancel or threading.Event())
+    # A benchmark scores a user's own bot on what it printed, and its duplicates count against it.
+    return review.run(repeats=backend.name == "command")
 
 
 class Review:
@@ -84,7 +86,7 @@ class Review:
         self.outcome.assigned = {stack: list(share) for stack, share in self.plan.shares.items()}
         self.outcome.gaps = self.plan.gaps
 
-    def run(self) -> Outcome:
+    def run(self, *, repeats: bool = False) -> Outcome:
         outcome = self.outcome
         try:
             if self.backend.name == "command":
@@ -103,7 +105,7 @@ class Review:
                 stack: [review_merge.anchored(finding, self.files, count) for finding in findings]
                 for stack, findings in sorted(outcome.records.items())
             }
-            outcome.findings, outcome.verdicts = review_merge.merge(checked)
+            outcome.findings, outcome.verdicts = review_merge.merge(checked, repeats=repeats)
         return outcome
 
     def _ask_command(self) -> None:

@@ -66,6 +66,12 @@ def test_with_no_docker_and_no_key_a_command_is_scored_offline_and_marked_not_is
     assert re.search(r"1 gold finding came from helper\[bot\].{1,6}s own comments", page)
 
 
+def test_a_finding_that_a_command_prints_twice_costs_a_false_positive(workspace):
+    once = counts(objective(workspace, run(workspace, reporting([TENANT]))))
+    twice = counts(objective(workspace, run(workspace, reporting([TENANT, TENANT]))))
+    assert (once, twice) == ((1, 0, 1), (1, 1, 1))
+
+
 @pytest.mark.parametrize("command", ["sh bot.sh", "./bot.sh --quiet"])
 def test_a_bot_in_the_current_folder_runs_and_its_scores_move_with_the_workspace(
     workspace, tmp_path, monkeypatch, command
