@@ -1,7 +1,7 @@
 """``daydream report``: run a notebook's cells and write its report."""
 
 import argparse
-import sys
+import os
 
 from daydream.cli import options
 from daydream.support.progress import notice
@@ -43,6 +43,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # The matrices are small, and OpenBLAS's idle threads would spin on the cores that Polars needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from daydream.report import runner
     from daydream.report.notebook import Report
 
@@ -58,8 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not written:
         notice(f"{arguments.notebook} ran, and wrote no report.")
     elif arguments.json != "-":
-        encoding = sys.stdout.encoding or "utf-8"
-        print(written[-1].text.encode(encoding, "replace").decode(encoding))
+        print(written[-1].text)
     if arguments.json:
         options.emit_json(written[-1].json if written else {"report": None}, arguments.json)
     return 0

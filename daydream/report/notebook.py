@@ -43,8 +43,6 @@ class Written:
 class Report:
     """Collects a notebook's sections. Make it before the notebook assigns any variable of its own."""
 
-    study: Study
-
     def __init__(self, name: str, title: str, namespace: Mapping[str, Any]) -> None:
         self.name, self.title = name, title
         self._own = parameters.own_values(namespace)
@@ -54,6 +52,15 @@ class Report:
         self.written: Written | None = None
         self._aliases = Aliases({}, {}, {})
         self._private = pl.DataFrame()
+
+    @property
+    def study(self) -> Study:
+        return self._study
+
+    @study.setter
+    def study(self, study: Study) -> None:
+        """The page's data about each run is begun at once, since it is compressed in the background."""
+        self._study, self._data = study, run_data(study.evidence, study.ground, study.strips)
 
     def evidence(
         self,
@@ -77,12 +84,13 @@ class Report:
         evidence = study.selected(loaded, settings) if select else loaded
         evidence = study.narrowed(evidence, narrow(evidence)) if narrow else evidence
         self._private = evidence.runs
-        self.study = Study(evidence, evidence, settings.judge, settings.counting)
+        chosen = Study(evidence, evidence, settings.judge, settings.counting)
         if judged:
-            self.study = study.judge_study(evidence, loaded if baseline else None, settings, folder)
+            chosen = study.judge_study(evidence, loaded if baseline else None, settings, folder)
         if settings.share:
-            self.study, self._aliases = study.shared(self.study, keep, change_names(settings.changes), folder)
-        return self.study.evidence
+            chosen, self._aliases = study.shared(chosen, keep, change_names(settings.changes), folder)
+        self.study = chosen
+        return chosen.evidence
 
     def column(self, name: str) -> str:
         """What a column or a metric that the user named is called in the evidence."""
@@ -112,7 +120,7 @@ class Report:
 
     def write(self) -> Written:
         """Add the runs and the limits, and write the page with its Markdown summary."""
-        settings, evidence = self.settings, self.study.evidence
+        settings = self.settings
         command = parameters.command(settings, self.name if settings.share else self._notebook, self._own)
         self.add(runs.section(self.study))
         self.add(limits.section(self.study, command, settings.share, wide=self.name == "benchmark"))
@@ -124,8 +132,7 @@ class Report:
             sections=list(self._sections.values()),
             footer=f"Made by Daydream {__version__} on {day(datetime.now(UTC))}. Times are UTC. {holds}",
         )
-        data = run_data(evidence, self.study.ground, self.study.strips)
-        html = page.render(document, data, output_folder(settings.output_dir, "tmp"))
+        html = page.render(document, self._data, output_folder(settings.output_dir, "tmp"))
         path = output_folder(settings.output_dir, "reports").resolve() / f"{self._stem()}.html"
         write_atomic(path, html)
         beside = write_atomic(path.with_suffix(".md"), summary.markdown(document))

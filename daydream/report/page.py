@@ -90,9 +90,8 @@ def render(document: Document, data: RunData, scratch: Path) -> str:
     page = _Page(document, data)
     script = "\n".join(markup.asset(f"scripts/{name}.js") for name in SCRIPTS)
     allowed = [payloads.script_hash(script.encode())]
-    # Polars and zlib work outside the interpreter's lock, so these run while the templates compile.
+    # Hashing and zlib work outside the interpreter's lock, so this runs while the templates compile.
     with ThreadPoolExecutor() as pool:
-        details = pool.submit(payloads.detail_chunks, data.runs["run_id"], data.details)
         library = pool.submit(payloads.plotly_library, scratch, page.kinds) if page.kinds else None
         template = markup.templates().get_template("page.html")
         markup.templates().get_template("blocks.html")
@@ -100,7 +99,7 @@ def render(document: Document, data: RunData, scratch: Path) -> str:
     if library:
         token, carried["plotly"] = library.result()
         allowed.append(token)
-    carried |= {f"details-{index}": chunk for index, chunk in enumerate(details.result())}
+    carried |= {f"details-{index}": chunk for index, chunk in enumerate(data.details.result())}
     policy = (
         f"default-src 'none'; script-src {' '.join(allowed)}; style-src 'unsafe-inline'; img-src data:; "
         "base-uri 'none'; form-action 'none'"
@@ -108,7 +107,7 @@ def render(document: Document, data: RunData, scratch: Path) -> str:
     return template.render(
         document=document,
         page=page,
-        left_out=max(data.runs.height - len(details.result()) * payloads.CHUNK, 0),
+        left_out=max(data.runs.height - len(data.details.result()) * payloads.CHUNK, 0),
         version=__version__,
         policy=Markup(policy),
         styles=Markup(_styles()),

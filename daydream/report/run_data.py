@@ -1,5 +1,6 @@
 """What the page knows about each run: for the filters, the lanes, the list and the run's dialog."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from daydream.analysis.counting import Ground, finding_outcomes, gold_outcomes
 from daydream.analysis.metrics import describe
 from daydream.evidence.model import Evidence, findings_for
 from daydream.evidence.vocabulary import OFFLINE, RECORDED
-from daydream.report import timeline
+from daydream.report import payloads, timeline
 from daydream.support.formats import UNIT_FORMATS, sentence_case
 
 LABELS = ("tenant", "mode", "model", "prompt", "release", "reviewer")
@@ -40,8 +41,8 @@ class RunData:
     scores: list[Score]
     """Always in the page."""
     strips: list[dict[str, Any]]
-    details: dict[str, pl.DataFrame]
-    """Tables with a ``run_id``. The oldest runs' rows are left out when the page would grow too large."""
+    details: Future[list[str]]
+    """Findings and reasons, compressed in chunks. The oldest runs' are left out of too large a page."""
 
 
 def run_data(evidence: Evidence, ground: Ground | None, strips: list[dict[str, Any]]) -> RunData:
@@ -58,19 +59,19 @@ def run_data(evidence: Evidence, ground: Ground | None, strips: list[dict[str, A
     }
     if ground:
         details["missed"] = gold_outcomes(ground).remove(pl.col("found")).select("run_id", *_DEFECT)
-    return RunData(
-        runs=listed.with_columns(_cut("title", LONGEST_LABEL), pl.col("cost_usd").round_sig_figs(4)),
-        scores=_scores(evidence),
-        strips=strips,
-        details={
-            name: table.with_columns(
-                _cut(column, LONGEST_TEXT)
-                for column in ("overview", "body", "suggestion", "error", "diff_hunk")
-                if table.schema.get(column) == pl.String
-            )
-            for name, table in details.items()
-        },
-    )
+    long = ("overview", "body", "suggestion", "error", "diff_hunk")
+    details = {
+        name: table.with_columns(
+            _cut(column, LONGEST_TEXT) for column in long if table.schema.get(column) == pl.String
+        )
+        for name, table in details.items()
+    }
+    # Polars and zlib work outside the interpreter's lock, so this goes on while the sections are made.
+    background = ThreadPoolExecutor(1)
+    chunks = background.submit(payloads.detail_chunks, runs["run_id"], details)
+    background.shutdown(wait=False)
+    listed = listed.with_columns(_cut("title", LONGEST_LABEL), pl.col("cost_usd").round_sig_figs(4))
+    return RunData(listed, _scores(evidence), strips, chunks)
 
 
 def _cut(name: str, length: int) -> pl.Expr:

@@ -1,5 +1,6 @@
 """Applying a function to batches: here, in worker processes, or on a Dask cluster."""
 
+import atexit
 import gc
 import marshal
 import os
@@ -7,10 +8,11 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from daydream.errors import DaydreamError
 
@@ -29,6 +31,7 @@ def local_workers() -> int:
 def collect_garbage_rarely() -> None:
     """For Daydream's own processes: rows and modules are many and hold no cycles worth looking for."""
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # nor when the process ends
 
 
 def _start_worker() -> None:
@@ -88,22 +91,29 @@ def spread(
             yield running.popleft().result()
 
 
-def while_importing(function: Callable[..., Result], *arguments: str) -> Result:
-    """Call a function in a new interpreter, and meanwhile import the slow modules that a report will need.
+def while_importing(*calls: partial[Any]) -> list[Any]:
+    """Make each call in a new interpreter, and meanwhile import the slow modules that a report will need.
 
-    Either takes most of a second and holds the interpreter's lock. The function's module may import only
-    the standard library, and its result must be of built-in types. If it fails there, it is called here.
+    All of that would hold one interpreter's lock. A function's module may import only the standard library;
+    its arguments are texts and its result is of built-in types. A call that fails there is made again here.
     """
     import subprocess
 
-    program = (
-        "import gc, marshal, sys; gc.disable(); sys.path.append(sys.argv[1]); "
-        f"from {function.__module__} import {function.__name__} as function; "
-        "sys.stdout.buffer.write(marshal.dumps(function(*sys.argv[2:])))"
-    )
-    command = [sys.executable, "-I", "-S", "-c", program, str(Path(__file__).parents[2]), *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+    with ExitStack() as stack:
+        children = []
+        for call in calls:
+            program = (
+                "import gc, marshal, sys; gc.disable(); sys.path.append(sys.argv[1]); "
+                f"from {call.func.__module__} import {call.func.__name__} as function; "
+                "sys.stdout.buffer.write(marshal.dumps(function(*sys.argv[2:])))"
+            )
+            command = [sys.executable, "-I", "-S", "-c", program, str(Path(__file__).parents[2]), *call.args]
+            child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            children.append(stack.enter_context(child))
         for module in _SLOW_MODULES:
             import_module(module)
-        output, _ = child.communicate()
-    return function(*arguments) if child.returncode else cast(Result, marshal.loads(output))
+        outputs = [child.communicate()[0] for child in children]
+    return [
+        call() if child.returncode else marshal.loads(output)
+        for call, child, output in zip(calls, children, outputs, strict=True)
+    ]

@@ -3,11 +3,13 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from daydream.evidence.readers.base import Reader, Source, Unit
 from daydream.evidence.readers.reviewphin import database, runs
-from daydream.evidence.readers.reviewphin.survey import survey
+from daydream.evidence.readers.reviewphin.survey import list_logs, list_runs
 from daydream.evidence.rows import Rows
 from daydream.support.databases import open_database, settled_database
 from daydream.support.files import MEGABYTE
@@ -38,14 +40,18 @@ def _file(source: Source) -> Path:
 def _units(source: Source) -> Iterator[Unit]:
     file = _file(source)
     settled = settled_database(file, source.scratch)
-    places = (str(file), str(settled), str(source.logs or file.parent / "run-logs"))
+    folder = source.logs or file.parent / "run-logs"
+    listings = partial(list_runs, str(file), str(settled)), partial(list_logs, str(folder))
     large = settled.stat().st_size > LARGE_DATABASE
-    for run_id, stamp, location, logs in while_importing(survey, *places) if large else survey(*places):
-        yield Unit(f"{file}#{run_id}", stamp, (places[1], location, logs))
+    found: list[Any] = while_importing(*listings) if large else [listing() for listing in listings]
+    name, (listed, logs) = str(file), found
+    for run_id, checksums, location in listed:
+        files = logs.get(run_id, [])
+        yield Unit(f"{name}#{run_id}", repr((checksums, files)), (settled, location, files))
 
 
 def _fill(source: Source, units: Sequence[Unit]) -> list[Unit]:
-    with database.opened(str(_file(source)), units[0].payload[0]) as opened:
+    with database.opened(str(_file(source)), str(units[0].payload[0])) as opened:
         records = opened.fetch([unit.payload[1] for unit in units])
     return [
         unit._replace(payload=(record, unit.payload[2])) for unit, record in zip(units, records, strict=True)

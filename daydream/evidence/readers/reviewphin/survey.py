@@ -1,4 +1,7 @@
-"""Listing an export's runs with a stamp for each. Imports only the standard library, so it starts at once."""
+"""Listing an export's runs and logs. Imports only the standard library, so that it starts at once."""
+
+import os
+from contextlib import suppress
 
 from daydream.evidence.readers.reviewphin.database import Location, opened
 from daydream.support.folders import files_below
@@ -7,24 +10,27 @@ LogFile = tuple[str, int, int]
 """A path, a size and a time of change."""
 
 
-def _log_files(folder: str, run_id: str) -> list[LogFile]:
-    found = []
-    if "/" not in run_id and "\0" not in run_id and run_id.strip("."):
-        for entry in files_below(f"{folder}/{run_id}", 6):
-            if entry.name in ("session.json", "app.ndjson"):
-                try:
-                    status = entry.stat()
-                    found.append((entry.path, status.st_size, status.st_ctime_ns))
-                except OSError:
-                    found.append((entry.path, 0, 0))
-    return sorted(found)
+def _log_file(entry: os.DirEntry[str]) -> LogFile:
+    try:
+        status = entry.stat()
+    except OSError:
+        return entry.path, 0, 0  # reading it will say what is wrong
+    return entry.path, status.st_size, status.st_ctime_ns
 
 
-def survey(file: str, settled: str, logs: str) -> list[tuple[str, str, Location, list[LogFile]]]:
-    """For each run: its id, a stamp of its rows and logs, where the rows are, and the logs worth reading."""
-    runs = []
+def list_logs(folder: str) -> dict[str, list[LogFile]]:
+    """The logs that are worth reading, by run id."""
+    logs = {}
+    with suppress(OSError), os.scandir(folder) as runs:
+        for run in runs:
+            files = files_below(run.path, 6)
+            logs[run.name] = sorted(
+                _log_file(file) for file in files if file.name in ("session.json", "app.ndjson")
+            )
+    return logs
+
+
+def list_runs(file: str, settled: str) -> list[tuple[str, tuple[int, ...], Location]]:
+    """Each run's id, checksums of its rows, and where those rows are."""
     with opened(file, settled) as database:
-        for run_id, checksums, location in database.survey():
-            files = _log_files(logs, run_id)
-            runs.append((run_id, f"{checksums}{files}", location, files))
-    return runs
+        return list(database.survey())
