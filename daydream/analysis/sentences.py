@@ -136,8 +136,10 @@ def _unclear(unclear: Sequence[Result], decided: Sequence[Result], setting: Sett
     if decided and phrases.source(decided[-1].effect) == source:
         source = ""
     figures = phrases.figures(lead, setting)
-    detectable = change(lead.detectable, metric, sign=False)
-    limits = f"{phrases.not_ruled_out(lead)}, and a change under {detectable} might not show yet"
+    hidden = f"a change under {change(lead.detectable, metric, sign=False)}"
+    if metric.bounds and lead.detectable >= metric.bounds[1] - metric.bounds[0]:
+        hidden = "a change of any size"
+    limits = f"{phrases.not_ruled_out(lead)}, and {hidden} might not show yet"
     ending = next(iter(phrases.near_miss(lead)), limits)
     if len(unclear) == 1:
         return _sentence(f"{source}no clear change in {metric.label} {figures}: {ending}")
