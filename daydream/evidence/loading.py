@@ -20,8 +20,9 @@ from daydream.evidence.rows import UNIT, describe
 from daydream.evidence.schema import TEXT
 from daydream.evidence.shards import Work, read_batch
 from daydream.evidence.store import ShardStore
+from daydream.support.files import printable
 from daydream.support.parallel import local_workers, spread
-from daydream.support.paths import output_folder, printable
+from daydream.support.paths import output_folder
 from daydream.support.progress import progress, warn
 
 PROCESSES_FROM = 400

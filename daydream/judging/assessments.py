@@ -9,6 +9,7 @@ from daydream.evidence.vocabulary import DIMENSIONS
 from daydream.judging.asking import Invalid
 from daydream.judging.cache import digest
 from daydream.judging.prompting import ASSESS, RUBRIC, clipped, prompt
+from daydream.support.files import printable
 
 Json = dict[str, Any]
 
@@ -191,7 +192,7 @@ def expect_keys(value: Any, where: str, required: Collection[str], optional: Col
 
 
 def expect_text(value: Any, where: str) -> str:
-    text = clipped(redact(value.encode(errors="replace").decode()), 2000) if isinstance(value, str) else None
+    text = clipped(redact(printable(value)), 2000) if isinstance(value, str) else None
     if not text:
         raise Invalid(f"{where} must be text that is not blank")
     return text

@@ -46,6 +46,11 @@ def decode(data: bytes) -> str:
     return data.decode(json.detect_encoding(data))
 
 
+def printable(value: object) -> str:
+    """Text that UTF-8 can hold. Lone surrogates, from a file's name or from JSON, become ``?``."""
+    return str(value).encode(errors="replace").decode()
+
+
 def read_text(path: str | Path, limit: int = MAX_TYPED_BYTES) -> str:
     """The text of a file that a user wrote. Every failure is a ``DaydreamError`` that names the file."""
     try:

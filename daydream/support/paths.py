@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from daydream.errors import DaydreamError
-from daydream.support.files import write_atomic
+from daydream.support.files import printable, write_atomic
 
 OUTPUT_NAME = "benchmark-report"
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -14,11 +14,6 @@ def bundled(name: str) -> Path:
     """``notebooks``, ``report_templates`` or ``data/sample``: in the wheel, or in the checkout."""
     installed = _PACKAGE / "_bundled" / name
     return installed if installed.exists() else _PACKAGE.parent / name
-
-
-def printable(text: object) -> str:
-    """A path, or a text that holds one, with ``?`` for the bytes of a name that is not UTF-8."""
-    return str(text).encode(errors="replace").decode()
 
 
 def output_folder(output_dir: str | Path | None, part: str = "") -> Path:

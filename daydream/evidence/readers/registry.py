@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from daydream.evidence.readers.base import Reader
@@ -33,8 +32,7 @@ _DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".sq
 def _readers() -> Iterator[Reader]:
     """Imported one by one, so that a load pays only for the readers that it had to ask."""
     for name in MODULES:
-        if find_spec(f"{__package__}.{name}"):
-            yield import_module(f"{__package__}.{name}").READER
+        yield import_module(f"{__package__}.{name}").READER
 
 
 def discover(path: Path, depth: int = SEARCH_DEPTH) -> Iterator[tuple[Path, Reader | None]]:

@@ -18,7 +18,6 @@ _LIBRARIES = (
     "certifi",
     "idna",
     "typing_extensions",
-    "unidiff",
 )
 _LEFT_OUT = {"__pycache__", "_bundled"}
 DEFAULT_BASE = Path(__file__).with_name("base.Dockerfile")
