@@ -137,7 +137,7 @@ def _unclear(unclear: Sequence[Result], decided: Sequence[Result], setting: Sett
         source = ""
     figures = phrases.figures(lead, setting)
     hidden = f"a change under {change(lead.detectable, metric, sign=False)}"
-    if metric.bounds and lead.detectable >= metric.bounds[1] - metric.bounds[0]:
+    if metric.bounds and (lead.detectable or 0) >= metric.bounds[1] - metric.bounds[0]:
         hidden = "a change of any size"
     limits = f"{phrases.not_ruled_out(lead)}, and {hidden} might not show yet"
     ending = next(iter(phrases.near_miss(lead)), limits)

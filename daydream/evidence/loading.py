@@ -20,7 +20,7 @@ from daydream.evidence.rows import UNIT, describe
 from daydream.evidence.schema import TEXT
 from daydream.evidence.shards import Work, read_batch
 from daydream.evidence.store import ShardStore
-from daydream.support.files import printable
+from daydream.support.files import encodable
 from daydream.support.parallel import local_workers, spread
 from daydream.support.paths import output_folder
 from daydream.support.progress import progress, warn
@@ -116,7 +116,7 @@ def _names(paths: set[Path]) -> dict[Path, str]:
         depth += 1
         uses = Counter(whole[-depth:] for whole in set(parts.values()))
         names |= {
-            path: printable("/".join(parts[path][-depth:]))
+            path: encodable("/".join(parts[path][-depth:]))
             for path in unnamed
             if uses[parts[path][-depth:]] == 1
         }
@@ -169,7 +169,7 @@ def read_sources(
     shard_of = {token: shard for store in stores for token, shard in store.shard_of.items()}
     units = pl.DataFrame(
         [
-            (token, shard_of[token], printable(unit.key), found.reader.format, names[found.named_after])
+            (token, shard_of[token], encodable(unit.key), found.reader.format, names[found.named_after])
             for found, unit, token in entries
         ],
         schema=dict.fromkeys((UNIT, "shard", "key", "format", "source"), TEXT),
@@ -179,7 +179,7 @@ def read_sources(
     evidence = merge(
         shards,
         units,
-        [{"path": printable(path), "message": printable(text)} for path, text in failures.items()],
+        [{"path": encodable(path), "message": encodable(text)} for path, text in failures.items()],
     )
     if not evidence.runs.height and not evidence.cases.height:
         raise _no_runs(paths, failures, evidence)

@@ -14,7 +14,7 @@ from daydream.errors import DaydreamError
 from daydream.evidence.redaction import RULES
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, SCHEMAS, TABLES, TEXT, TIME, conform
 from daydream.support.dates import as_utc, parse_time
-from daydream.support.files import printable
+from daydream.support.files import encodable
 
 UNIT = "_unit"
 """The column that says which unit of a source a row came from, until the tables are merged."""
@@ -173,7 +173,7 @@ def _series(name: str, values: list[Any], dtype: pl.DataType) -> pl.Series:
 
 
 def _as_text(value: Any) -> str | None:
-    return printable(value) if isinstance(value, str | int | float) else None
+    return encodable(value) if isinstance(value, str | int | float) else None
 
 
 def _as_texts(value: Any) -> list[str | None] | None:

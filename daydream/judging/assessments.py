@@ -9,7 +9,7 @@ from daydream.evidence.vocabulary import DIMENSIONS
 from daydream.judging.asking import Invalid
 from daydream.judging.cache import digest
 from daydream.judging.prompting import ASSESS, RUBRIC, clipped, prompt
-from daydream.support.files import printable
+from daydream.support.files import encodable
 
 Json = dict[str, Any]
 
@@ -192,7 +192,7 @@ def expect_keys(value: Any, where: str, required: Collection[str], optional: Col
 
 
 def expect_text(value: Any, where: str) -> str:
-    text = clipped(redact(printable(value)), 2000) if isinstance(value, str) else None
+    text = clipped(redact(encodable(value)), 2000) if isinstance(value, str) else None
     if not text:
         raise Invalid(f"{where} must be text that is not blank")
     return text

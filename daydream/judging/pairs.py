@@ -8,7 +8,7 @@ from daydream.judging.asking import Invalid, Outcome, Question, ask, concurrentl
 from daydream.judging.cache import digest
 from daydream.judging.client import Client
 from daydream.judging.prompting import MATCH, clipped, fenced, prompt
-from daydream.support.files import printable
+from daydream.support.files import encodable
 
 MIN_CONFIDENCE = 0.7
 CONTENT = ("title", "body", "severity", "path", "start_line", "end_line")
@@ -55,7 +55,7 @@ def check_verdict(value: Any) -> dict[str, Any]:
         raise Invalid('"confidence" must be a number from 0 to 1')
     if not isinstance(value["reasoning"], str):
         raise Invalid('"reasoning" must be text')
-    reasoning = printable(value["reasoning"])
+    reasoning = encodable(value["reasoning"])
     return value | {"reasoning": clipped(redact(reasoning), 2000) or ""}
 
 

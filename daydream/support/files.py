@@ -46,7 +46,7 @@ def decode(data: bytes) -> str:
     return data.decode(json.detect_encoding(data))
 
 
-def printable(value: object) -> str:
+def encodable(value: object) -> str:
     """Text that UTF-8 can hold. Lone surrogates, from a file's name or from JSON, become ``?``."""
     return str(value).encode(errors="replace").decode()
 

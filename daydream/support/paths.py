@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from daydream.errors import DaydreamError
-from daydream.support.files import printable, write_atomic
+from daydream.support.files import encodable, write_atomic
 
 OUTPUT_NAME = "benchmark-report"
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -19,8 +19,8 @@ def bundled(name: str) -> Path:
 def output_folder(output_dir: str | Path | None, part: str = "") -> Path:
     """Make the output folder, or ``part`` inside it: private to its owner and ignored by git."""
     root = Path(output_dir or os.environ.get("DAYDREAM_OUTPUT_DIR") or OUTPUT_NAME).expanduser()
-    if (whole := str(root.absolute())) != printable(whole):
-        raise DaydreamError(f"The path {printable(whole)} is not UTF-8; choose another folder with --out.")
+    if (whole := str(root.absolute())) != encodable(whole):
+        raise DaydreamError(f"The path {encodable(whole)} is not UTF-8; choose another folder with --out.")
     try:
         if not root.is_dir() or not any(root.iterdir()):
             root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from daydream.evidence import vocabulary
 from daydream.evidence.redaction import redact
-from daydream.support.files import printable
+from daydream.support.files import encodable
 
 MAX_FINDINGS = 10_000
 _MAX_TITLE, _MAX_TEXT = 500, 20_000
@@ -154,7 +154,7 @@ def _finding(entry: Any) -> Finding:
         title,
         body,
         vocabulary.severity(unicodedata.normalize("NFKC", str(entry.get("severity"))).strip(" .*")),
-        path and printable(path),
+        path and encodable(path),
         start or None,
         end or None,
         confidence if confidence in ("HIGH", "MEDIUM", "LOW") else None,

@@ -10,7 +10,7 @@ from daydream.evidence.tasks.results import USAGE, amount
 from daydream.evidence.trajectories.family import read_trajectory
 from daydream.evidence.trajectories.steps import model_of
 from daydream.evidence.trajectories.usage import usage_of
-from daydream.support.files import printable
+from daydream.support.files import encodable
 
 METRICS = (
     *USAGE.values(),
@@ -67,7 +67,7 @@ def _setting(value: Any) -> Any:
     """A reported setting as text, or as a list of texts."""
     if isinstance(value, list):
         return [_setting(str(item)) for item in value[:200]]
-    return printable(value)[:200]
+    return encodable(value)[:200]
 
 
 def agent_report(output: str, trajectory: Path | None) -> Report:

@@ -17,7 +17,7 @@ from daydream.evidence.readers.base import derive_id
 from daydream.evidence.redaction import redact
 from daydream.evidence.tasks.schema import Task
 from daydream.execution import git
-from daydream.support.files import printable, read_bytes, write_atomic
+from daydream.support.files import encodable, read_bytes, write_atomic
 
 DEPENDENCY_FOLDERS = (".git", "node_modules", "site-packages")
 """Never searched for hidden or protected files."""
@@ -200,7 +200,7 @@ def restore(origin: Origin, checkout: Path) -> list[str]:
     for path in _matching(_walk(checkout), origin.guarded):
         place = checkout / path
         if "__pycache__" not in path and not (place.is_file() and _file(place) == origin.trusted.get(path)):
-            touched.append(printable(path))
+            touched.append(encodable(path))
         place.unlink()
     for path, file in origin.trusted.items():
         # A link in place of a folder would send the write, or the test runner, somewhere else.
