@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.evidence.vocabulary import RECORDED
-from daydream.support.dates import parse_time
+from daydream.support.dates import parse_time, to_second
 from daydream.support.files import write_atomic
 
 START = datetime(2026, 8, 1, tzinfo=UTC)
@@ -149,9 +149,11 @@ class _Simulation:
         moment = parse_time(run.get("started_at"))
         for number, ((phase, share), step) in enumerate(zip(_PHASES.items(), steps, strict=True), 1):
             place = {"run_id": run["run_id"], "agent": "main", "phase": phase}
-            self.add("steps", **place, step=2 * number - 1, role="user", at=_stamp(moment))
+            self.add("steps", **place, step=2 * number - 1, role="user", at=to_second(moment))
             moment = moment and moment + timedelta(seconds=share * seconds)
-            self.add("steps", **place, step=2 * number, role="agent", at=_stamp(moment), model=model, **step)
+            self.add(
+                "steps", **place, step=2 * number, role="agent", at=to_second(moment), model=model, **step
+            )
 
     def evidence(self, run_id: str, change: _Change) -> None:
         """Add the diff, and the files that were read: a smaller share of a larger change."""
@@ -283,14 +285,10 @@ class _Simulation:
                     self.add("scores", run_id=run_id, judge=RECORDED, metric=metric, value=float(value))
 
 
-def _stamp(moment: datetime | None) -> str | None:
-    return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment else None
-
-
 def _labels(moment: datetime) -> dict[str, Any]:
     day = (moment - START).days
     return {
-        "started_at": _stamp(moment),
+        "started_at": to_second(moment),
         "prompt": "a1b2" if day < PROMPT_DAY else "c3d4",
         "release": "1.4.0" if day < RELEASE_DAY else "1.5.0",
     }

@@ -8,8 +8,13 @@ _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$#@!]|^[-+=]|(?<=:)/(?=/)|(?<=www)\.")
 _MOST_HEADLINES = 6
 
 
+def printable(text: str) -> str:
+    """A label must not move the cursor or start a line of its own."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def _plain(text: str) -> str:
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+    return " ".join(printable(text).split())
 
 
 def escaped(text: str) -> str:

@@ -7,7 +7,7 @@ from daydream.analysis.gate import Gate
 from daydream.analysis.verdicts import Result
 from daydream.analysis.wording import amount, change, interval
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.report.summary import escaped
+from daydream.report.summary import escaped, printable
 
 
 def _table(found: Comparison) -> list[list[str]]:
@@ -43,21 +43,16 @@ def _notes(found: Comparison) -> list[str]:
     return notes + found.notes + [f"Judged by {' and '.join(judges)}."] * bool(judges and not found.judging)
 
 
-def _printable(text: str) -> str:
-    """A label must not move the cursor or start a line of its own."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
 def plain(found: Comparison, gate: Gate | None = None) -> str:
-    rows = [list(map(_printable, row)) for row in _table(found)]
+    rows = [list(map(printable, row)) for row in _table(found)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:-1]), row[-1]])
         for row in rows
     ]
-    parts = [_printable(found.headline), "\n".join(map(_printable, found.sentences)), "\n".join(lines)]
-    parts.append("\n".join(map(_printable, _notes(found))))
-    return "\n\n".join(parts + ([_printable(gate.sentence)] if gate else []))
+    parts = [printable(found.headline), "\n".join(map(printable, found.sentences)), "\n".join(lines)]
+    parts.append("\n".join(map(printable, _notes(found))))
+    return "\n\n".join(parts + ([printable(gate.sentence)] if gate else []))
 
 
 def markdown(found: Comparison, gate: Gate | None = None) -> str:

@@ -25,6 +25,11 @@ def parse_time(value: object) -> datetime | None:
         return None
 
 
+def to_second(moment: datetime | None) -> str | None:
+    """A UTC time to the second, as GitHub writes it. These sort as text."""
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment else None
+
+
 def _bound(value: Moment, time_of_day: time) -> datetime | None:
     if value is None or value == "":
         return None

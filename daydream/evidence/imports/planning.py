@@ -2,18 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from difflib import get_close_matches
 from typing import Any
 
 from daydream.evidence.imports.reviews import Review, author, bot_key
 from daydream.evidence.imports.store import Fetched, Listed, Traced
-from daydream.support.dates import Period
-
-
-def stamp(moment: datetime | None) -> str | None:
-    """A time as GitHub writes it. These sort as text."""
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+from daydream.support.dates import Period, to_second
 
 
 @dataclass(frozen=True)
@@ -22,7 +16,9 @@ class Request:
     period: Period
 
     def _overlaps(self, first: str, last: str) -> bool:
-        return (stamp(self.period.since) or "") <= last and first <= (stamp(self.period.until) or first)
+        return (to_second(self.period.since) or "") <= last and first <= (
+            to_second(self.period.until) or first
+        )
 
     def may_hold(self, pull: Listed) -> bool:
         return self._overlaps(pull.created, pull.updated)

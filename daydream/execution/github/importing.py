@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from daydream.errors import DaydreamError
 from daydream.evidence import export
 from daydream.evidence.imports import store
-from daydream.evidence.imports.planning import Request, Survey, stamp
+from daydream.evidence.imports.planning import Request, Survey
 from daydream.evidence.imports.reviews import with_implied_reviews
 from daydream.evidence.imports.store import Listed, RepositoryStore
 from daydream.evidence.imports.tracing import Tracer, commits_named
@@ -20,6 +20,7 @@ from daydream.execution.git import GitError
 from daydream.execution.github.client import GitHub
 from daydream.execution.github.mirror import Mirror
 from daydream.execution.github.pulls import Pulls
+from daydream.support.dates import to_second
 from daydream.support.files import write_atomic
 from daydream.support.progress import notice, progress
 
@@ -47,7 +48,7 @@ def _as_documented(github: GitHub) -> Iterator[None]:
 def _fetch(github: GitHub, name: str, kept: RepositoryStore, request: Request, refresh: bool) -> list[int]:
     """Bring the store up to date, and return the pull requests that concern this import."""
     pulls, listing = Pulls(github, name), kept.listing()
-    since = stamp(request.period.since) or ""
+    since = to_second(request.period.since) or ""
     covered = listing.start is not None and listing.start <= since
     with progress(f"{name}: listing pull requests", None) as advance:
         for entry in pulls.updated_since(listing.end if covered else since):
