@@ -108,8 +108,7 @@ def test_a_dask_cluster_gives_identical_tables(samples, scheduler):
     spread = daydream.load(sources, scheduler=address)
     spread = daydream.match(daydream.assess(spread, scheduler=address), scheduler=address)
     assert_same_tables(alone, spread)
-    done = str(list(scheduler.scheduler.cumulative_worker_metrics))
-    assert "read_batch" in done and "estimate" in done
+    assert {"read_batch", "estimate"} <= set(scheduler.scheduler.task_prefixes)
 
 
 def test_a_lazy_frame_is_a_source_and_other_objects_are_refused():
