@@ -1,5 +1,5 @@
 from daydream.execution import process
-from tests.support.reviews import is_running
+from tests.support.processes import ends
 
 
 def test_output_arrives_line_by_line_with_its_unfinished_last_line():
@@ -14,7 +14,7 @@ def test_output_arrives_line_by_line_with_its_unfinished_last_line():
 def test_a_child_left_in_the_background_neither_holds_us_up_nor_survives():
     result = process.run(["sh", "-c", "sleep 600 & echo $!"], timeout=300)
     assert result.ok
-    assert any(not is_running(int(result.stdout)) for _ in range(200))
+    assert ends(result.stdout)
 
 
 def test_a_child_that_ignores_sigterm_is_killed():

@@ -26,7 +26,8 @@ def match_one():
 def test_a_rate_limit_a_server_error_a_dropped_connection_and_a_time_out_are_retried(
     provider, monkeypatch, fault
 ):
-    monkeypatch.setenv("DAYDREAM_JUDGE_TIMEOUT", "2")
+    if fault.hang:
+        monkeypatch.setenv("DAYDREAM_JUDGE_TIMEOUT", "4")
     provider.script = [fault, verdict(True)]
     assert edges(match_one()) == [("f1", "g1")]
     assert len(provider.requests) == 2

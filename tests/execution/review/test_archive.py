@@ -13,8 +13,9 @@ import pytest
 import daydream
 from daydream.analysis.eras import eras
 from tests.support.hub import LoopbackHub
+from tests.support.processes import ends
 from tests.support.provider import Reply
-from tests.support.reviews import DISCOUNT, archived, git, is_running, printing, read, start, task_of
+from tests.support.reviews import DISCOUNT, archived, git, printing, read, start, task_of
 
 USAGE = {"input_tokens": 900, "output_tokens": 30, "cost_usd": 0.25}
 REVIEWER = ("--command", printing({"findings": [DISCOUNT], "usage": USAGE}))
@@ -193,7 +194,7 @@ def test_sigterm_ends_every_child_and_removes_the_worktree(checkout, tmp_path):
     run.communicate(timeout=100)
 
     assert run.returncode == 143
-    assert [is_running(pid) for pid in pids.read_text().split()] == [False, False]
+    assert [ends(pid) for pid in pids.read_text().split()] == [True, True]
     assert read(archived()[0] / "trajectory.json.partial")["extra"]["partial"] is True
     assert len(git(checkout, "worktree", "list").splitlines()) == 1
 

@@ -6,16 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.processes import ends
 from tests.support.tasks import HIDDEN, MARKER, SOLVE, commit, git, run, task
 
 LOOK = (
     "grep -r . . ; git cat-file --batch-all-objects --batch; git log --all -p; git remote -v; env; ls ..; :"
 )
-
-
-def alive(pid):
-    status = Path(f"/proc/{pid}/stat")
-    return status.exists() and status.read_text().rpartition(")")[2].split()[0] != "Z"
 
 
 @pytest.mark.parametrize("place", ["commit", "later commit", "folder", "committed folder"])
@@ -104,7 +100,7 @@ def test_an_agent_that_hangs_fails_and_its_whole_tree_ends(tmp_path):
     }
     pids = Path("pids").read_text().split()
     assert len(pids) == 6
-    assert not any(map(alive, pids))
+    assert all(map(ends, pids))
 
 
 def test_a_solution_that_hangs_the_tests_fails():

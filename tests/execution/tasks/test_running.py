@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import daydream
+from tests.support.processes import ends
 from tests.support.tasks import SOLVE, git, records, run, task, tasks
 
 DOCUMENTED = (
@@ -138,7 +139,7 @@ def test_an_interrupted_run_keeps_what_finished_and_resumes(tmp_path, capsys, nu
         child.send_signal(number)
         assert "--resume" in child.communicate(timeout=120)[1]
     assert child.returncode == 130
-    assert not Path("/proc", Path("pid").read_text().strip()).exists()
+    assert ends(Path("pid").read_text())
     assert [record["run"] for record in records()] == [1]
 
     tasks("run", manifest | {"task": "Another task."}, "--exec", "--resume", status=1)
