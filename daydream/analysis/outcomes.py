@@ -45,7 +45,7 @@ def findings_with_runs(evidence: Evidence) -> pl.DataFrame:
     if not findings.select(tracked.any()).item():
         return pl.DataFrame()
     runs = evidence.runs.select(
-        "run_id", "source", "reviewer", "tenant", *LABELS, "started_at", "run_kind", case=case_key()
+        "run_id", "format", "source", "reviewer", "tenant", *LABELS, "started_at", "run_kind", case=case_key()
     )
     own = "run_id finding_id title body severity path category outcome outcome_evidence"
     joined = findings.select(own.split()).join(runs, on="run_id", maintain_order="left")

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 from scipy.stats import binomtest
 
+import daydream
 from daydream.analysis import outcomes
 from daydream.evidence import model
 from daydream.report.document import Table, Tiles, walk
@@ -80,3 +81,10 @@ def test_the_section_shows_counts_and_appears_only_with_outcomes(evidence):
     assert section(without) is None and answer(without) == []
     waiting = model.with_tables(evidence, findings=unknown.with_columns(outcome_evidence=pl.lit("Open.")))
     assert section(waiting).lead == "None of the 7 findings has a settled outcome yet."
+
+
+def test_findings_that_reviewphin_leaves_open_are_not_shown_as_none_ignored(samples):
+    shown = section(daydream.load(samples / "reviewphin").select())
+    tiles = {tile.label: tile.value for tile in shown.blocks[0].tiles}
+    assert tiles["Ignored"] == "unknown"
+    assert "only the findings that were resolved or dismissed" in shown.blocks[1].text

@@ -38,6 +38,11 @@ _CAUTION = (
     "A changed line is a sign that a comment was useful, not proof: the line may have changed for another "
     "reason, and a good comment may be fixed elsewhere or in a later pull request."
 )
+_LEFT_OPEN = (
+    "ReviewPhin leaves an ignored finding open, like one that is still waiting, so its rates count only the "
+    "findings that were resolved or dismissed."
+)
+_FROM_REVIEWPHIN = pl.col("format").eq_missing("reviewphin")
 _METHOD = (
     "In a history from GitHub, acted on means that the commented lines changed in a later commit, or that "
     "the suggestion was applied; dismissed is a thumbs-down, or resolved with no change; ignored is neither. "
@@ -59,7 +64,7 @@ def section(evidence: Evidence) -> Section | None:
     halves = [block for block in (_by_severity(findings), _by_area(findings)) if block]
     blocks = [
         _tiles(findings, overall, pulls),
-        Note(_CAUTION),
+        Note(" ".join(_cautions(findings))),
         _over_time(evidence, findings),
         _by_set_up(findings),
         Beside(halves) if len(halves) > 1 else next(iter(halves), None),
@@ -83,7 +88,9 @@ def answer(evidence: Evidence) -> list[Block]:
             for kind, ignored, settled in kinds["kind", "ignored", "settled"].rows()
         ]
         chart = _by_severity(findings) or _by_area(findings)
-        return [Verdict("What developers did", _sentence(overall), [*said, _CAUTION], chart=chart)]
+        return [
+            Verdict("What developers did", _sentence(overall), [*said, *_cautions(findings)], chart=chart)
+        ]
     busiest, *rivals = reviewers.sort("settled", "reviewer", descending=[True, False])["reviewer"]
     ranked = reviewers.sort("value", "reviewer", descending=[True, False])
     chart = _intervals(ranked, "reviewer", "Findings acted on, by reviewer", _CAUTION)
@@ -104,6 +111,10 @@ def _rivalry(evidence: Evidence, baseline: str, rival: str, chart: Figure | None
     return replace(verdict, badge="No clear difference", headline=headline)
 
 
+def _cautions(findings: pl.DataFrame) -> list[str]:
+    return [_CAUTION, _LEFT_OPEN] if findings.select(_FROM_REVIEWPHIN.any()).item() else [_CAUTION]
+
+
 def _sentence(overall: pl.DataFrame) -> str:
     row = overall.row(0, named=True)
     limits = span(row["low"], row["high"], "percent")
@@ -116,6 +127,9 @@ def _sentence(overall: pl.DataFrame) -> str:
 def _tiles(findings: pl.DataFrame, overall: pl.DataFrame, pulls: pl.DataFrame) -> Block:
     tiles = []
     for outcome, label in (("acted_on", "Acted on"), ("dismissed", "Dismissed"), ("ignored", "Ignored")):
+        if outcome == "ignored" and findings.select(_FROM_REVIEWPHIN.all()).item():
+            tiles.append(Tile(label, "unknown", "ReviewPhin does not record it"))
+            continue
         row = outcomes.rates(findings, outcome=outcome).row(0, named=True)
         detail = f"{row[outcome]:,} of {row['settled']:,}; {span(row['low'], row['high'], 'percent')}"
         tiles.append(Tile(label, formatted(row["value"], "percent"), detail))
@@ -195,7 +209,8 @@ def _by_set_up(findings: pl.DataFrame) -> Block | None:
 
 def _intervals(table: pl.DataFrame, key: str, title: str, caption: str | None = None) -> Figure:
     label = pl.format("{}  ({} of {})", pl.col(key).fill_null("not given"), "acted_on", "settled")
-    detail = pl.format("{} dismissed, {} ignored", "dismissed", "ignored")
+    ignored = pl.when(pl.col("ignored") > 0).then(pl.format("{} ignored", "ignored"))
+    detail = pl.concat_str(pl.format("{} dismissed", "dismissed"), ignored, separator=", ", ignore_nulls=True)
     figure = figures.intervals(
         table.with_columns(label=label, detail=detail), title, style="percent", caption=caption
     )
