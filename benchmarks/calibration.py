@@ -11,7 +11,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
@@ -23,6 +23,7 @@ from daydream.analysis.measures import Measure
 from daydream.analysis.metrics import ACCURACY, describe
 from daydream.analysis.verdicts import decide
 from daydream.evidence.vocabulary import DIMENSIONS
+from daydream.support.parallel import spread
 
 MOST_FALSE, COVERAGE, POWER_GAP = 0.06, (0.93, 0.98), 0.05
 EVEN, EASY, HARD = (0.25, 0.25, 0.25, 0.25), (0.1, 0.15, 0.3, 0.45), (0.45, 0.3, 0.15, 0.1)
@@ -87,8 +88,14 @@ class Eras:
     effect: float = 0.0
     """Planted in the first dimension, in points. Scores vary by 1 point when all else is equal."""
     skewed: bool = False
-    uneven: bool = False
-    """Scores vary twice as much in the new era, and twice as much again in one repository."""
+    spread: float = 1.0
+    """How many times as much scores vary in the new era."""
+    noisy_repository: bool = False
+    """Scores vary twice as much in one repository."""
+    growth: float = 0.0
+    """Added to the logarithm of the size of the new era's changes."""
+    curved: bool = False
+    """Scores fall with the lines changed, up to a thousand, and not with their logarithm."""
     binary: bool = False
 
     @property
@@ -108,16 +115,18 @@ class Eras:
         case = np.repeat(np.arange(total), random.geometric(1 / self.reviews, total))
         again, last = np.diff(case, prepend=-1) == 0, np.diff(case, append=-1) != 0
         treated = (case >= self.cases[0]) | (again & last & (random.random(total) < 0.1)[case])
-        tenant, size = tenants[case], random.normal(4.5, 1.2, total)[case]
+        tenant = tenants[case]
+        size = random.normal(4.5, 1.2, total)[case] + self.growth * (case >= self.cases[0])
         columns = np.column_stack([treated, tenant[:, None] == np.arange(4), again, size]).astype(float)
-        expected = REPOSITORY_EFFECTS[tenant] - 0.4 * again - 0.2 * (size - 4.5)
+        burden = np.minimum(np.exp(size), 1000) / 400 if self.curved else 0.2 * (size - 4.5)
+        expected = REPOSITORY_EFFECTS[tenant] - 0.4 * again - burden
         if self.binary:
             chance = 0.4 + expected.clip(-2, 2) / 8 + self.effect * treated
             scores, names = (random.random(len(case)) < chance)[:, None], ["success"]
         else:
             noise = np.sqrt(self.correlation) * self.noise(random, total)[case]
             noise += np.sqrt(1 - self.correlation) * self.noise(random, len(case))
-            noise *= ((1 + treated) * (1 + (tenant == 0)))[:, None] if self.uneven else 1
+            noise *= (self.spread**treated * (1 + (self.noisy_repository & (tenant == 0))))[:, None]
             scores = 6 + expected[:, None] + treated[:, None] * self.truth + noise
             names = DIMENSIONS
         return History(
@@ -225,7 +234,13 @@ SCENARIOS = {
     "Unequal eras, 150 and 12": Eras((150, 12)),
     "Skewed scores, 20 a side": Eras((20, 20), skewed=True),
     "Independent re-reviews, 12 a side": Eras((12, 12), reviews=3, correlation=0),
-    "Uneven spread, 40 and 12": Eras((40, 12), uneven=True),
+    "Uneven spread, 40 and 12": Eras((40, 12), spread=2, noisy_repository=True),
+    "Uneven spread, 10 and 60, the old era noisier": Eras((10, 60), spread=1 / 3),
+    "Uneven spread, 15 a side": Eras((15, 15), spread=3),
+    "Larger changes, 20 a side": Eras((20, 20), growth=1.2),
+    "Larger changes, curved, 20 a side": Eras((20, 20), growth=1.2, curved=True),
+    "Larger changes, curved, 100 a side": Eras((100, 100), growth=1.2, curved=True),
+    "Slightly larger changes, curved, 200 a side": Eras((200, 200), growth=0.4, curved=True),
     "Acted-on rate, mix shift, 20 a side": Outcomes(20),
     "Planted +2.0, 8 a side": Eras((8, 8), effect=2.0),
     "Planted +1.0, 20 a side": Eras((20, 20), effect=1.0),
@@ -245,6 +260,11 @@ SCENARIOS = {
     "Binary, paired, planted, 60 tasks": Tasks(60, effect=1.2),
     "Binary, mix shift, 20 a side": replace(_BINARY, cases=(20, 20), mixes=(HARD, EASY)),
     "Binary, planted +0.25, 60 a side": replace(_BINARY, effect=0.25),
+    # No rule was chosen or tuned with these in view.
+    "Held out: skewed scores, 60 and 15": Eras((60, 15), skewed=True),
+    "Held out: mix shift and uneven spread, 25 a side": Eras((25, 25), (HARD, EASY), spread=2),
+    "Held out: re-review clusters, 10 a side": Eras((10, 10), reviews=4, correlation=0.7),
+    "Held out: planted +1.3, 12 and 30": Eras((12, 30), effect=1.3),
 }
 
 
@@ -338,8 +358,9 @@ def main():
     ]
     print(f"| Scenario | {' | '.join(heads)} | Missed |\n|---|{'--:|' * len(heads)}---|")
     missed = False
-    for name in (name for name in SCENARIOS if arguments.only.lower() in name.lower()):
-        found = calibrate(name, arguments.histories)
+    names = [name for name in SCENARIOS if arguments.only.lower() in name.lower()]
+    results = spread(partial(calibrate, histories=arguments.histories), names, processes=True)
+    for name, found in zip(names, results, strict=True):
         cells = (found.false, found.coverage, found.abstained, found.power, found.reference_power)
         shown = [
             "" if cell is None else f"{cell:.1%}" for cell in (*cells, found.naive_false, found.naive_power)

@@ -1,12 +1,12 @@
 """The difference between two sides that ran different cases, holding other things equal.
 
-This is generalised least squares with repositories absorbed, the bias-reduced clustered variance CR2, and
-Satterthwaite's degrees of freedom (Bell and McCaffrey; Pustejovsky and Tipton). Nothing here is larger than
-runs by columns, so thousands of pull requests and repositories cost little.
+This is generalised least squares with repositories absorbed. Nothing here is larger than runs by columns,
+so thousands of pull requests and repositories cost little.
 """
 
 import numpy as np
 
+from daydream.analysis.clustered import ClusteredVariance, Groups
 from daydream.analysis.design import SIZE, dense, distinct
 from daydream.analysis.intervals import Codes, Flags, Floats
 
@@ -15,14 +15,9 @@ USUAL_LIKENESS = 1.0
 
 It only sets the weights. The variance of the estimate does not rely on it.
 """
-FEW_DEGREES = 30
-"""Below this many degrees of freedom, a side's cases share their residuals."""
 _REPEATS_TO_LEARN, _RUNS_TO_SPARE = 20, 2000
 _MOST_LEVELS = 30
 _CASES_TO_BEND, _ERRORS_APART = 30, 4
-_SMALL_LEVERAGE = 0.01
-_SERIES = (1 / 2, 3 / 8, 5 / 16)
-"""Coefficients of (1 - h) ** -0.5. Below ``_SMALL_LEVERAGE`` they are exact to eight digits."""
 
 
 def _indicators(codes: Codes, treated: Flags) -> Floats:
@@ -59,20 +54,6 @@ def _size_columns(size: Floats, bent: bool) -> Floats:
     return np.vstack([known, missing]) if missing.any() else known
 
 
-class _Groups:
-    """Consecutive runs that belong together. Runs lie along the last axis of every array."""
-
-    def __init__(self, opens: Flags) -> None:
-        self.starts = np.flatnonzero(opens)
-        self.sizes = np.diff(self.starts, append=len(opens))
-
-    def sums(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self.starts, axis=-1)
-
-    def spread(self, values: Floats) -> Floats:
-        return np.repeat(values, self.sizes, axis=-1)
-
-
 class Regression:
     """A design, ready for any metric that these runs have. ``usable`` says whether it can be trusted.
 
@@ -95,8 +76,8 @@ class Regression:
         self._order = order = np.lexsort((case, tenant))
         self._treated = treated[order]
         new_tenant = np.diff(tenant[order], prepend=-1) != 0
-        self._tenants = _Groups(new_tenant)
-        self._clusters = _Groups(new_tenant | (np.diff(case[order], prepend=-1) != 0))
+        self._tenants = Groups(new_tenant)
+        self._clusters = Groups(new_tenant | (np.diff(case[order], prepend=-1) != 0))
         self._root = None if counts is None else np.sqrt(counts[order])
         reviews = self._clusters.sizes
         self._shrink = (1 - (1 + reviews * likeness) ** -0.5) / reviews
@@ -121,12 +102,16 @@ class Regression:
         effect = effect - (others @ effect) @ others
 
         information = float(effect @ effect)
-        self.usable, self.degrees_of_freedom = False, 0.0
+        self.usable = False
         if information > 1e-8:
             self._contrast = effect / information
             # A cluster lies inside one repository, so all the absorbed columns act on it as a single one.
             self._basis = np.vstack([others, effect / np.sqrt(information), self._level])
-            self._prepare_variance(1 / information)
+            sides = self._treated if counts is None else None
+            self._variance = ClusteredVariance(
+                self._contrast, self._basis, self._clusters, self._tenants, sides
+            )
+            self.usable = self._variance.usable
 
     def _whiten(self, values: Floats) -> Floats:
         if self._root is not None:
@@ -136,66 +121,6 @@ class Regression:
     def _absorb(self, values: Floats) -> Floats:
         """Whitened values, less their repository's mean."""
         return values - self._level * self._tenants.spread(self._tenants.sums(self._level * values))
-
-    def _prepare_variance(self, true_variance: float) -> None:
-        self._corrected = self._correct()
-        loads = self._clusters.sums(self._basis * self._corrected)
-        own = self._clusters.sums(self._corrected**2)
-        influence = np.maximum(own - (loads**2).sum(axis=0), 0)
-        # When the estimate leans on a case that nothing else can check, no residual shows that case's noise.
-        if influence.sum() < 0.8 * true_variance:
-            return
-        self._weights = np.full(len(own), true_variance / influence.sum())
-        self.degrees_of_freedom = self._satterthwaite(own, loads)
-        self.usable = self.degrees_of_freedom >= 2
-        if self.degrees_of_freedom < FEW_DEGREES and self._root is None:
-            self._weights *= self._evened(influence)
-            self.degrees_of_freedom = self._satterthwaite(own, loads)
-
-    def _correct(self) -> Floats:
-        """The contrast, with each cluster's part multiplied by (I - H) ** -0.5 of that cluster."""
-        basis, clusters = self._basis, self._clusters
-        corrected, power = self._contrast.copy(), self._contrast
-        small = clusters.sums(np.einsum("ij,ij->j", basis, basis)) <= _SMALL_LEVERAGE
-        for coefficient in _SERIES if small.any() else ():
-            power = np.einsum("ij,ij->j", basis, clusters.spread(clusters.sums(basis * power)))
-            corrected += coefficient * power
-        for size in np.unique(clusters.sizes[~small]):
-            rows = clusters.starts[~small & (clusters.sizes == size)][:, None] + np.arange(size)
-            vectors, singular, _ = np.linalg.svd(basis.T[rows], full_matrices=False)
-            left, part = 1 - singular**2, self._contrast[rows]
-            gain = np.where(left > 1e-9, np.maximum(left, 1e-9) ** -0.5, 0) - 1
-            along = gain * np.einsum("gik,gi->gk", vectors, part)
-            corrected[rows] = part + np.einsum("gik,gk->gi", vectors, along)
-        return np.asarray(corrected)
-
-    def _evened(self, influence: Floats) -> Floats:
-        """Factors that give a side's cases an equal say in its variance, unless they hardly bear on it.
-
-        CR2 weighs each residual by its case's influence. Among few cases two or three then decide the
-        variance, and most of what the rest know of the noise is thrown away.
-        """
-        share = self._clusters.sums(self._treated.astype(float)) / self._clusters.sizes
-        sides = [share == 0, share == 1, (share > 0) & (share < 1)]
-        # Cases that span the change stay apart when the sides are unequal, where mixing spreads does harm.
-        if 1 / 2 <= sides[0].sum() / max(sides[1].sum(), 1) <= 2:
-            sides = [share == 0, share > 0]
-        factors = np.ones(len(influence))
-        for side in sides:
-            part = influence[side]
-            if part.sum() > 1e-9 * influence.sum():
-                capped = 1 / np.maximum(part, 0.1 * (part @ part) / part.sum())
-                factors[side] = capped * part.sum() / (capped @ part)
-        return factors
-
-    def _satterthwaite(self, own: Floats, loads: Floats) -> float:
-        own, loads = own * self._weights, loads * np.sqrt(self._weights)
-        explained = (loads**2).sum(axis=0)
-        first_clusters = np.searchsorted(self._clusters.starts, self._tenants.starts)
-        by_tenant = np.add.reduceat(loads * loads[-1], first_clusters, axis=1)
-        square = (own * (own - 2 * explained)).sum() + ((loads[:-1] @ loads[:-1].T) ** 2).sum()
-        square += 2 * (by_tenant[:-1] ** 2).sum() + (by_tenant[-1] ** 2).sum()
-        return float((own - explained).sum() ** 2 / square)
 
     def _residuals(self, values: Floats) -> tuple[Floats, Floats]:
         outcome, basis = self._absorb(self._whiten(values[self._order])), self._basis[:-1]
@@ -222,11 +147,10 @@ class Regression:
         ratio = (between / within - (1 / scale).sum()) / (reviews / scale).sum()
         return float(2 ** np.round(np.log2(np.clip(ratio, 1 / 8, 4))))
 
-    def fit(self, values: Floats) -> tuple[float, float]:
-        """The adjusted difference and its variance."""
+    def fit(self, values: Floats) -> tuple[float, float, float]:
+        """The adjusted difference, its variance, and the degrees of freedom of that."""
         outcome, residuals = self._residuals(values)
-        scores = self._clusters.sums(self._corrected * residuals)
-        return float(self._contrast @ outcome), float(self._weights @ scores**2)
+        return float(self._contrast @ outcome), *self._variance.of(residuals)
 
     def explain(self, values: Floats, difference: float) -> dict[str, float]:
         """How much of the raw difference each factor accounts for (Gelbach's decomposition)."""

@@ -11,7 +11,7 @@ import polars as pl
 from daydream.analysis import sentences
 from daydream.analysis.accuracy import reviews_only
 from daydream.analysis.counting import ONE_TO_ONE
-from daydream.analysis.design import Covariates
+from daydream.analysis.design import SIZE, Covariates
 from daydream.analysis.effects import Study
 from daydream.analysis.intervals import Codes
 from daydream.analysis.labels import as_text, find_value, noun, short
@@ -140,7 +140,9 @@ class Comparer:
             for measure in self.measures
             if keep_empty or all(_speaks(measure, side) for side in sides)
         ]
-        changed = {label for effect in effects for label in (*effect.confounders, *effect.companions)}
+        changed = {label for effect in effects for label in (*effect.confounders, *effect.companions)} - {
+            SIZE
+        }
         columns = self.runs.select("run_kind", "isolated", *changed)
         baseline, candidate = (columns[side] for side in sides)
         both = pl.concat([baseline, candidate])

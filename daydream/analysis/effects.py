@@ -69,6 +69,10 @@ def _usable_size(size: Floats, treated: Flags) -> Floats | None:
     return size
 
 
+def _apart(first: Floats, second: Floats) -> bool:
+    return bool(np.nanmax(first) < np.nanmin(second) or np.nanmax(second) < np.nanmin(first))
+
+
 class _Adjustment:
     """As many of the factors as these runs can separate from the change. The rest are ``tangled`` with it."""
 
@@ -81,6 +85,8 @@ class _Adjustment:
         counts: Floats | None,
     ) -> None:
         self.tangled: list[str] = []
+        if size is not None and _apart(size[treated], size[~treated]):
+            self.tangled, size = [SIZE], None
         bent = size is not None and sizes_differ(size, treated, case)
         while True:
             self._regression = cache(partial(Regression, treated, case, factors, size, counts, bent=bent))
@@ -221,11 +227,11 @@ class Study:
         effect = replace(effect, adjusted_for=adjustment.names, confounders=confounders)
         if (regression := adjustment.regression_for(values)) is None:
             return effect
-        difference, variance = regression.fit(values)
+        difference, variance, degrees = regression.fit(values)
         cases = effect.baseline.cases, effect.candidate.cases
         if measure.metric.unit != "count" and is_binary(values):
             variance += binary_allowance(*cases)
-        estimate = Estimate.of(difference, variance, regression.degrees_of_freedom, min(cases), scale)
+        estimate = Estimate.of(difference, variance, degrees, min(cases), scale)
         gap = regression.explain(values, difference)
         gap[REPEATS] = (effect.raw_difference or 0) - difference - sum(gap.values())
         return replace(effect, estimate=estimate, gap=gap)

@@ -31,6 +31,16 @@ def two_sided_p(t: Any, degrees_of_freedom: Any) -> Any:
     return 2 * special.stdtr(degrees_of_freedom, -np.abs(t))
 
 
+def variances_differ(first: float, second: float, first_degrees: float, second_degrees: float) -> bool:
+    """The two-sided F test."""
+    from scipy import special
+
+    if not first or not second:
+        return first != second
+    below = float(special.fdtr(first_degrees, second_degrees, first / second))
+    return 2 * min(below, 1 - below) < ALPHA
+
+
 @dataclass(frozen=True)
 class Estimate:
     """A difference, candidate minus baseline, with its uncertainty."""

@@ -44,7 +44,12 @@ class Setting:
 
     def moved(self, label: str) -> str:
         values = self.values.get(label)
-        return f"the {noun(label)}" + (f" ({values[0]} to {values[1]})" if values else "")
+        return rival(label) + (f" ({values[0]} to {values[1]})" if values else "")
+
+
+def rival(label: str) -> str:
+    """Something else that changed."""
+    return "the size of the work reviewed" if label == SIZE else f"the {noun(label)}"
 
 
 def cases(effect: Effect, setting: Setting) -> str:
@@ -146,7 +151,7 @@ def joint(result: Result, setting: Setting) -> str:
 
 
 def remedy(effect: Effect, setting: Setting) -> str:
-    same = listed([noun(label) for label in effect.confounders if label != "tenant"])
+    same = listed([noun(label) for label in effect.confounders if label not in ("tenant", SIZE)])
     held = f" with the same {same}" if same else ""
     return f"to separate them, benchmark {' and '.join(setting.names)} on the same cases{held}"
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from daydream.analysis import phrases
 from daydream.analysis.intervals import ALPHA
-from daydream.analysis.labels import noun
 from daydream.analysis.metrics import BASES
 from daydream.analysis.phrases import Setting
 from daydream.analysis.verdicts import (
@@ -102,7 +101,7 @@ def headline(results: Sequence[Result], setting: Setting) -> str:
         text = f"{setting.subject} {phrases.deeds(told, setting, with_figures=False)}"
         text += " (rule-based estimates)" if any(result.effect.rule_based for result in told) else ""
     elif tangled := _with(quality, CONFOUNDED):
-        others = listed([f"the {noun(label)}" for label in tangled[0].effect.confounders])
+        others = listed([phrases.rival(label) for label in tangled[0].effect.confounders])
         return _sentence(f"{setting.subject} cannot be judged alone: {others} changed with it")
     elif unclear := _with(quality, INCONCLUSIVE):
         text = f"{setting.subject} made no clear difference"

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 
-from daydream.analysis import adjusted
+from daydream.analysis import clustered
 from daydream.analysis.adjusted import Regression
 
 
@@ -45,38 +46,53 @@ def textbook_cr2(design, values, case):
 
 @pytest.mark.parametrize(("cases", "tenants"), [(16, 3), (120, 40), (400, 2)])
 def test_the_estimate_is_generalised_least_squares_with_cr2(cases, tenants, monkeypatch):
-    monkeypatch.setattr(adjusted, "FEW_DEGREES", 0)
+    monkeypatch.setattr(clustered, "FEW_DEGREES", 0)
     treated, case, factors, size, values, design = history(cases, tenants)
     covariance = np.eye(len(case)) + (case[:, None] == case)
     regression, whiten = Regression(treated, case, factors, size, None), inverse_root(covariance)
-    difference, variance = regression.fit(values)
+    difference, variance, degrees = regression.fit(values)
     assert difference == pytest.approx(sm.GLS(values, design, covariance).fit().params[0])
-    assert (variance, regression.degrees_of_freedom) == pytest.approx(
-        textbook_cr2(whiten @ design, whiten @ values, case)
-    )
+    assert (variance, degrees) == pytest.approx(textbook_cr2(whiten @ design, whiten @ values, case))
 
 
 def test_a_pooled_rate_is_weighted_least_squares_with_cr2():
     treated, case, factors, size, values, design = history(20, 3)
     counts = np.random.default_rng(1).integers(1, 9, len(case)).astype(float)
     regression, root = Regression(treated, case, factors, size, counts), np.sqrt(counts)
-    difference, variance = regression.fit(values)
+    difference, variance, degrees = regression.fit(values)
     assert difference == pytest.approx(sm.WLS(values, design, counts).fit().params[0])
     expected = textbook_cr2(design * root[:, None], values * root, case)
-    assert (variance, regression.degrees_of_freedom) == pytest.approx(expected)
+    assert (variance, degrees) == pytest.approx(expected)
 
 
 def test_with_one_review_of_each_case_cr2_is_statsmodels_hc2():
     treated, case, factors, size, values, design = history(150, 4, reviews=1)
     fitted = sm.OLS(values, design).fit(cov_type="HC2")
-    found = Regression(treated, case, factors, size, None).fit(values)
+    found = Regression(treated, case, factors, size, None).fit(values)[:2]
     assert found == pytest.approx((fitted.params[0], fitted.bse[0] ** 2))
+
+
+def test_with_nothing_to_adjust_for_sides_of_unequal_spread_get_welchs_test():
+    treated = np.arange(48) >= 40
+    values = np.random.default_rng(0).normal(0, np.where(treated, 4, 1))
+    difference, variance, degrees = Regression(treated, np.arange(48), {}, None, None).fit(values)
+    expected = stats.ttest_ind(values[treated], values[~treated], equal_var=False)
+    assert (difference / variance**0.5, degrees) == pytest.approx((expected.statistic, expected.df))
+
+
+def test_the_variance_is_unbiased_when_a_small_side_is_far_noisier():
+    _, case, factors, size, _, design = history(50, 4, reviews=1)
+    design[:, 0] = treated = case >= 40
+    regression, noise = Regression(treated, case, factors, size, None), np.where(treated, 5.0, 1.0)
+    truth = ((np.linalg.pinv(design)[0] * noise) ** 2).sum()
+    draws = np.random.default_rng(0).normal(0, noise, (4000, 50))
+    assert np.mean([regression.fit(values)[1] for values in draws]) == pytest.approx(truth, rel=0.025)
 
 
 def test_the_gap_between_raw_and_adjusted_is_explained_in_full():
     treated, case, factors, size, values, _ = history(90, 5, reviews=1)
     regression = Regression(treated, case, factors, size, None)
-    difference, _ = regression.fit(values)
+    difference = regression.fit(values)[0]
     raw = values[treated].mean() - values[~treated].mean()
     assert sum(regression.explain(values, difference).values()) == pytest.approx(raw - difference)
 

@@ -124,6 +124,19 @@ def test_larger_changes_are_allowed_for():
     assert "the size of the changes" in row["summary"]
 
 
+@pytest.mark.parametrize("spread", [0, 1])
+def test_eras_that_share_no_size_of_change_are_confounded_by_it(spread):
+    runs = [
+        run | {"lines_changed": lines + spread * place, "tenant": f"repository {place % 2}"}
+        for side, lines in ((era("a", 30, 8, 1), 20), (era("b", 30, 6, 2), 900))
+        for place, run in enumerate(side)
+    ]
+    row = verdict(runs)
+    assert (row["verdict"], row["difference"]) == ("confounded", pytest.approx(-2))
+    assert "because the size of the work reviewed changed with it" in row["summary"]
+    assert "benchmark a and b on the same cases;" in row["summary"]
+
+
 @pytest.mark.parametrize("cap", [600, 10**9])
 def test_a_cost_that_grows_with_the_lines_is_not_put_down_to_an_era_of_larger_changes(cap):
     random = np.random.default_rng(3)
