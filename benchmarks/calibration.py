@@ -23,7 +23,7 @@ from daydream.analysis.measures import Measure
 from daydream.analysis.metrics import ACCURACY, describe
 from daydream.analysis.verdicts import decide
 from daydream.evidence.vocabulary import DIMENSIONS
-from daydream.support.parallel import spread
+from daydream.support.parallel import Processes, spread
 
 MOST_FALSE, COVERAGE, POWER_GAP = 0.06, (0.93, 0.98), 0.05
 EVEN, EASY, HARD = (0.25, 0.25, 0.25, 0.25), (0.1, 0.15, 0.3, 0.45), (0.45, 0.3, 0.15, 0.1)
@@ -340,6 +340,11 @@ def calibrate(name, histories):
     return Figures(false(ours), float(np.mean(covered)), abstained, false(naive), *powers, scenario.binary)
 
 
+def calibrate_all(names, histories):
+    with Processes() as processes:
+        yield from spread(partial(calibrate, histories=histories), names, processes=processes)
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -359,8 +364,7 @@ def main():
     print(f"| Scenario | {' | '.join(heads)} | Missed |\n|---|{'--:|' * len(heads)}---|")
     missed = False
     names = [name for name in SCENARIOS if arguments.only.lower() in name.lower()]
-    results = spread(partial(calibrate, histories=arguments.histories), names, processes=True)
-    for name, found in zip(names, results, strict=True):
+    for name, found in zip(names, calibrate_all(names, arguments.histories), strict=True):
         cells = (found.false, found.coverage, found.abstained, found.power, found.reference_power)
         shown = [
             "" if cell is None else f"{cell:.1%}" for cell in (*cells, found.naive_false, found.naive_power)

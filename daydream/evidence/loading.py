@@ -21,7 +21,7 @@ from daydream.evidence.schema import TEXT
 from daydream.evidence.shards import Work, read_batch
 from daydream.evidence.store import ShardStore
 from daydream.support.files import encodable
-from daydream.support.parallel import local_workers, spread
+from daydream.support.parallel import Processes, local_workers, spread
 from daydream.support.paths import output_folder
 from daydream.support.progress import progress, warn
 
@@ -54,9 +54,15 @@ def _frame_as_file(frame: pl.DataFrame, scratch: Path) -> Path:
     return path
 
 
-def _survey(given: Source, seen: set[Path], failures: dict[Path, str]) -> list[_Entry]:
-    """Every unit at or below a path. Sources in ``seen`` are passed over."""
-    entries, recognised = [], False
+def _survey(
+    given: Source, seen: set[Path], failures: dict[Path, str], processes: Processes | None
+) -> list[_Entry]:
+    """Every unit at or below a path. Sources in ``seen`` are passed over.
+
+    ``processes`` are started as soon as there is enough work for them, and get ready meanwhile.
+    """
+    entries: list[_Entry] = []
+    recognised = False
     for path, reader in discover(given.path):
         recognised = recognised or reader is not None
         if (real := path.resolve()) in seen:
@@ -68,11 +74,15 @@ def _survey(given: Source, seen: set[Path], failures: dict[Path, str]) -> list[_
         # A trajectory is one run, so those found in a folder are one source, named after that folder.
         named_after = given.path if reader.format == "atif" else path
         found = _Found(reader, replace(given, path=path, named=path == given.path), named_after)
+        name, known = str(path), len(entries)
         try:
-            for unit in list(reader.units(found.source)):
-                mark = f"{path}\0{unit.key}\0{unit.stamp}".encode(errors="replace")
+            for unit in reader.units(found.source):
+                mark = f"{name}\0{unit.key}\0{unit.stamp}".encode(errors="replace")
                 entries.append(_Entry(found, unit, hashlib.blake2b(mark, digest_size=8).hexdigest()))
+                if processes and len(entries) == PROCESSES_FROM:
+                    processes.pool(read_batch.__module__, reader.read.__module__)
         except Exception as error:
+            del entries[known:]
             cause = describe(error)
             failures[path] = cause if path.name in cause else f"{path}: {cause}"
     if not recognised:
@@ -89,7 +99,9 @@ def _work(entries: Sequence[_Entry]) -> Iterator[Work]:
         yield Work(found.reader, found.source, filled, tokens)
 
 
-def _read_missing(entries: Sequence[_Entry], store: ShardStore, scheduler: str | None) -> None:
+def _read_missing(
+    entries: Sequence[_Entry], store: ShardStore, processes: Processes, scheduler: str | None
+) -> None:
     store.reuse({entry.token for entry in entries})
     missing = [entry for entry in entries if entry.token not in store.shard_of]
     many = len(missing) >= PROCESSES_FROM
@@ -99,7 +111,12 @@ def _read_missing(entries: Sequence[_Entry], store: ShardStore, scheduler: str |
     work = (list(_work(batch)) for batch in batches)
     try:
         with progress("Reading", len(missing) if many else 0) as advance:
-            shards = spread(read_batch, work, processes=many, scheduler=scheduler if missing else None)
+            shards = spread(
+                read_batch,
+                work,
+                processes=processes if many else None,
+                scheduler=scheduler if missing else None,
+            )
             for batch, tables in zip(batches, shards, strict=True):
                 store.add([entry.token for entry in batch], tables)
                 advance(len(batch))
@@ -147,7 +164,8 @@ def read_sources(
     stores: list[ShardStore] = []
     failures: dict[Path, str] = {}
     seen: set[Path] = set()
-    with TemporaryDirectory(dir=output_folder(output_dir, "tmp") if output_dir else None) as name:
+    within = output_folder(output_dir, "tmp") if output_dir else None
+    with TemporaryDirectory(dir=within) as name, Processes() as processes:
         scratch = Path(name)
         paths = [path if isinstance(path, Path) else _frame_as_file(path, scratch) for path in sources]
         for path in paths:
@@ -155,15 +173,14 @@ def read_sources(
             cluster = None if temporary else scheduler
             # Workers on other machines have other working folders.
             given = Source(path.absolute() if cluster else path, scratch, columns, logs and logs.absolute())
-            if not (surveyed := _survey(given, seen, failures)):
-                continue
             key = derive_id(path.resolve(), given.logs, sorted(columns.items()))
             cached = output_dir and not temporary
-            stores.append(
-                ShardStore(output_folder(output_dir, "evidence").absolute() / key if cached else None)
-            )
-            _read_missing(surveyed, stores[-1], cluster)
-            entries += surveyed
+            store = ShardStore(output_folder(output_dir, "evidence").absolute() / key if cached else None)
+            all_read_here = store.is_new() and not cluster and local_workers() > 1
+            if surveyed := _survey(given, seen, failures, processes if all_read_here else None):
+                _read_missing(surveyed, store, processes, cluster)
+                stores.append(store)
+                entries += surveyed
 
     names = _names({found.named_after for found in {entry.found for entry in entries}})
     shard_of = {token: shard for store in stores for token, shard in store.shard_of.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -149,10 +149,10 @@ def _inferred(values: list[Any]) -> pl.DataType:
 
 
 def _typed_frame(columns: Mapping[str, pl.DataType], blocks: list[_Typed]) -> pl.DataFrame:
-    rows = [row for block in blocks for row in block.rows]
     series = [pl.Series(UNIT, [block.unit for block in blocks for _ in block.rows], TEXT)]
+    cells = list(chain.from_iterable(row for block in blocks for row in block.rows))
     for place, (name, dtype) in enumerate(columns.items()):
-        values = [row[place] for row in rows]
+        values = cells[place :: len(columns)]
         try:
             series.append(_series(name, values, dtype))
         except (TypeError, ValueError):  # a file's name need not be valid Unicode
@@ -211,7 +211,7 @@ _COERCIONS: dict[pl.DataType, Callable[[Any], Any]] = {
 def redacted(frame: pl.DataFrame) -> pl.DataFrame:
     """The frame with credentials removed from its text columns. Ids are left, as tables join on them."""
     names = [n for n, dtype in frame.schema.items() if dtype == TEXT and n != UNIT and not n.endswith("_id")]
-    if not names:
+    if not names or not frame.height:
         return frame
     for hits in frame.select(pl.col(names).str.contains(_ANY_SECRET)):
         if hits.any():

@@ -53,6 +53,9 @@ class ShardStore:
         """By the token of a unit."""
         self._sizes: dict[str, int] = {}
 
+    def is_new(self) -> bool:
+        return self._folder is None or not (self._folder / "index").exists()
+
     def reuse(self, tokens: Collection[str]) -> None:
         """Take from the cache every intact shard that is still mostly made of these units."""
         if self._folder is None:

@@ -9,7 +9,7 @@ from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.choosing import Options
 from daydream.judging.contests import Contest
 from daydream.judging.matcher.model import WEIGHTS_FILE, chances, fitted, reason
-from daydream.support.parallel import spread
+from daydream.support.parallel import Processes, spread
 from daydream.support.progress import progress
 
 KIND = "offline-match"
@@ -62,9 +62,10 @@ def estimate_all(contests: list[Contest], options: Options) -> list[Estimate]:
             {key: each for key, each in zip(keys, contests, strict=True) if key not in estimates}.items()
         )
         batches = (new[start : start + _BATCH] for start in range(0, len(new), _BATCH))
-        with progress("Matching findings to gold", len(new)) as advance:
-            many, scheduler = len(new) >= _WORTH_PROCESSES, options.scheduler if new else None
-            for batch in spread(_estimate_batch, batches, processes=many, scheduler=scheduler):
+        with progress("Matching findings to gold", len(new)) as advance, Processes() as workers:
+            processes = workers if len(new) >= _WORTH_PROCESSES else None
+            scheduler = options.scheduler if new else None
+            for batch in spread(_estimate_batch, batches, processes=processes, scheduler=scheduler):
                 estimates |= batch
                 if store:
                     store.put_many(KIND, [(key, json.dumps(each[:2])) for key, each in batch.items()])

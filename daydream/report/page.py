@@ -17,6 +17,16 @@ from daydream.report.run_data import RunData
 SCRIPTS = ("common", "state", "lanes", "tables", "dialog", "charts", "main")
 
 
+def _by_run(values: pl.DataFrame, ids: pl.Series) -> pl.Series:
+    """Each run's first ``value``, in the order of ``ids``."""
+    if values["run_id"].equals(ids):
+        return values["value"]
+    first = values.lazy().select("run_id", "value").unique("run_id", keep="first")
+    return (
+        ids.to_frame().lazy().join(first, on="run_id", how="left", maintain_order="left").collect()["value"]
+    )
+
+
 class _Page:
     """Collects the data that the blocks need in the browser, while the template lays them out."""
 
@@ -41,21 +51,15 @@ class _Page:
     def _runs(self) -> pl.DataFrame:
         """The runs, with a column for each lane, score and grouping."""
         value = pl.col("value").cast(pl.Float64).fill_nan(None).round_sig_figs(4)
+        ids = self._data.runs["run_id"]
         measures = {f"lane{index}": lane.values for index, lane in enumerate(self._lanes)}
         measures |= {f"score{index}": score.values for index, score in enumerate(self._data.scores)}
-        values = {name: frame.lazy().select("run_id", value) for name, frame in measures.items()}
+        values = {name: frame.select("run_id", value) for name, frame in measures.items()}
         for index, block in enumerate(self._groups):
             numbers = block.groups.select("group").with_row_index("value")
-            values[f"group{index}"] = block.members.join(numbers, on="group", nulls_equal=True).lazy()
-        ids = self._data.runs.lazy().select("run_id")
-        columns = pl.collect_all(
-            ids.join(
-                frame.unique("run_id", keep="first"), on="run_id", how="left", maintain_order="left"
-            ).select(pl.col("value").alias(name))
-            for name, frame in values.items()
-        )
+            values[f"group{index}"] = block.members.join(numbers, on="group", nulls_equal=True)
         runs = self._data.runs.with_columns(pl.col("started_at").dt.epoch("s"))
-        return runs.hstack([column.to_series() for column in columns])
+        return runs.hstack([_by_run(frame, ids).alias(name) for name, frame in values.items()])
 
     def json(self) -> str:
         rest: dict[str, Any] = {

@@ -2,17 +2,13 @@
 
 import atexit
 import gc
-import marshal
 import os
 import signal
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from daydream.errors import DaydreamError
 
@@ -20,7 +16,6 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 MAX_WORKERS = 8
-_SLOW_MODULES = ("scipy.special", "genai_prices.data")
 
 
 def local_workers() -> int:
@@ -34,22 +29,37 @@ def collect_garbage_rarely() -> None:
     atexit.register(gc.freeze)  # nor when the process ends
 
 
-def _start_worker() -> None:
+def _start_worker(*modules: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_garbage_rarely()
+    for module in modules:
+        import_module(module)
 
 
-@contextmanager
-def _processes() -> Iterator[tuple[Any, int]]:
-    # loky, unlike multiprocessing, neither forks Polars' threads nor runs the caller's script again.
-    from loky import ProcessPoolExecutor
+class Processes:
+    """Worker processes, which start when they are first needed and end with the block."""
 
-    workers = local_workers()
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker, env={"POLARS_MAX_THREADS": "1"})
-    try:
-        yield pool, workers
-    finally:
-        pool.shutdown(kill_workers=True)
+    def __init__(self) -> None:
+        self._pool: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
+
+    def pool(self, *modules: str) -> Any:
+        """The executor. If this starts its workers, they import these modules while they wait for work."""
+        if not self._pool:
+            # loky, unlike multiprocessing, neither forks Polars' threads nor runs the caller's script again.
+            from loky import ProcessPoolExecutor
+
+            self._pool = ProcessPoolExecutor(
+                local_workers(), initializer=_start_worker, initargs=modules, env={"POLARS_MAX_THREADS": "1"}
+            )
+            self._pool.submit(int)  # workers are started by the first call
+        return self._pool
 
 
 @contextmanager
@@ -74,14 +84,19 @@ def spread(
     function: Callable[[Batch], Result],
     batches: Iterable[Batch],
     *,
-    processes: bool = False,
+    processes: Processes | None = None,
     scheduler: str | None = None,
 ) -> Iterator[Result]:
     """Yield the results in order. Only a few batches are drawn ahead, which bounds the memory."""
-    if not scheduler and not (processes and local_workers() > 1):
+    place: AbstractContextManager[tuple[Any, int]]
+    if scheduler:
+        place = _cluster(scheduler)
+    elif processes and local_workers() > 1:
+        place = nullcontext((processes.pool(), local_workers()))
+    else:
         yield from map(function, batches)
         return
-    with _cluster(scheduler) if scheduler else _processes() as (executor, workers):
+    with place as (executor, workers):
         running: deque[Any] = deque()
         for batch in batches:
             running.append(executor.submit(function, batch))
@@ -89,31 +104,3 @@ def spread(
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-
-
-def while_importing(*calls: partial[Any]) -> list[Any]:
-    """Make each call in a new interpreter, and meanwhile import the slow modules that a report will need.
-
-    All of that would hold one interpreter's lock. A function's module may import only the standard library;
-    its arguments are texts and its result is of built-in types. A call that fails there is made again here.
-    """
-    import subprocess
-
-    with ExitStack() as stack:
-        children = []
-        for call in calls:
-            program = (
-                "import gc, marshal, sys; gc.disable(); sys.path.append(sys.argv[1]); "
-                f"from {call.func.__module__} import {call.func.__name__} as function; "
-                "sys.stdout.buffer.write(marshal.dumps(function(*sys.argv[2:])))"
-            )
-            command = [sys.executable, "-I", "-S", "-c", program, str(Path(__file__).parents[2]), *call.args]
-            child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-            children.append(stack.enter_context(child))
-        for module in _SLOW_MODULES:
-            import_module(module)
-        outputs = [child.communicate()[0] for child in children]
-    return [
-        call() if child.returncode else marshal.loads(output)
-        for call, child, output in zip(calls, children, outputs, strict=True)
-    ]

@@ -3,20 +3,15 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from daydream.evidence.readers.base import Reader, Source, Unit
 from daydream.evidence.readers.reviewphin import database, runs
-from daydream.evidence.readers.reviewphin.survey import list_logs, list_runs
+from daydream.evidence.readers.reviewphin.survey import DATABASE_NAME, LARGE_DATABASE, database_of, listings
 from daydream.evidence.rows import Rows
 from daydream.support.databases import open_database, settled_database
-from daydream.support.files import MEGABYTE
-from daydream.support.parallel import while_importing
-
-LARGE_DATABASE = 2 * MEGABYTE
-DATABASE_NAME = "review-worker.sqlite"
+from daydream.support.errands import while_importing
 
 
 def _detect(path: Path) -> bool:
@@ -33,17 +28,12 @@ def _detect(path: Path) -> bool:
         return path.suffix == ".sqlite"  # so that reading it says what is wrong
 
 
-def _file(source: Source) -> Path:
-    return source.path / DATABASE_NAME if source.path.is_dir() else source.path
-
-
 def _units(source: Source) -> Iterator[Unit]:
-    file = _file(source)
+    file = database_of(source.path)
     settled = settled_database(file, source.scratch)
-    folder = source.logs or file.parent / "run-logs"
-    listings = partial(list_runs, str(file), str(settled)), partial(list_logs, str(folder))
+    calls = listings(file, settled, source.logs)
     large = settled.stat().st_size > LARGE_DATABASE
-    found: list[Any] = while_importing(*listings) if large else [listing() for listing in listings]
+    found: list[Any] = while_importing(*calls) if large else [call() for call in calls]
     name, (listed, logs) = str(file), found
     for run_id, checksums, location in listed:
         files = logs.get(run_id, [])
@@ -51,7 +41,7 @@ def _units(source: Source) -> Iterator[Unit]:
 
 
 def _fill(source: Source, units: Sequence[Unit]) -> list[Unit]:
-    with database.opened(str(_file(source)), str(units[0].payload[0])) as opened:
+    with database.opened(str(database_of(source.path)), str(units[0].payload[0])) as opened:
         records = opened.fetch([unit.payload[1] for unit in units])
     return [
         unit._replace(payload=(record, unit.payload[2])) for unit, record in zip(units, records, strict=True)
