@@ -14,7 +14,7 @@ from daydream.evidence.merging import in_order
 from daydream.evidence.model import Evidence
 from daydream.evidence.prices import with_costs
 from daydream.evidence.readers.registry import discover
-from daydream.support.paths import bundled
+from daydream.support.paths import bundled, output_folder
 
 SourceLike = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame
 
@@ -70,4 +70,5 @@ def load(
         output_dir=Path(output_dir) if output_dir else None,
         scheduler=scheduler,
     )
-    return in_order(with_measures(with_costs(with_changes(evidence, changes))))
+    prices = output_folder(Path(output_dir), "evidence") / "prices" if output_dir else None
+    return in_order(with_measures(with_costs(with_changes(evidence, changes), prices)))

@@ -30,8 +30,9 @@ def with_columns_held(table: pl.LazyFrame, **columns: pl.DataType) -> pl.LazyFra
     )
 
 
-def _name(path: str) -> pl.Expr:
-    return pl.col(path).str.split("/").list.last()
+def _name_in_run() -> pl.Expr:
+    """A number for a file's name in one run. Joining on it is several times faster than on the texts."""
+    return (pl.col("path").str.split("/").list.last().hash(1) ^ pl.col("run_id").hash(2)).alias("_name")
 
 
 def _plain(path: str) -> pl.Expr:
@@ -46,7 +47,7 @@ def reads(evidence: Evidence) -> pl.DataFrame:
         .select("run_id", "agent", path="paths", reviewing=reviewing)
         .explode("path")
         .drop_nulls("path")
-        .with_columns(_plain("path"), _name=_name("path"))
+        .with_columns(_plain("path"), _name_in_run())
         .collect()
     )
 
@@ -69,18 +70,22 @@ def _mark_read(
 
     An absolute path may begin with an unknown checkout. With ``short``, ``path`` may lack leading folders.
     """
+    read = read if wanted.height else read.clear()
     tail = pl.col("_read").str.ends_with("/" + pl.col("path"))
     absolute = pl.col("_read").str.contains("^(?:[A-Za-z]:)?/")
+    key = pl.col("_name") ^ pl.col("reader").hash(3) if "reader" in by else pl.col("_name")
     hits = (
-        wanted.select(*by, "path", _name=_name("path"))
-        .join(read.select(*by, "_name", _read="path"), on=[*by, "_name"])
+        wanted.lazy()
+        .with_row_index("_place")
+        .with_columns(_name_in_run())
+        .select("_place", *by, "path", key)
+        .join(read.lazy().select(*by, key, _read="path"), on="_name")
+        .filter(pl.col(name) == pl.col(f"{name}_right") for name in by)
         .filter((pl.col("_read") == pl.col("path")) | (tail & (absolute | short)))
-        .select(*by, "path", read=True)
-        .unique()
+        .select("_place")
+        .collect()
     )
-    return wanted.join(hits, on=[*by, "path"], how="left", maintain_order="left").with_columns(
-        pl.col("read").fill_null(False)
-    )
+    return wanted.with_columns(read=pl.row_index().is_in(hits["_place"].implode()))
 
 
 class Reading:
@@ -125,7 +130,9 @@ class Reading:
             .select("run_id", "stack", "title", "confidence", "path", "text", finding_id="record_id")
             .with_columns(reader="deep-" + slug)
         )
-        agents = model.scan(self.evidence, "steps").select("run_id", "agent").unique()
+        # An agent's steps follow one another, and dropping those first is far quicker than `unique`.
+        opens = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
+        agents = model.scan(self.evidence, "steps").select("run_id", "agent").filter(opens)
         present = agents.select("run_id", reader=reader_of_agent(), present=True).unique()
         # A stack without an agent of its own was reviewed by the root.
         return self._grounded(
@@ -161,7 +168,7 @@ class Reading:
         )
         unread = _mark_read(words, self._by_reader, ["run_id", "reader"], short=True).filter(~pl.col("read"))
         named = pl.concat(
-            frame.select("run_id", "path", _name=_name("path")) for frame in (self.changed, findings)
+            frame.select("run_id", "path", _name_in_run()) for frame in (self.changed, findings)
         )
         known = pl.concat([named, self.reads.select(named.columns)])
         marked = _mark_read(unread.drop("read"), known, ["run_id"], short=True)

@@ -1,8 +1,12 @@
 """Costs for the runs and steps whose backend reported none."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import polars as pl
 
 from daydream.evidence import model
+from daydream.evidence.built_in_prices import BuiltInPrices
 from daydream.evidence.model import Evidence
 from daydream.evidence.rates import BUILT_IN, INCOMPLETE, PRICE_FILE, REPORTED, UNAVAILABLE, PriceList, charge
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT, TIME
@@ -13,16 +17,16 @@ _COST, _SOURCE = pl.col("cost_usd"), pl.col("cost_source")
 _USED = (pl.col("input_tokens").fill_null(0) + pl.col("output_tokens").fill_null(0)) > 0
 
 
-def with_costs(evidence: Evidence) -> Evidence:
+def with_costs(evidence: Evidence, kept: Path | None = None) -> Evidence:
     """Fill in ``cost_usd`` from prices, and say in ``cost_source`` where each cost came from.
 
     A run is priced step by step where it has steps. If only some of them have a price, its cost stays
-    null and is called ``incomplete``; the known part is in ``steps``.
+    null and is called ``incomplete``; the known part is in ``steps``. ``kept`` caches the built-in prices.
     """
     runs = evidence.runs
     wanting = runs.filter(_COST.is_null() & _USED).select("run_id", "model", "started_at", *_TOKENS)
     if wanting.height:
-        prices = PriceList.load()
+        prices = replace(PriceList.load(), built_in=BuiltInPrices(kept))
         evidence, costs = _settle(evidence, wanting, prices)
         runs = runs.update(costs, on="run_id")
         complaints = pl.DataFrame({"message": prices.complaints}, {"message": TEXT})

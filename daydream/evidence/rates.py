@@ -2,17 +2,16 @@
 
 import math
 import os
-import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from daydream.errors import DaydreamError
+from daydream.evidence.built_in_prices import BuiltInPrices, Rates
 from daydream.support.files import read_text
 
 # The values of ``cost_source``. The first three are joined by "+" when a run's parts differ.
@@ -30,16 +29,6 @@ COST_SOURCES = (
 
 MILLION = 1_000_000
 _RATE_NAMES = ("input", "cached_input", "output")
-_SNAPSHOT = re.compile(r"(?:[-@]\d{8}|-\d{4}-\d{2}-\d{2}|-latest)$")
-
-
-class Rates(NamedTuple):
-    """US dollars per million tokens, for requests with more input tokens than ``above``."""
-
-    input: float
-    cached_input: float
-    output: float
-    above: int = -1
 
 
 @dataclass(frozen=True)
@@ -49,6 +38,7 @@ class PriceList:
     path: Path
     own: Mapping[str, Rates] = field(default_factory=dict)
     complaints: tuple[str, ...] = ()
+    built_in: BuiltInPrices = field(default_factory=BuiltInPrices)
 
     @classmethod
     def load(cls) -> "PriceList":
@@ -74,25 +64,14 @@ class PriceList:
 
     def source(self, model: str) -> str | None:
         """Where this model's price comes from; None for a model that has none."""
-        return PRICE_FILE if model in self.own else BUILT_IN if _built_in(model) else None
+        return PRICE_FILE if model in self.own else BUILT_IN if self.built_in.has(model) else None
 
     def varies_by_hour(self, model: str) -> bool:
-        prices = None if model in self.own else getattr(_built_in(model), "prices", None)
-        return isinstance(prices, list) and any(hasattr(entry.constraint, "start_time") for entry in prices)
+        return model not in self.own and self.built_in.varies_by_hour(model)
 
     def rates(self, model: str, at: datetime | None = None) -> list[Rates]:
         """The rates in force at that time, the ordinary ones first and then those for long requests."""
-        if model in self.own:
-            return [self.own[model]]
-        entry = _built_in(model)
-        prices = vars(entry.get_prices(at or datetime.now(UTC))) if entry else {}
-        fresh, output = prices.get("input_mtok"), prices.get("output_mtok")
-        if fresh is None or output is None:
-            return []
-        cached = prices.get("cache_read_mtok")
-        columns = (fresh, fresh if cached is None else cached, output)
-        starts = sorted({-1, *(tier.start for column in columns for tier in getattr(column, "tiers", ()))})
-        return [Rates._make([*(_in_tier(column, start) for column in columns), start]) for start in starts]
+        return [self.own[model]] if model in self.own else self.built_in.rates(model, at or datetime.now(UTC))
 
 
 def price(
@@ -145,48 +124,3 @@ def _own_rates(entry: Any) -> Rates:
         if type(value) not in (int, float) or not 0 <= value < MILLION or not math.isfinite(value):
             raise DaydreamError(f"{name} is {ascii(value)[:40]}; write a number from 0 up, without quotes.")
     return Rates(float(given["input"]), float(given["cached_input"]), float(given["output"]))
-
-
-def _in_tier(column: Any, start: int) -> float:
-    reached = [tier.price for tier in getattr(column, "tiers", ()) if tier.start <= start]
-    return float(reached[-1] if reached else getattr(column, "base", column))
-
-
-@cache
-def _built_in(model: str) -> Any:
-    """The genai-prices entry of exactly this model, which may be written as PROVIDER/MODEL."""
-    try:
-        from genai_prices.data import providers
-    except ImportError:  # the programs that run in containers go without it
-        return None
-    name = model.strip().lower()
-    prefix, _, rest = name.partition("/")
-    by_id = {provider.id: provider for provider in providers}
-    places: list[tuple[Any, str]] = [
-        (provider, name)
-        for provider in providers
-        if provider.model_match and provider.model_match.is_match(name)
-    ]
-    if rest:
-        named = by_id.get({"gemini": "google", "xai": "x-ai"}.get(prefix, prefix))
-        places = [(named, rest), (by_id.get("openrouter"), name), *places]
-    for provider, spelling in places:
-        entry = provider and provider.find_model(spelling, all_providers=providers)
-        if entry and (_plain(spelling) == _plain(entry.id) or _lists(entry.match, spelling)):
-            return entry
-    return None
-
-
-def _plain(name: str) -> str:
-    return _SNAPSHOT.sub("", name.lower()).replace(".", "-")
-
-
-def _lists(clause: Any, name: str) -> bool:
-    """Whether an entry spells out this name. The table also matches by prefix, which prices near names."""
-    if alternatives := getattr(clause, "or_", None):
-        return any(_lists(alternative, name) for alternative in alternatives)
-    if pattern := getattr(clause, "regex", None):
-        return re.fullmatch(pattern, name) is not None and not re.search(r"(?<!\\)\.[*+]", pattern)
-    spelled = getattr(clause, "equals", None) or getattr(clause, "starts_with", None)
-    spelled = spelled or getattr(clause, "contains", None)
-    return isinstance(spelled, str) and _plain(spelled) == _plain(name)

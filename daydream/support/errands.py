@@ -14,7 +14,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-_SLOW_MODULES = ("scipy.special", "genai_prices.data")
 _waiting: dict[tuple[object, ...], "subprocess.Popen[bytes]"] = {}
 
 
@@ -42,9 +41,9 @@ def begun(calls: Iterable[partial[Any]]) -> Iterator[None]:
 def while_importing(*calls: partial[Any]) -> list[Any]:
     """Make the calls, and meanwhile import what a report will need. One that fails is made again here."""
     with ExitStack() as stack:
-        children = [_waiting.pop((call.func, call.args), None) or _start(call, stack) for call in calls]
-        for module in _SLOW_MODULES:
-            import_module(module)
+        children = [_waiting.get((call.func, call.args)) or _start(call, stack) for call in calls]
+        _waiting.clear()
+        import_module("scipy.special")
         outputs = [child.communicate()[0] for child in children]
     return [
         call() if child.returncode else marshal.loads(output)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import UTC, datetime
 
 import genai_prices
@@ -42,6 +44,34 @@ def test_reported_then_price_file_then_built_in_then_unavailable(prices):
     # OpenAI lists gpt-4o-mini at $0.15, $0.075 cached and $0.60.
     expected = [0, 200 * 10 + 800 + 100 * 20, 1000 + 100 * 2, 200 * 0.15 + 800 * 0.075 + 100 * 0.6]
     assert runs["cost_usd"].to_list() == [*(pytest.approx(cost / 1e6) for cost in expected), None]
+
+
+def test_kept_prices_spare_the_import_and_never_change_a_cost(tmp_path):
+    # o3's price fell on 2025-06-10, and DeepSeek's varies by the hour.
+    models = ["o3", "o3", "acme-9", "deepseek-chat", "deepseek-chat"]
+    times = [
+        "2025-06-09T23:59",
+        "2025-06-10T00:00",
+        "2025-06-10T00:00",
+        "2025-06-10T08:00",
+        "2025-06-10T20:00",
+    ]
+    runs = pl.DataFrame({"model": models, "started_at": times, "input_tokens": 10**6, "output_tokens": 0})
+    runs = runs.with_columns(run_id=pl.int_range(5))
+
+    def costs(**options):
+        return daydream.load(runs, **options).runs.sort("run_id")["cost_usd"].to_list()
+
+    expected = costs()
+    assert expected[:3] == [10, 2, None] and expected[3] > expected[4]
+    assert costs(output_dir="out") == costs(output_dir="out") == expected
+    kept = tmp_path / "out/evidence/prices"
+    kept.write_bytes(kept.read_bytes()[:-9] + b"damaged!!")
+    assert costs(output_dir="out") == expected
+
+    runs.head(3).write_csv("runs.csv")
+    program = "import sys, daydream; daydream.load('runs.csv', output_dir='out'); print(*sys.modules)"
+    assert "genai_prices" not in subprocess.check_output([sys.executable, "-c", program], text=True).split()
 
 
 def test_the_price_file_in_the_home_folder_is_the_default(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """What a reader provides, and the helpers that most readers need."""
 
 import hashlib
+import marshal
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,6 @@ import msgspec
 
 from daydream.evidence.rows import Rows
 from daydream.support.files import decode, read_bytes
-from daydream.support.folders import files_below
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,36 @@ def derive_id(*parts: object) -> str:
     return hashlib.sha256("\x1f".join(map(str, parts)).encode(errors="replace")).hexdigest()[:24]
 
 
+def _files_below(folder: str) -> list[str]:
+    """The files below a folder, to a bounded depth. A folder that cannot be listed has none."""
+    files, folders = [], [(folder, 8)]
+    for path, levels in folders:
+        try:
+            with os.scandir(path) as listing:
+                for entry in listing:
+                    if not entry.is_dir():
+                        files.append(entry.path)
+                    elif levels:
+                        folders.append((entry.path, levels - 1))
+        except OSError:
+            continue
+    return files
+
+
 def stamp(*paths: str | Path) -> str:
     """A digest of the names, sizes and change times of these files and of all files below these folders."""
-    marks = []
+    marks: list[tuple[Any, ...]] = []
     for path in map(str, paths):
-        for name in [entry.path for entry in files_below(path)] or [path]:
+        for name in _files_below(path) or [path]:
             try:
                 status = os.stat(name)  # noqa: PTH116  (a Path per file doubles the time on large sources)
-                marks.append(f"{name}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")
+                marks.append((name, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
             except OSError:
-                marks.append(name)
-    return derive_id(*sorted(marks))
+                marks.append((name,))
+    return stamp_of(sorted(marks))
+
+
+def stamp_of(value: Any) -> str:
+    """A digest of a value of built-in types."""
+    # Later versions of marshal write equal values in different ways, and repr is several times slower.
+    return hashlib.sha256(marshal.dumps(value, 2)).hexdigest()

@@ -11,7 +11,7 @@ import pytest
 
 import daydream
 from daydream.evidence.schema import TABLES
-from tests.support.reviewphin import FULL_RUN, edit, writable_copy
+from tests.support.reviewphin import FULL_RUN, assert_same_tables, edit, writable_copy
 
 SESSION = f"run-logs/{FULL_RUN}/copilot/reviewer/session.json"
 
@@ -90,6 +90,29 @@ def test_a_pending_wal_is_read_and_the_source_is_untouched(export, tmp_path):
     assert run(daydream.load(copy))["model"] == "only-in-wal"
     assert run(daydream.load(export))["model"] == "only-in-wal"
     assert (contents(copy), contents(export)) == before
+
+
+def test_a_large_export_is_listed_aside_and_its_wal_still_counts(export, cli, tmp_path):
+    def counts(source):
+        printed = json.loads(cli("report", source, "--json", "-").stdout)
+        return printed["selected"], printed["excluded"], printed["problems"]
+
+    small = daydream.load(export)
+    selected, excluded, problems = counts(export)
+    edit(export, "create table padding as select zeroblob(3000000)")
+    assert_same_tables(daydream.load(export), small)
+    assert counts(export) == (selected, excluded, problems)
+    with closing(sqlite3.connect(export / "review-worker.sqlite")) as writer:
+        writer.execute("update interaction_runs set status = 'failed' where id = ?", [FULL_RUN])
+        writer.commit()
+        pending = writable_copy(export, tmp_path / "pending")
+    assert counts(pending) == (selected - 1, excluded + 1, problems)
+
+
+def test_a_session_log_outside_its_usual_folder_is_found(export):
+    expected = run(daydream.load(export))["prompt"]
+    (export / "run-logs" / FULL_RUN / "copilot").rename(export / "run-logs" / FULL_RUN / "harness")
+    assert expected and run(daydream.load(export))["prompt"] == expected
 
 
 def test_the_oldest_schema_is_read(export):

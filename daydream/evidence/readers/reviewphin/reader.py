@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from daydream.evidence.readers.base import Reader, Source, Unit
+from daydream.evidence.readers.base import Reader, Source, Unit, stamp_of
 from daydream.evidence.readers.reviewphin import database, runs
 from daydream.evidence.readers.reviewphin.survey import DATABASE_NAME, LARGE_DATABASE, database_of, listings
 from daydream.evidence.rows import Rows
@@ -37,7 +37,7 @@ def _units(source: Source) -> Iterator[Unit]:
     name, (listed, logs) = str(file), found
     for run_id, checksums, location in listed:
         files = logs.get(run_id, [])
-        yield Unit(f"{name}#{run_id}", repr((checksums, files)), (settled, location, files))
+        yield Unit(f"{name}#{run_id}", stamp_of((checksums, files)), (settled, location, files))
 
 
 def _fill(source: Source, units: Sequence[Unit]) -> list[Unit]:

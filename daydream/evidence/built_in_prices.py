@@ -1,0 +1,134 @@
+"""The built-in price table, genai-prices. It is slow to import, so its answers can be kept in a file."""
+
+import json
+import re
+import zlib
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from daydream.support.files import write_atomic
+
+_SNAPSHOT = re.compile(r"(?:[-@]\d{8}|-\d{4}-\d{2}-\d{2}|-latest)$")
+
+
+class Rates(NamedTuple):
+    """US dollars per million tokens, for requests with more input tokens than ``above``."""
+
+    input: float
+    cached_input: float
+    output: float
+    above: int = -1
+
+
+Schedule = list[tuple[str, list[Rates]]]
+"""Each day from which a model's rates changed, with those rates. An unknown model has none."""
+
+
+class BuiltInPrices:
+    """``kept`` is a disposable file of the schedules that were looked up before."""
+
+    def __init__(self, kept: Path | None = None) -> None:
+        self._kept = kept
+        self._schedules: dict[str, Schedule] = {}
+        if kept:
+            with suppress(OSError, ValueError, zlib.error):
+                version, schedules = json.loads(zlib.decompress(kept.read_bytes()))
+                self._schedules = schedules if version == _version() else {}
+
+    def has(self, model: str) -> bool:
+        return self._schedule(model) != []
+
+    def varies_by_hour(self, model: str) -> bool:
+        return self._schedule(model) is None
+
+    def rates(self, model: str, at: datetime) -> list[Rates]:
+        if (schedule := self._schedule(model)) is None:
+            return _rates(_entry(model), at)
+        day = (at.astimezone(UTC) if at.tzinfo else at).date().isoformat()
+        return next(([*map(Rates._make, tiers)] for start, tiers in reversed(schedule) if start <= day), [])
+
+    def _schedule(self, model: str) -> Schedule | None:
+        """None for a model whose rates depend on more than the day."""
+        if model not in self._schedules:
+            entry = _entry(model)
+            listed = entry.prices if entry and isinstance(entry.prices, list) else []
+            rules = [price.constraint for price in listed if price.constraint]
+            if not all(hasattr(rule, "start_date") for rule in rules):
+                return None
+            days = sorted({date.min, *(rule.start_date for rule in rules)}) if entry else []
+            self._schedules[model] = [
+                (day.isoformat(), _rates(entry, datetime.combine(day, time(), UTC))) for day in days
+            ]
+            if self._kept:
+                content = zlib.compress(json.dumps([_version(), self._schedules]).encode())
+                with suppress(OSError):
+                    write_atomic(self._kept, content, durable=False)
+        return self._schedules[model]
+
+
+@cache
+def _version() -> int:
+    """A checksum of the table's code and of ours."""
+    package = find_spec("genai_prices")
+    files = sorted(Path(package.origin).parent.glob("*.py")) if package and package.origin else []
+    return zlib.crc32(b"".join(file.read_bytes() for file in [Path(__file__), *files]))
+
+
+def _rates(entry: Any, at: datetime) -> list[Rates]:
+    prices = vars(entry.get_prices(at))
+    fresh, output = prices.get("input_mtok"), prices.get("output_mtok")
+    if fresh is None or output is None:
+        return []
+    cached = prices.get("cache_read_mtok")
+    columns = (fresh, fresh if cached is None else cached, output)
+    starts = sorted({-1, *(tier.start for column in columns for tier in getattr(column, "tiers", ()))})
+    return [Rates._make([*(_in_tier(column, start) for column in columns), start]) for start in starts]
+
+
+def _in_tier(column: Any, start: int) -> float:
+    reached = [tier.price for tier in getattr(column, "tiers", ()) if tier.start <= start]
+    return float(reached[-1] if reached else getattr(column, "base", column))
+
+
+@cache
+def _entry(model: str) -> Any:
+    """The genai-prices entry of exactly this model, which may be written as PROVIDER/MODEL."""
+    try:
+        from genai_prices.data import providers
+    except ImportError:  # the programs that run in containers go without it
+        return None
+    name = model.strip().lower()
+    prefix, _, rest = name.partition("/")
+    by_id = {provider.id: provider for provider in providers}
+    places: list[tuple[Any, str]] = [
+        (provider, name)
+        for provider in providers
+        if provider.model_match and provider.model_match.is_match(name)
+    ]
+    if rest:
+        named = by_id.get({"gemini": "google", "xai": "x-ai"}.get(prefix, prefix))
+        places = [(named, rest), (by_id.get("openrouter"), name), *places]
+    for provider, spelling in places:
+        entry = provider and provider.find_model(spelling, all_providers=providers)
+        if entry and (_plain(spelling) == _plain(entry.id) or _lists(entry.match, spelling)):
+            return entry
+    return None
+
+
+def _plain(name: str) -> str:
+    return _SNAPSHOT.sub("", name.lower()).replace(".", "-")
+
+
+def _lists(clause: Any, name: str) -> bool:
+    """Whether an entry spells out this name. The table also matches by prefix, which prices near names."""
+    if alternatives := getattr(clause, "or_", None):
+        return any(_lists(alternative, name) for alternative in alternatives)
+    if pattern := getattr(clause, "regex", None):
+        return re.fullmatch(pattern, name) is not None and not re.search(r"(?<!\\)\.[*+]", pattern)
+    spelled = getattr(clause, "equals", None) or getattr(clause, "starts_with", None)
+    spelled = spelled or getattr(clause, "contains", None)
+    return isinstance(spelled, str) and _plain(spelled) == _plain(name)
