@@ -70,7 +70,11 @@ def _usable_size(size: Floats, treated: Flags) -> Floats | None:
 
 
 def _apart(first: Floats, second: Floats) -> bool:
-    return bool(np.nanmax(first) < np.nanmin(second) or np.nanmax(second) < np.nanmin(first))
+    """Whether the sides share no size, and are too unlike for the slope within each to bridge the gap."""
+    smaller, larger = sorted((side[~np.isnan(side)] for side in (first, second)), key=np.mean)
+    if smaller.max() >= larger.min():
+        return False
+    return bool(larger.mean() - smaller.mean() > np.log(2) or np.ptp(smaller) == np.ptp(larger) == 0)
 
 
 class _Adjustment:

@@ -137,6 +137,12 @@ def test_eras_that_share_no_size_of_change_are_confounded_by_it(spread):
     assert "benchmark a and b on the same cases;" in row["summary"]
 
 
+def test_sizes_that_only_creep_up_do_not_hide_a_gain():
+    runs = era("a", 30, 5, 1, 0.3) + era("b", 30, 7, 2, 0.3)
+    row = verdict([run | {"lines_changed": 100 + place} for place, run in enumerate(runs)])
+    assert (row["verdict"], row["difference"]) == ("better", pytest.approx(2, abs=0.4))
+
+
 @pytest.mark.parametrize("cap", [600, 10**9])
 def test_a_cost_that_grows_with_the_lines_is_not_put_down_to_an_era_of_larger_changes(cap):
     random = np.random.default_rng(3)

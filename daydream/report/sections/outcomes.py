@@ -200,8 +200,8 @@ def _by_set_up(findings: pl.DataFrame) -> Block | None:
         Column("value", "Acted on", "percent", interval=("low", "high"), bar=True),
         Column("dismissed_value", "Dismissed", "percent", interval=("dismissed_low", "dismissed_high")),
         Column("settled", "Settled", "count"),
+        Column("cases", "In pull requests", "count", missing="0"),
         Column("waiting", "Not settled", "count"),
-        Column("cases", "Pull requests", "count", missing="0"),
     ]
     caption = "Plain rates, not adjusted for what was reviewed; the verdicts at the top are."
     return Table(table, columns, f"Outcomes by {noun.lower()}", caption)

@@ -27,7 +27,8 @@ def _over_time(study: Study, dated: pl.DataFrame) -> Section | None:
     if _has_scores(study, dated):
         caption = (
             "A dot is a run; open it for its reasons. The line is a running mean that starts afresh at each "
-            "marker. No score is a gap, as for importance and targeting when a review found nothing."
+            "marker, once it has five runs. No score is a gap, as for importance and targeting when a review "
+            "found nothing."
         )
         blocks = [source(study), Lanes(study.lanes, "Scores of every review", caption)]
     lanes = (study.lanes if blocks else []) + _acceptance(study, dated)
