@@ -184,11 +184,11 @@ def test_sigint_writes_a_partial_trajectory_and_uploads_nothing(checkout, provid
 
 def test_sigterm_ends_every_child_and_removes_the_worktree(checkout, tmp_path):
     pids = tmp_path / "pids"
-    detached = f"{sys.executable} -c 'import os, time; os.setsid(); time.sleep(600)'"
-    run = start(
-        checkout, "--branch=feature", "--command", f"trap '' TERM; {detached} & echo $$ $! >{pids}; wait"
-    )
-    while run.poll() is None and not (pids.exists() and pids.read_text()):
+    # The ids are written only once the child has left the shell's group.
+    child = "import os, time; os.setsid(); print(os.getppid(), os.getpid(), flush=True); time.sleep(600)"
+    command = f"trap '' TERM; {sys.executable} -c '{child}' >{pids} & wait"
+    run = start(checkout, "--branch=feature", "--command", command)
+    while run.poll() is None and not (pids.exists() and pids.read_text().endswith("\n")):
         time.sleep(0.05)
     run.terminate()
     run.communicate(timeout=100)
