@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from daydream.errors import DaydreamError
+from daydream.evidence.formats.findings import printable
 from daydream.evidence.workspace import reviews
 from daydream.evidence.workspace.cases import Location
 from daydream.evidence.workspace.curation import TypedFinding
@@ -11,11 +12,6 @@ from daydream.evidence.workspace.curation import TypedFinding
 
 class Quit(Exception):
     """The user has finished for now."""
-
-
-def safe(text: object) -> str:
-    """Other people's text must not steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", str(text))
 
 
 def place_of(location: Location | None) -> str:
@@ -30,7 +26,7 @@ def ask(prompt: str, default: str = "") -> str:
     try:
         return (
             input(
-                f"{prompt} [{safe(' '.join(default.split()))[:60]}]: " if default else f"{prompt}: "
+                f"{prompt} [{printable(' '.join(default.split()))[:60]}]: " if default else f"{prompt}: "
             ).strip()
             or default
         )
@@ -57,8 +53,17 @@ def ask_reason(reasons: tuple[str, ...]) -> dict[str, Any]:
 
 
 def ask_severity(known: str | None) -> Any:
-    answer = ask("Severity: (h)igh, (m)edium, (l)ow, or Enter for " + (known or "none")).lower()
-    return next((level for level in reviews.SEVERITIES if answer and level.startswith(answer)), known)
+    while answer := ask("Severity: (h)igh, (m)edium, (l)ow, or Enter for " + (known or "none")).lower():
+        if answer == "q":
+            raise Quit
+        for level in reviews.SEVERITIES:
+            if level.startswith(answer):
+                return level
+    return known
+
+
+def ask_yes(question: str, default: str = "") -> bool:
+    return ask(f"{question} (y/n)", default).lower() in ("y", "yes")
 
 
 def ask_finding(fields: dict[str, Any]) -> TypedFinding:
@@ -67,7 +72,7 @@ def ask_finding(fields: dict[str, Any]) -> TypedFinding:
     fields["severity"] = ask_severity(fields["severity"])
     answer = ask(
         "Place, as path:line or path:first-last (- for none)",
-        place_of(fields["location"] and Location(**fields["location"])),
+        place_of(fields["location"] and Location.model_construct(**fields["location"])),
     )
     if place := re.fullmatch(r"(.+):(\d+)(?:-(\d+))?", answer):
         fields["location"] = {
@@ -79,7 +84,7 @@ def ask_finding(fields: dict[str, Any]) -> TypedFinding:
         fields["location"] = None
     else:
         raise DaydreamError("Write the place like src/app.py:12 or src/app.py:12-15.")
-    fields["optional"] = (
-        ask("Optional, so that missing it costs nothing (y/n)", "y" if fields["optional"] else "n") == "y"
+    fields["optional"] = ask_yes(
+        "Optional, so that missing it costs nothing", "y" if fields["optional"] else "n"
     )
     return TypedFinding.model_validate(fields)

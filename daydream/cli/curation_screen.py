@@ -23,11 +23,12 @@ from daydream.cli.curation_prompts import (
     ask_finding,
     ask_reason,
     ask_severity,
+    ask_yes,
     choose,
     place_of,
-    safe,
 )
 from daydream.errors import DaydreamError
+from daydream.evidence.formats.findings import printable
 from daydream.evidence.typed import first_fault, read_typed
 from daydream.evidence.workspace import candidates, curation, reviews
 from daydream.evidence.workspace.cases import (
@@ -62,7 +63,7 @@ class _Screen:
         self.workspace, self.case, self.code, self.console = workspace, case, code, Console(highlight=False)
 
     def say(self, text: str, style: str = "") -> None:
-        self.console.print(Text(safe(text), style))
+        self.console.print(Text(printable(text), style))
 
     @contextmanager
     def editing(self) -> Iterator[Case]:
@@ -73,7 +74,7 @@ class _Screen:
     def show(self, heading: str, text: RenderableType, location: Location | None) -> None:
         """Words beside their code, or above it on a narrow terminal."""
         parts: list[RenderableType] = [
-            Panel(text, title=Text(safe(heading)), title_align="left", border_style="cyan")
+            Panel(text, title=Text(printable(heading)), title_align="left", border_style="cyan")
         ]
         if location and (lines := self.code.lines("head", location.path)):
             first, last = (
@@ -81,7 +82,7 @@ class _Screen:
                 min(location.end_line, location.start_line + 30) + _AROUND,
             )
             code = Syntax(
-                safe("\n".join(line[:400] for line in lines[first - 1 : last])),
+                printable("\n".join(line[:400] for line in lines[first - 1 : last])),
                 Syntax.guess_lexer(location.path),
                 theme="ansi_dark",
                 line_numbers=True,
@@ -90,7 +91,7 @@ class _Screen:
                 highlight_lines=set(range(location.start_line, location.end_line + 1)),
             )
             parts.append(
-                Panel(code, title=Text(safe(place_of(location))), title_align="left", border_style="dim")
+                Panel(code, title=Text(printable(place_of(location))), title_align="left", border_style="dim")
             )
         grid = Table.grid(expand=True)
         for ratio in (2, 3)[: len(parts)]:
@@ -155,10 +156,10 @@ class _Screen:
 
     def offer_comment(self, candidate: Candidate, imported: Imported, position: str) -> None:
         comment = next(item for item in imported.evidence if item.source_id == candidate.source_id)
-        text = Text(safe(candidate.body))
+        text = Text(printable(candidate.body))
         for reply in imported.evidence:
             if reply.kind == "inline_comment" and reply.reply_to_id == str(comment.database_id):
-                text.append(safe(f"\n\n{reply.author.login} replied: {reply.body[:600]}"), "italic")
+                text.append(printable(f"\n\n{reply.author.login} replied: {reply.body[:600]}"), "italic")
         notes = {
             "These lines were changed afterwards.": candidate.followed_by_fix,
             "The thread was resolved.": comment.resolved,
@@ -192,7 +193,9 @@ class _Screen:
 
     def curate(self, position: str) -> None:
         pull, snapshot = self.case.pull_request, self.case.snapshot
-        self.console.rule(Text(safe(f"Case {position}: #{pull.number} {pull.title}"), "bold"), align="left")
+        self.console.rule(
+            Text(printable(f"Case {position}: #{pull.number} {pull.title}"), "bold"), align="left"
+        )
         self.say(f"{self.case.case_id}, {self.case.curation.state}. {pull.html_url or ''}", "dim")
         if snapshot.status != "ready":
             self.say(f"Its code could not be frozen. {(snapshot.error or {}).get('detail', '')}", "yellow")
@@ -226,7 +229,7 @@ class _Screen:
                 curation.exclude_case(case, exclusion)
         elif key in "rc":
             claim = "this gold is right for" if findings else "there is no defect in"
-            if ask(f"Do you confirm that {claim} commit {head}? (y/n)").lower() not in ("y", "yes"):
+            if not ask_yes(f"Do you confirm that {claim} commit {head}?"):
                 return False
             with self.editing() as case:
                 curation.set_gold(case, case.curation.findings, clean=not case.curation.findings)
@@ -237,7 +240,7 @@ class _Screen:
         elif key == "v":
             self.console.print(
                 Syntax(
-                    safe(self.code.patch("base", "head")[:200_000]),
+                    printable(self.code.patch("base", "head")[:200_000]),
                     "diff",
                     theme="ansi_dark",
                     word_wrap=True,
@@ -254,14 +257,14 @@ class _Screen:
 
     def offer_finding(self, gold: Gold, heading: str) -> None:
         self.console.rule(
-            Text(safe(f"#{self.case.pull_request.number} {self.case.pull_request.title}"), "bold"),
+            Text(printable(f"#{self.case.pull_request.number} {self.case.pull_request.title}"), "bold"),
             align="left",
         )
         for held in self.case.curation.findings:
             self.say(f"  Gold has: {held.title}", "dim")
         self.show(
             heading,
-            Text(safe(gold.title), "bold").append(safe(f"\n\n{gold.body}"), "not bold"),
+            Text(printable(gold.title), "bold").append(printable(f"\n\n{gold.body}"), "not bold"),
             gold.location,
         )
 

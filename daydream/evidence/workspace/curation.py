@@ -1,5 +1,6 @@
 """Edits to a case's gold, and the file that ``curate --apply-gold`` reads."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -23,9 +24,13 @@ from daydream.evidence.workspace.cases import (
     Provenance,
     Severity,
 )
+from daydream.support.files import read_text
+from daydream.support.progress import warn
 
 LineCount = Callable[[str], int | None]
 """How many lines a file has at the case's head; None when there is no such file."""
+
+_CUT_AT_HASH = re.compile(r"""\s*(?:- +)?(?:title|body|note): +[^\s"'|>#][^#]*\s(#\S+)""")
 
 
 class _Refusal(DaydreamError):
@@ -175,6 +180,9 @@ def mark_ready(case: Case) -> None:
 def apply_gold(case: Case, path: Path, line_count: LineCount, *, draft: bool) -> None:
     """Replace a case's gold with a file's, and make the case ready unless ``draft``."""
     given = read_typed(path, GoldFile)
+    for line, text in enumerate(read_text(path).split("\n"), 1):
+        if cut := _CUT_AT_HASH.match(text):
+            warn(f"{path}, line {line}: from {cut[1]!r} on it is a comment; to keep it, quote the text.")
     if given.clean and given.findings:
         raise DaydreamError(f"{path}, line {line_of(path, 'clean')}: a clean case has no findings; keep one.")
     if not given.case_exclusion or given.findings or given.clean:
