@@ -120,7 +120,10 @@ def import_prs(arguments: Namespace) -> int:
     if not wanted and not since:
         if not arguments.refresh or not manifest.pull_requests:
             raise UsageError("No pull request is named; give --pr, --pr-file or --since.")
-        wanted = {pull.number: [] if pull.case_ids else [pull_lists.FINAL] for pull in manifest.pull_requests}
+        wanted = {
+            pull.number: [] if pull.case_ids or pull.requested_heads else [pull_lists.FINAL]
+            for pull in manifest.pull_requests
+        }
     failures = 0
     with GitHub(arguments.api_url) as github:
         importer = Importer(workspace, github)
@@ -165,6 +168,8 @@ def curate(arguments: Namespace) -> None:
 
         if arguments.unmatched:
             curation_screen.offer_unmatched(workspace, case_id)
+            if not sys.stdin.isatty():
+                return  # standard output is YAML alone
         elif sys.stdin.isatty():
             curation_screen.curate(workspace, case_id)
         else:
@@ -220,6 +225,10 @@ def run(arguments: Namespace) -> None:
     from daydream.execution.benchmark.plan import Plan, preflight
     from daydream.execution.benchmark.profile import Profile
 
+    if arguments.local and (arguments.DAYDREAM_BENCHMARK_IMAGE or arguments.daydream_wheel):
+        raise UsageError(
+            "--local uses no container, so it goes with neither --base-image nor --daydream-wheel."
+        )
     workspace = Workspace.open(arguments.workspace)
     with workspace.running():
         profile = Profile.resolve(workspace, _options(arguments))
@@ -229,7 +238,7 @@ def run(arguments: Namespace) -> None:
         plan = Plan(workspace, profile, dataset.runnable(workspace, profile.ready_only), **choices)
         preflight(plan)
         notice(plan.describe())
-        if profile.judge or profile.backend.name == "pi":
+        if profile.judge or (profile.backend.name == "pi" and not plan.oracle):
             _confirm("This calls models that may charge for it. Go on?", arguments)
         # Standard output holds the id alone, for scripts.
         row, recorded = running.start(plan, lambda started: print(started.run_id, flush=True))

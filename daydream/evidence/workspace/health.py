@@ -54,8 +54,7 @@ def is_legacy(case: Case) -> bool:
 def examine(workspace: Workspace) -> Health:
     """Read everything that the manifest names, and check the digests. Nothing is written."""
     health = Health(manifest := workspace.manifest())
-    # An import marks its pull request pending before it writes, so its files may be half done.
-    pending = {entry.number for entry in manifest.pull_requests if entry.import_state == "pending"}
+    pending = health.unfetched  # an import that was killed, or that failed, may have left half its files
 
     def check_digest(name: str | None, expected: str | None, number: int) -> None:
         try:
@@ -102,7 +101,7 @@ def examine(workspace: Workspace) -> Health:
 def next_step(health: Health, folder: str) -> str:
     """The command to run next, with its reason."""
     command = f"daydream benchmark {{}} {folder.replace('{', '{{').replace('}', '}}')}".format
-    finished = {run.mode for run in health.runs if run.state in ("complete", "cleaned")}
+    finished = [run for run in health.runs if run.state in ("complete", "cleaned") and not run.error]
     if health.unfetched:
         numbers = " ".join(f"--pr {number}" for number in health.unfetched)
         return f"{command('import-prs')} {numbers}   (or, to give one up, delete its entry in benchmark.yaml)"
@@ -112,8 +111,8 @@ def next_step(health: Health, folder: str) -> str:
         return command("curate")
     if health.runs and health.runs[-1].state == "running":
         return f"{command('run')} with the same options   (it resumes the last run, which did not finish)"
-    if "benchmark" in finished:
+    if any(run.mode == "benchmark" for run in finished):
         return f"daydream report {folder}"
-    if "oracle" in finished:
+    if any(run.isolated for run in finished):  # an Oracle on the host proves nothing of the containers
         return f"{command('run')} --label NAME"
     return f"{command('run')} --oracle   (or without Docker: --local --command CMD)"

@@ -126,7 +126,7 @@ def _task_files(workspace: Workspace, case: Case, profile: Profile, image: str) 
     return {f"{key}/{name}": data for name, data in files.items()}
 
 
-def _bytes(data: bytes | Path) -> bytes:
+def content(data: bytes | Path) -> bytes:
     return data.read_bytes() if isinstance(data, Path) else data
 
 
@@ -146,7 +146,7 @@ def compile_dataset(workspace: Workspace, cases: Sequence[Case], profile: Profil
     files: Files = {f"runtime/{name}": data for name, data in context.items()}
     for case in cases:
         files |= _task_files(workspace, case, profile, image)
-    digests = {name: reviews.sha256(_bytes(data)) for name, data in sorted(files.items())}
+    digests = {name: reviews.sha256(content(data)) for name, data in sorted(files.items())}
     held = _on_disk(workspace)
     held.pop(Path(LOCK).name, None)
     for name, path in list(held.items()):
@@ -157,7 +157,7 @@ def compile_dataset(workspace: Workspace, cases: Sequence[Case], profile: Profil
             shutil.rmtree(folder)
     for name in files.keys() - held.keys():
         # Not forced to disk, as each file is checked against its digest before it is used.
-        workspace.write(f"harbor/{name}", _bytes(files[name]), durable=False)
+        workspace.write(f"harbor/{name}", content(files[name]), durable=False)
     lock = {
         "schema_version": 1,
         "daydream": {"version": __version__, "sha256": code_digest},

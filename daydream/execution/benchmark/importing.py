@@ -34,7 +34,13 @@ from daydream.support.dates import parse_time
 class Importer:
     def __init__(self, workspace: Workspace, github: GitHub) -> None:
         self.workspace, self.github = workspace, github
-        found = github.repository(workspace.manifest().source.repository)
+        source = workspace.manifest().source
+        if source.repository_id and source.hostname.lower() != github.host.lower():
+            raise DaydreamError(
+                f"{source.repository} was imported from {source.hostname}, not {github.host}; give --api-url "
+                "or set GITHUB_API_URL. If it has moved, change source.hostname in benchmark.yaml."
+            )
+        found = github.repository(source.repository)
         self.name: str = found["full_name"]
         visibility = (
             "private" if found.get("private") or found.get("visibility", "public") != "public" else "public"
@@ -85,6 +91,7 @@ class Importer:
                     entry.latest_error = failure
                 else:
                     entry.import_state, entry.error = "fetch_failed", failure
+                    entry.requested_heads = list(dict.fromkeys([*entry.requested_heads, *heads]))
                 self.workspace.save_manifest(manifest)
                 raise
 
@@ -144,7 +151,8 @@ class Importer:
         # Until the manifest is saved again this pull request is pending, and a second import repairs it.
         entry.import_state = "pending"
         named = [FINAL if commit == pull.head.sha else commit for commit in wanted]
-        entry.requested_heads = list(dict.fromkeys([*entry.requested_heads, *named]))
+        earlier_heads = [head for head in entry.requested_heads if head != COMMENTED]
+        entry.requested_heads = list(dict.fromkeys([*earlier_heads, *named]))
         workspace.save_manifest(manifest)
         entry.import_file = import_file(pull.number)
         data = workspace.path(entry.import_file).read_bytes() if kept else _import_bytes(imported)

@@ -92,9 +92,7 @@ def _review(plan: Plan, case: Case, trial: Path, cancel: process.Interruption) -
     variables |= {"DAYDREAM_REVIEW_API_KEY": backend.api_key} if backend.api_key else {}
     with tempfile.TemporaryDirectory(prefix="daydream-case-", ignore_cleanup_errors=True) as task:
         for name, data in dataset.reviewer_files(plan.workspace, case, profile).items():
-            write_atomic(
-                Path(task, name), data.read_bytes() if isinstance(data, Path) else data, durable=False
-            )
+            write_atomic(Path(task, name), dataset.content(data), durable=False)
         command = [sys.executable, "-P", "-m", inside.__name__, "review-here", task, str(trial)]
         finished = process.run(command, env=variables, timeout=backend.timeout, cancel=cancel, grace=5)
     if finished.stopped == "timeout":

@@ -10,6 +10,7 @@ from pathlib import Path
 from daydream.analysis.review_plan import STACKS
 from daydream.errors import DaydreamError, unknown_name
 from daydream.support.files import read_text, write_atomic
+from daydream.support.progress import warn
 
 _BUNDLED = Path(__file__).parent / "prompts"
 
@@ -54,11 +55,8 @@ def load_profile(folder: str | Path | None = None) -> Profile:
         return Profile("default", prompts)
     folder = Path(folder).expanduser().resolve()
     known = [f"{name}.md" for name in (*prompts, *(f"review-{stack}" for stack in STACKS))]
-    files = [
-        path
-        for path in sorted(folder.glob("*"))
-        if path.suffix.lower() in (".md", ".txt") and not path.name.lower().startswith((".", "readme."))
-    ]
+    held = [path for path in sorted(folder.glob("*")) if not path.name.lower().startswith((".", "readme."))]
+    files = [path for path in held if path.suffix.lower() in (".md", ".txt")]
     if not files:
         raise DaydreamError(
             f"{folder} is not a folder of prompt files; make one with `daydream review --copy-profile DIR`."
@@ -67,6 +65,11 @@ def load_profile(folder: str | Path | None = None) -> Profile:
         if path.name.lower() not in known:
             raise DaydreamError(f"In {folder}: {unknown_name('prompt file', path.name, known)}")
         prompts[path.stem.lower()] = _read(path)
+    if others := ", ".join(path.name for path in held if path not in files):
+        warn(
+            f"In {folder}, what is no prompt file does not count in the fingerprint, and is not given to a "
+            f"benchmark's reviewer: {others}."
+        )
     return Profile(folder.name, prompts, folder)
 
 

@@ -143,6 +143,24 @@ def test_gold_is_taken_as_typed(workspace):
     assert (gold.title, gold.body, gold.severity, gold.optional) == ("404", "no", "high", True)
 
 
+def test_text_that_yaml_cuts_at_a_hash_gets_a_warning(workspace, capsys):
+    Path("gold.yaml").write_text(
+        "findings:\n- title: 'Undoes #11'  # quoted\n  body: The bug of #12 is back\n"
+        "- title: Slow in C#  # a remark\n  body: |\n    See #13.\n"
+    )
+    benchmark("curate", workspace, "--case", 1, "--apply-gold", "gold.yaml")
+    assert [line for line in capsys.readouterr().err.splitlines() if line.startswith("Warning")] == [
+        "Warning: gold.yaml, line 3: from '#12' on it is a comment; to keep it, quote the text."
+    ]
+
+
+def test_the_screen_asks_again_for_an_unknown_severity_or_line_0_and_takes_yes_for_y(workspace):
+    first = ["n", "Slow", "It loops.", "severe", "HIGH", "shop/total.py:0", "Yes"]
+    on_terminal([*first, "e", "", "", "", "shop/total.py:2", "", "q"], workspace, "--case", 2)
+    [gold] = case_of(workspace, 2)["curation"]["findings"]
+    assert (gold["severity"], gold["location"]["start_line"], gold["optional"]) == ("high", 2, True)
+
+
 @pytest.mark.parametrize(
     ("pattern", "damage"),
     [
@@ -246,7 +264,8 @@ def test_a_real_bug_that_gold_lacks_is_promoted_and_past_runs_are_rescored_witho
     command = "echo ran >> " + str(Path("ran.log").resolve()) + "; " + support.reporting([TENANT, NEGATIVE])
     benchmark("run", workspace, "--local", "--yes", "--label", "mine", "--command", command)
     assert support.counts(support.objective(workspace)) == (1, 1, 1)
-    assert NEGATIVE["title"] in cli("benchmark", "curate", workspace, "--unmatched").stdout
+    listed = yaml.safe_load(cli("benchmark", "curate", workspace, "--unmatched").stdout)
+    assert [entry["title"] for entry in listed] == ["Prefer single quotes in this module", NEGATIVE["title"]]
 
     on_terminal(["x", "a", "l"], workspace, "--unmatched")
     assert case_of(workspace, 1)["curation"]["state"] == "ready"

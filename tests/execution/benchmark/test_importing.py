@@ -1,5 +1,4 @@
 import json
-import re
 import stat
 import subprocess
 from datetime import UTC, datetime
@@ -7,10 +6,13 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
+from daydream import DaydreamError
 from daydream.evidence.workspace import store
 from daydream.evidence.workspace.store import Workspace
+from daydream.execution.benchmark import snapshots
 from tests.support import benchmark as support
 from tests.support.benchmark import TENANT, apply_gold, as_gold, benchmark, case_of, contents
+from tests.support.github import LoopbackGitHub
 
 
 @pytest.fixture
@@ -143,14 +145,52 @@ def test_one_failed_pull_request_keeps_the_others_and_a_rate_limit_is_waited_out
         assert cause in capsys.readouterr().err
 
 
-def test_a_mistyped_number_does_not_hold_the_workspace_back_once_it_is_dropped(workspace, shop, capsys):
-    shop[0].id = int(re.sub(r"\D", "", Workspace.open(workspace).manifest().source.repository_id))
+def test_a_mistyped_number_does_not_hold_the_workspace_back_once_it_is_dropped(github, tmp_path, capsys):
+    support.shop(github)
+    workspace = support.curated(tmp_path / "workspace", github)
     benchmark("import-prs", workspace, "--pr", 99, status=1)
     assert "delete its entry" in capsys.readouterr().out
     kept = yaml.safe_load((workspace / "benchmark.yaml").read_text())
     kept["pull_requests"].pop()
     (workspace / "benchmark.yaml").write_text(yaml.safe_dump(kept))
     benchmark("validate", workspace)
+
+
+@pytest.mark.parametrize(("retry", "with_final"), [(["--refresh"], False), (["--pr", 1], True)])
+def test_a_picked_pull_request_that_failed_is_still_frozen_at_the_commented_commit(
+    shop, github, retry, with_final
+):
+    repository, commented = shop
+    github.fail(403, when="/pulls/1/reviews")
+    benchmark("import-prs", "ws", "--since", "2026-01-01", status=1)
+    benchmark("import-prs", "ws", *retry)
+    frozen = {case.snapshot.original_head_sha for case in Workspace.open("ws").cases()}
+    assert frozen == {commented, *[repository.pulls[1].head] * with_final}
+    assert manifest().pull_requests[0].requested_heads == ["final"] * with_final + [commented]
+
+
+def test_an_import_that_fails_at_its_second_head_is_incomplete_and_not_corrupt(shop, monkeypatch):
+    freeze = snapshots.freeze
+
+    def failing(workspace, mirror, pull, head, *rest):
+        if head == shop[1]:
+            raise DaydreamError("Git failed.")
+        return freeze(workspace, mirror, pull, head, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(snapshots, "freeze", failing)
+        benchmark("import-prs", "ws", "--pr", 1, "--head", "commented", status=1)
+    benchmark("validate", "ws", status=2)
+    benchmark("import-prs", "ws", "--pr", 1)
+    assert len(manifest().cases) == 2
+
+
+def test_a_host_other_than_the_first_imports_gets_no_request(shop, tmp_path, capsys):
+    benchmark("import-prs", "ws", "--pr", 2)
+    with LoopbackGitHub(tmp_path / "other") as other:
+        benchmark("import-prs", "ws", "--pr", 1, "--api-url", other.url, status=1)
+    assert "acme/shop was imported from 127.0.0.1" in capsys.readouterr().err
+    assert other.requests == []
 
 
 def test_commits_that_cannot_be_replayed_say_why_and_take_no_gold(shop):

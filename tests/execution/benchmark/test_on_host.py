@@ -66,6 +66,27 @@ def test_with_no_docker_and_no_key_a_command_is_scored_offline_and_marked_not_is
     assert re.search(r"1 gold finding came from helper\[bot\].{1,6}s own comments", page)
 
 
+def test_an_offline_oracle_asks_nothing_and_does_not_stand_for_one_in_containers(workspace, capsys):
+    benchmark("run", workspace, "--local", "--oracle")
+    assert counts(objective(workspace)) == (2, 0, 0)
+    benchmark("status", workspace)
+    assert "--oracle" in capsys.readouterr().out.splitlines()[-1]
+
+
+@pytest.mark.parametrize("option", ["--base-image", "--daydream-wheel"])
+def test_a_local_run_refuses_the_options_of_a_container(workspace, option):
+    benchmark("run", workspace, "--local", "--command", "true", option, "mine", status=2)
+
+
+def test_a_file_of_the_profile_that_the_reviewer_will_not_get_is_named(workspace, capsys):
+    Path("prompts").mkdir()
+    for name in ("review.md", "rules.yaml", "README.md", ".DS_Store"):
+        Path("prompts", name).write_text("Look for bugs.")
+    run(workspace, reporting([]), "--profile", "prompts")
+    [warning] = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Warning")]
+    assert warning.endswith("is not given to a benchmark's reviewer: rules.yaml.")
+
+
 def test_a_finding_that_a_command_prints_twice_costs_a_false_positive(workspace):
     once = counts(objective(workspace, run(workspace, reporting([TENANT]))))
     twice = counts(objective(workspace, run(workspace, reporting([TENANT, TENANT]))))
