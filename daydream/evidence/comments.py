@@ -51,6 +51,9 @@ _CLEAN = re.compile(
     rf"(?:(?:didn t|did not) find any|(?:found|generated) no) {_NOTHING})\b(?!.* (?:but|except|however) )|"
     rf"no {_NOTHING}$|actionable comments posted 0"
 )
+_ONLY_STATUS = re.compile(
+    rf"(?:{_NOTICE.pattern}|{_CLEAN.pattern})(?: here| (?:in|for|on|with) (?:this|these|the) \w+(?: \w+)?)?"
+)
 _KINDS = (
     "potential issue|refactor suggestion|verification agent|bug risk|bug|logic|correctness|security|"
     "performance|style|syntax|typo|testing|tests|documentation|docs|maintainability|complexity|"
@@ -121,14 +124,17 @@ def says_clean(body: str | None) -> bool:
     return bool(words) and bool(_CLEAN.match(words) or _COURTESY.fullmatch(words)) and len(words) < 300
 
 
-def is_finding(body: str | None) -> bool:
-    """False for trigger comments, courtesies, a bot's notices, and comments with nothing to read."""
+def is_finding(body: str | None, *, inline: bool = False) -> bool:
+    """False for trigger comments, courtesies, a bot's notices, and comments with nothing to read.
+
+    An ``inline`` comment that only opens like a notice is about code: "Rate limit exceeded is not caught".
+    """
     text = visible_text(body)
     if "```" in text:
         return True
     words = _words(text)
-    boilerplate = _COURTESY.fullmatch(words) or (len(words) < 80 and (is_notice(text) or says_clean(text)))
-    return not boilerplate and not is_trigger(text)
+    status = _ONLY_STATUS.fullmatch(words) if inline else is_notice(text) or says_clean(text)
+    return not (_COURTESY.fullmatch(words) or (len(words) < 80 and status) or is_trigger(text))
 
 
 def _title(text: str) -> str:

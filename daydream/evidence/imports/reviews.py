@@ -73,7 +73,7 @@ def _summary(body: str) -> str | None:
 def _submitted(pull: Pull, key: str) -> list[Review]:
     threads: dict[str | None, list[dict[str, Any]]] = {}
     for thread in pull["reviewThreads"]:
-        if comments.is_finding(thread["comment"]["body"]):
+        if comments.is_finding(thread["comment"]["body"], inline=True):
             threads.setdefault((thread["comment"]["pullRequestReview"] or {}).get("id"), []).append(thread)
     reviews: list[Review] = []
     for note in sorted(pull["reviews"], key=lambda note: note["submittedAt"] or ""):

@@ -545,3 +545,16 @@ def test_lines_are_followed_through_random_edits(github):
     fates = {key: "ignored" if block in text(lines) else "acted_on" for key, block in expected.items()}
     assert dict(run_import().findings["finding_id", "outcome"].rows()) == fates
     assert set(fates.values()) == {"ignored", "acted_on"}
+
+
+def test_a_comment_on_a_line_that_only_opens_like_a_notice_is_a_finding(github):
+    findings = [
+        "When the review failed, the lock is never released.",
+        "Rate limit exceeded errors are swallowed here; retry them.",
+        "Actions performed here are not logged.",
+        "No comments found for this public API; add a docstring.",
+    ]
+    pull = github.shop.open_pull({"app.py": text(source("app"))})
+    for body in [*findings, "No issues found in this file.", "Review in progress…", "LGTM"]:
+        pull.comment(BOT, "app.py", 1, body)
+    assert sorted(run_import().findings["body"]) == sorted(findings)
