@@ -146,11 +146,13 @@ def _prepare(manifest: "Manifest", arguments: argparse.Namespace) -> int:
 
     repos, status = (arguments.folder or repos_folder(manifest)).resolve(), 0
     for task, origin in origins(manifest, repos):
-        if isinstance(origin, str):
-            notice(f"daydream: {task.id}: {origin}")
-            status = 1
-        else:
+        try:
+            if isinstance(origin, str):
+                raise DaydreamError(origin)
             print(f"{task.id}: {prepare(task, origin, repos, arguments.force)}")
+        except DaydreamError as error:
+            notice(f"daydream: {task.id}: {error}")
+            status = 1
     return status
 
 

@@ -1,6 +1,7 @@
 """Reading a task manifest, with every error listed, and the order in which its attempts run."""
 
 import json
+import os
 import random
 import re
 from collections import Counter
@@ -14,6 +15,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.readers.base import derive_id
+from daydream.evidence.tasks.commands import VARIABLE, buries_prompt, loses_prompt
 from daydream.evidence.tasks.results import GATE_NAMES, SETTINGS, Thresholds
 from daydream.evidence.tasks.schema import Arm, Task
 from daydream.support.files import read_text
@@ -23,6 +25,9 @@ MAX_PROMPT_BYTES = 120_000
 """Linux allows one argument of 128 KiB."""
 _ARM_COMMAND = re.compile(r"(.+)AgentCommand")
 _SHARED = ("arms", "gates", "schemaVersion")
+_BURIED = (
+    "has {prompt} inside a longer quoted text, where it would not arrive whole; make it a word of its own."
+)
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
@@ -73,13 +78,22 @@ class Manifest:
                 raise unknown_name("task", name, known_tasks)
         errors: list[str] = []
         chosen = [known_arms.get(name) or _valid(Arm, {"name": name}, "--arms", errors) for name in arms]
+        if buries_prompt(agent_command or ""):
+            errors.append(f"--agent-command {_BURIED}")
         if errors:
             raise DaydreamError(" ".join(errors))
+        slips = [
+            f"the manifest has no arm {name}, so it gets no set-up of its own; did you mean {meant}?"
+            for name in arms
+            if name not in known_arms
+            for meant in get_close_matches(name.lower(), known_arms.keys() - set(arms), n=1)
+        ]
         return replace(
             self,
             tasks=[task for task in self.tasks if not tasks or task.id in tasks],
             arms=list({arm.name: arm for arm in chosen if arm}.values()) or self.arms,
             agent_command=agent_command,
+            remarks=[*self.remarks, *slips],
         )
 
     def setups(self, task: Task) -> list[Arm]:
@@ -100,7 +114,7 @@ class Manifest:
         """What is allowed but would weaken the comparison. Each is said once, with its tasks."""
         found: dict[str, list[str]] = {}
         for task in self.tasks:
-            for message in _doubts(task, self.setups(task)):
+            for message in dict.fromkeys(_doubts(task, self.setups(task))):
                 found.setdefault(message, []).append(task.id)
         return [
             *self.remarks,
@@ -115,6 +129,11 @@ def _doubts(task: Task, arms: list[Arm]) -> Iterator[str]:
     for index, arm in enumerate(arms):
         if not arm.agent_command:
             yield f"arm {arm.name} has no agent command, so it can only be run by hand."
+        elif loses_prompt(arm.agent_command):
+            yield f"the command of arm {arm.name} ends in a comment, so the agent gets no prompt."
+        for name in VARIABLE.findall(" ".join(arm.env.values())):
+            if name not in os.environ:
+                yield f"env uses ${{{name}}}, which is not set here, so it will be empty."
         for other in arms[:index]:
             if all(
                 getattr(arm, name) == getattr(other, name) for name in ("agent_command", "env", "preamble")
@@ -123,6 +142,10 @@ def _doubts(task: Task, arms: list[Arm]) -> Iterator[str]:
                     f"nothing but DAYDREAM_ARM tells the arms {other.name} and {arm.name} apart; unless the "
                     "agent reads it, give one its own agentCommand, env or preamble."
                 )
+    lacking = [arm.name for arm in arms if arm.name not in task.arm_commands]
+    for name in sorted(task.arm_commands.keys() - {arm.name for arm in arms}):
+        for meant in get_close_matches(name.lower(), lacking, n=1):
+            yield f"{name}AgentCommand is ignored, as no such arm runs; did you mean {meant}AgentCommand?"
     stated = [arm.model_dump(by_alias=True) for arm in arms]
     for setting in SETTINGS:
         if setting not in task.varies and any(values[setting] != stated[0][setting] for values in stated):
@@ -259,5 +282,8 @@ def _conflicts(task: Task, arms: list[Arm]) -> Iterator[str]:
         yield "give hiddenTestsDir or hiddenTestsCommit, not both."
     if (task.hidden_tests_dir or task.hidden_tests_commit) and not task.hidden_tests:
         yield "hiddenTests must list the paths to take from hiddenTestsDir or hiddenTestsCommit."
+    stated = [task.agent_command, *task.arm_commands.values(), *(arm.agent_command for arm in arms)]
+    if any(map(buries_prompt, filter(None, stated))):
+        yield f"an agent command {_BURIED}"
     if any(len(task.prompt(task.setup_for(arm).preamble).encode()) > MAX_PROMPT_BYTES for arm in arms):
         yield f"the prompt is over {MAX_PROMPT_BYTES:,} bytes, too long for one argument; shorten the task."

@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 import shlex
 import shutil
 import tarfile
@@ -12,6 +11,7 @@ from tempfile import TemporaryDirectory
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.harbor import LABELS_FILE
 from daydream.evidence.redaction import redact
+from daydream.evidence.tasks.commands import FOLDER, VARIABLE
 from daydream.evidence.tasks.manifest import Manifest
 from daydream.evidence.tasks.schema import Task
 from daydream.execution import git
@@ -88,13 +88,13 @@ def _configuration(task: Task, origin: Origin) -> str:
 
 def _write_task(task: Task, origin: Origin, folder: Path, base_image: str | None) -> None:
     commands = [task.setup_command or "", task.verify_command or "", *task.env.values()]
-    if not task.verify_command or any("{manifest_dir}" in text for text in commands):
+    if not task.verify_command or any(FOLDER in text for text in commands):
         raise DaydreamError("It needs a verifyCommand, and cannot use {manifest_dir} inside a container.")
     fresh_copy(origin, folder / "environment" / "repo")
     image = base_image or task.image or _IMAGES.get(task.language or "", "buildpack-deps:bookworm")
     lines = [f"FROM {image}", "COPY repo /app", "WORKDIR /app"]
     if task.setup_command:
-        plain = [f"{name}={value}" for name, value in task.env.items() if not re.search(r"\$\{\w+\}", value)]
+        plain = [f"{name}={value}" for name, value in task.env.items() if not VARIABLE.search(value)]
         lines.append(f"RUN {json.dumps(['env', *plain, 'sh', '-c', task.setup_command], ensure_ascii=False)}")
     files: dict[str, str | bytes] = {
         "task.toml": _configuration(task, origin),

@@ -25,6 +25,7 @@ from daydream.support.files import write_atomic
 from daydream.support.progress import notice, progress
 
 _Item = TypeVar("_Item")
+_PREPARED = ".git/daydream-prepared"
 
 
 def repos_folder(manifest: Manifest) -> Path:
@@ -45,10 +46,14 @@ def origins(manifest: Manifest, repos: Path) -> Iterator[tuple[Task, Origin | st
 def prepare(task: Task, origin: Origin, repos: Path, force: bool) -> str:
     """Make the checkout for work by hand, and say what was done. Work that is there already is kept."""
     checkout = repos / task.folder_name
+    if checkout.exists() and not (checkout / _PREPARED).exists():
+        # It may be the task's own repository, so not even --force removes it.
+        raise DaydreamError(f"{checkout} was not made by prepare; move it away, or name another folder.")
     if checkout.exists() and force:
         shutil.rmtree(checkout)
     if not checkout.exists():
         fresh_copy(origin, checkout)
+        (checkout / _PREPARED).touch()
     elif git.git(checkout, "rev-parse", "HEAD") != origin.start or git.git(checkout, "status", "--porcelain"):
         return f"{checkout} is not a fresh copy and was kept; --force discards it"
     return f"{checkout} at {origin.commit[:12]}"

@@ -1,8 +1,6 @@
 """A manifest's commands, run on the host: any amount of output, and nothing left running afterwards."""
 
 import os
-import re
-import shlex
 import signal
 import threading
 import uuid
@@ -14,6 +12,7 @@ from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from daydream.evidence.redaction import known_secrets, redact
+from daydream.evidence.tasks import commands
 from daydream.evidence.tasks.results import ExitCode
 from daydream.execution import git, process
 from daydream.support.files import MEGABYTE
@@ -49,8 +48,8 @@ class Shell:
         withheld = {"PWD", "OLDPWD", "OMNIBENCH_REPOS", "OMNIBENCH_RESULTS", *git.REPOSITORY_VARIABLES}
         inherited = {name: value for name, value in os.environ.items() if name not in withheld}
         return inherited | {
-            name: re.sub(r"\$\{(\w+)\}", lambda used: os.environ.get(used[1], ""), value).replace(
-                "{manifest_dir}", str(self.manifest_folder)
+            name: commands.VARIABLE.sub(lambda used: os.environ.get(used[1], ""), value).replace(
+                commands.FOLDER, str(self.manifest_folder)
             )
             for name, value in stated.items()
         }
@@ -66,12 +65,7 @@ class Shell:
         timeout: float | None,
         prompt: str | None = None,
     ) -> Stage:
-        """The prompt is never part of the script: the shell gets it as a parameter and passes it on."""
-        script = command.replace("{manifest_dir}", shlex.quote(str(self.manifest_folder)))
-        if prompt is not None and "{prompt}" in script:
-            script = re.sub(r"""(["']?)\{prompt\}\1""", '"$1"', script)
-        elif prompt is not None:
-            script = script.rstrip("; \t\r\n") + ' "$1"'
+        script = commands.script(command, self.manifest_folder, prompt is not None)
         mark = uuid.uuid4().hex
         with NamedTemporaryFile(prefix="daydream-output-") as log:
             redirected = ["sh", "-c", 'exec "$@" >>"$0" 2>&1', log.name]

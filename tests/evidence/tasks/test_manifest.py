@@ -121,3 +121,26 @@ def test_any_damage_gives_a_plan_or_a_sentence(data):
     whole = TASK | {"arms": [{"name": "a", "env": {"A": "b"}}], "gates": {"tasks": 1}, "hiddenTests": ["t"]}
     Path("m.json").write_bytes(damaged([whole | {"schemaVersion": 1, "aAgentCommand": "a"}], data, st))
     assert main(["tasks", "plan", "m.json"]) in (0, 1)
+
+
+@pytest.mark.parametrize("command", ['agent "Do this: {prompt}"', "sh -c 'agent \"{prompt}\"'"])
+def test_a_prompt_that_would_not_arrive_whole_is_refused(capsys, command):
+    tasks("plan", TASK | {"omniAgentCommand": command}, status=1)
+    tasks("plan", TASK, "--agent-command", command, status=1)
+    assert capsys.readouterr().err.count("make it a word of its own") == 2
+
+
+@pytest.mark.parametrize(
+    ("fields", "options", "warning"),
+    [
+        ({"agentCommand": "agent --fast # the new one\n"}, [], "the agent gets no prompt"),
+        ({"env": {"KEY": "${A_KEY_THAT_IS_NOT_SET}"}}, [], "${A_KEY_THAT_IS_NOT_SET}, which is not set"),
+        ({"ominAgentCommand": "other"}, [], "did you mean omniAgentCommand?"),
+        ({}, ["--arms", "raw,omin"], "no arm omin, so it gets no set-up of its own; did you mean omni?"),
+    ],
+)
+def test_a_slip_that_would_spoil_the_run_in_silence_is_warned_of(capsys, fields, options, warning):
+    sound = TASK | {"agentCommand": "# Ann's\nagent --tag '#1' --ask={prompt}", "env": {"P": "${PATH}"}}
+    usual = planned(capsys, sound)["warnings"]
+    assert len(usual) == 4, "alike arms, and no verifyCommand, hiddenTests or timeoutMs"
+    assert any(warning in line for line in planned(capsys, sound | fields, *options)["warnings"])

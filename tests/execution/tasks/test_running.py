@@ -194,3 +194,19 @@ def test_manifests_in_one_folder_each_find_their_own_results(capsys):
     Path("other.json").write_text(json.dumps(manifest))
     tasks("matrix", "other.json", status=1)
     assert "holds no results of other.json" in capsys.readouterr().err
+
+
+def test_prepare_never_discards_a_folder_that_it_did_not_make(capsys):
+    manifest = task(id="source")
+    tasks("prepare", [manifest, manifest | {"id": "other"}], ".", "--force", status=1)
+    assert "source was not made by prepare" in capsys.readouterr().err
+    assert Path("source/later.txt").read_text() == "the-later-fix"
+    assert Path("other/answer.txt").read_text() == "0\n"
+
+
+@pytest.mark.parametrize("script", ['"{manifest_dir}/a.sh"', "'{manifest_dir}/a.sh'", "{manifest_dir}/a.sh"])
+def test_the_manifests_folder_may_be_written_inside_quotes(monkeypatch, script):
+    Path("Ann's $tasks").mkdir()
+    monkeypatch.chdir("Ann's $tasks")
+    Path("a.sh").write_text(SOLVE)
+    assert [record["success"] for record in run(task(agentCommand=f"sh {script}"))] == [True] * 3
