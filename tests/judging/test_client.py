@@ -22,15 +22,19 @@ def match_one():
     return daydream.match(contest([NULL_USER], [NULL_USER]), "model")
 
 
-@pytest.mark.parametrize("fault", [Reply(status=429), Reply(status=500), Reply(drop=True), Reply(hang=True)])
-def test_a_rate_limit_a_server_error_a_dropped_connection_and_a_time_out_are_retried(
-    provider, monkeypatch, fault
-):
-    if fault.hang:
-        monkeypatch.setenv("DAYDREAM_JUDGE_TIMEOUT", "4")
+@pytest.mark.parametrize("fault", [Reply(status=429), Reply(status=500), Reply(drop=True)])
+def test_a_rate_limit_a_server_error_and_a_dropped_connection_are_retried(provider, fault):
     provider.script = [fault, verdict(True)]
     assert edges(match_one()) == [("f1", "g1")]
     assert len(provider.requests) == 2
+
+
+def test_a_time_out_is_retried_and_then_leaves_the_run_unscored(provider, monkeypatch):
+    monkeypatch.setenv("DAYDREAM_JUDGE_TIMEOUT", "0.3")
+    provider.script = [Reply(hang=True)]
+    [failed] = match_one().judgments.to_dicts()
+    assert (failed["state"], failed["requests"]) == ("failed", 3)
+    assert "no reply within 0.3 s" in failed["error"]
 
 
 def test_a_model_on_this_machine_is_reached_without_the_proxy(provider, monkeypatch):

@@ -13,6 +13,9 @@ LOOK = (
     "grep -r . . ; git cat-file --batch-all-objects --batch; git log --all -p; git remote -v; env; ls ..; :"
 )
 
+LIMITS_MS = (1000, 10_000, 100_000)
+"""Tried in turn, as a busy machine may reach a limit before the part that hangs has begun."""
+
 
 @pytest.mark.parametrize("place", ["commit", "later commit", "folder", "committed folder"])
 def test_an_agent_that_looks_finds_neither_hidden_tests_nor_later_history(tmp_path, place):
@@ -94,18 +97,26 @@ def test_a_planted_hook_cannot_forge_a_pytest_result(tmp_path):
 def test_an_agent_that_hangs_fails_and_its_whole_tree_ends(tmp_path):
     note = f"echo $$ >> {tmp_path}/pids; exec sleep 300"
     agent = f"echo 42 > answer.txt; sh -c '{note}' & (setsid sh -c '{note}' &); sleep 300; :"
-    found = run(task(arms={"raw": {"timeoutMs": 3000}}, agentCommand=agent), "--jobs", 3)
+    manifest = task(agentCommand=agent)
+    for limit in LIMITS_MS:
+        Path("pids").write_text("")
+        found = run(manifest | {"arms": {"raw": {"timeoutMs": limit}}}, "--jobs", 3)
+        if len(pids := Path("pids").read_text().split()) == 6:
+            break
     assert {(r["success"], r["agentExitCode"], r["agentTimedOut"]) for r in found} == {
         (False, "timeout", True)
     }
-    pids = Path("pids").read_text().split()
     assert len(pids) == 6
     assert all(map(ends, pids))
 
 
 def test_a_solution_that_hangs_the_tests_fails():
     files = {"answer.txt": "exit 1\n", "hidden/test.sh": "sh answer.txt\n"}
-    found = run(task(files, timeoutMs=3000, agentCommand="echo 'sleep 300' > answer.txt; :"), "--jobs", 3)
+    manifest = task(files, arms={"raw": {"timeoutMs": 0}}, agentCommand="echo 'sleep 300' > answer.txt; :")
+    for limit in LIMITS_MS:
+        found = run(manifest | {"timeoutMs": limit}, "--jobs", 3)
+        if found[0]["taskValid"]:
+            break
     assert {(record["success"], record["verifyTimedOut"]) for record in found} == {(False, True)}
 
 
