@@ -55,6 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--max-cost", metavar="USD", help="stop asking a model judge at this spend")
     group.add_argument("--sample", type=int, metavar="N", help="write a blind sample to label, and no report")
     group.add_argument("--seed", type=int, default=0, help="draw another sample")
+    agreement.add_argument("--share", action="store_true", help="write only numbers and opaque labels")
     for writing in (prepare, store, agreement):
         writing.add_argument("--json", metavar="FILE", help="write the result as JSON; - for standard output")
 
@@ -131,7 +132,7 @@ def _agreement(arguments: argparse.Namespace) -> int:
         return _sample(arguments)
     from daydream.report import runner
 
-    given = {name: getattr(arguments, name) for name in ("since", "until", "modes", "max_cost")}
+    given = {name: getattr(arguments, name) for name in ("since", "until", "modes", "max_cost", "share")}
     given |= {"sources": options.source_paths(arguments), "output_dir": arguments.out} | options.loading(
         arguments
     )
@@ -160,8 +161,10 @@ def _agreement(arguments: argparse.Namespace) -> int:
 def _sample(arguments: argparse.Namespace) -> int:
     from daydream.judging.labelling import write_sample
 
-    if arguments.judge or arguments.labels or arguments.repeat:
-        raise UsageError("--sample only writes a table to label; leave out --judge, --labels and --repeat.")
+    if arguments.judge or arguments.labels or arguments.repeat or arguments.share:
+        raise UsageError(
+            "--sample only writes a table to label; leave out --judge, --labels, --repeat and --share."
+        )
     files = [
         str(path)
         for path in write_sample(_selected(arguments)[0], arguments.sample, arguments.out, arguments.seed)

@@ -8,6 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -20,6 +21,9 @@ from daydream.evidence.rates import COST_SOURCES
 from daydream.evidence.schema import SCHEMAS, TABLES, TEXT, conform
 from daydream.evidence.selection import OUTSIDE_PERIOD
 from daydream.judging import names
+
+if TYPE_CHECKING:
+    from daydream.judging.panel import Panel
 
 NOT_ASKED_FOR = "not among the runs that this report is about"
 LEFT_OUT = "Details are left out of a shared report."
@@ -152,12 +156,13 @@ class Aliases:
 
 
 def shareable(
-    evidence: Evidence, keep: Iterable[str] = (), named: Collection[str] = ()
+    evidence: Evidence, keep: Iterable[str] = (), named: Collection[str] = (), judges: Iterable[str] = ()
 ) -> tuple[Evidence, Aliases]:
     """The evidence without any of its texts.
 
     ``keep`` lists further columns of ``runs`` that the report is about; they get opaque names too.
     ``named`` holds the names that the user gave to changes, which stay.
+    ``judges`` get a label even if they are in no table.
     """
     frames = {name: model.scan(evidence, name) for name in TABLES} | {"excluded": evidence.excluded.lazy()}
     frames["runs"] = frames["runs"].sort("started_at", pl.col("run_id").hash())
@@ -188,6 +193,7 @@ def shareable(
             labels["runs"][name] = "group"
 
     seen: dict[str, list[pl.LazyFrame]] = defaultdict(list)
+    seen["judge"].append(pl.LazyFrame({"value": list(judges)}, {"value": TEXT}))
     for table, columns in labels.items():
         for column, kind in columns.items():
             values = pl.col(column).explode() if column == "paths" else pl.col(column)
@@ -218,6 +224,19 @@ def shareable(
     excluded = rebuilt.pop("excluded").select("run_id", "reason")
     shared = replace(Evidence(dict(rebuilt)), excluded=excluded, _period=model.period_of(evidence))
     return shared, Aliases(renamed, labels["runs"] | {"judge": "judge"}, aliases)
+
+
+def shareable_panel(panel: "Panel", named: Collection[str] = ()) -> "Panel":
+    """The panel without any of its texts. A rating's ``metric`` is always one of Daydream's own words."""
+    evidence, aliases = shareable(panel.evidence, named=named, judges=panel.labels["judge"].unique())
+    kept = [
+        *(_aliased(name, aliases.values[_COMMON[name]]) for name in ("judge", "run_id")),
+        "metric",
+        _aliased("gold_id", aliases.values["gold"]),
+        "value",
+        pl.lit(None, TEXT).alias("reason"),
+    ]
+    return type(panel)(evidence, panel.labels.select(kept), panel.repeats.select(kept))
 
 
 def _task_design(runs: pl.DataFrame) -> Iterator[pl.Expr]:

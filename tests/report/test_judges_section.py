@@ -68,3 +68,11 @@ def test_three_labels_are_too_few_to_call_the_agreement_good_or_poor(provider, c
     Path("few.csv").write_text("run_id,readability\nrun-1,1\nrun-2,5\nrun-3,9\n")
     assert main(["judge", "agreement", "runs", "--labels", "few.csv"]) == 0
     assert "too few to say" in capsys.readouterr().out
+
+
+def test_the_first_dated_change_gets_a_verdict_under_each_judge(provider, capsys):
+    Path("changes.csv").write_text("date,release\n2026-08-05,2.0\n")
+    result = written(capsys, "judge", "agreement", "runs", "--judge", "model", "--changes", "changes.csv")
+    assert {(row["question"], row["judge"]) for row in result["verdicts"]} == {
+        ("Release 2.0 began on 2026-08-05", judge) for judge in ("model:judge-1", "offline")
+    }

@@ -1,5 +1,6 @@
 """`--share`: a marker planted in every text is nowhere in the report, and the numbers stay the same."""
 
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ import polars as pl
 import pytest
 
 import daydream
+from daydream.cli.main import main
 from daydream.evidence import model
 from daydream.evidence.schema import TABLES
 from daydream.judging.both_jobs import judged
@@ -101,3 +103,28 @@ def test_a_comparison_by_the_users_own_column_hides_its_name_and_values():
     shared = report(source, "--notebook", "compare", "-p", "by", MARK, "--share")
     assert MARK not in all_text(shared["report"]).lower()
     assert shared["summary"].read_text().startswith("# Column 1 G2 against G1")
+
+
+def test_a_shared_agreement_hides_labellers_and_notes_and_keeps_the_numbers(planted, capsys):
+    evidence = daydream.load(planted).select()
+    gold = evidence.runs.join(evidence.gold, on="case_id").sort("run_id", "gold_id").head(6)
+    scores = [(run, f"{MARK}-ann", n, None, None) for n, run in enumerate(evidence.runs["run_id"].head(6))]
+    again = [(run, who, score + 1, None, None) for run, who, score, *_ in scores]
+    decisions = [
+        (run, f"{MARK}-{who}", None, entry, n < found)
+        for who, found in (("bo", 3), ("cy", 4))
+        for n, (run, entry) in enumerate(gold.select("run_id", "gold_id").rows())
+    ]
+    columns = ["run_id", "labeller", "readability", "gold_id", "found"]
+    labels = pl.DataFrame([*scores, *again, *decisions], columns, orient="row")
+    labels.with_columns(note=pl.lit(MARK)).write_csv(f"{MARK}.csv")
+    words = ["judge", "agreement", str(planted), "--labels", f"{MARK}.csv", "--share", "--json", "-"]
+    assert main(words) == 0
+    shared = json.loads(printed := capsys.readouterr().out)
+    page = Path(shared["report"])
+    assert MARK not in "".join([printed, all_text(page), page.with_suffix(".md").read_text()]).lower()
+    # Bo and Cy agree on 5 of 6 decisions, and would on half by chance: (5/6 - 1/2) / (1 - 1/2).
+    bo, cy = shared["judges"][1:3]
+    [between] = [row for row in shared["agreement"] if (row["first"], row["second"]) == (bo, cy)]
+    assert (between["count"], between["kappa"]) == (6, pytest.approx(2 / 3))
+    assert [(row["count"], row["bias"]) for row in shared["repeatability"]] == [(6, 1)]
