@@ -33,6 +33,10 @@ _FURTHER = {
     **dict.fromkeys(["timed_out", "telemetry_complete", "task_valid", "baseline_arm"], FLAG),
 }
 _MAX_K = 10
+POOLED = (
+    "Several results files are pooled for {arms}. If a set-up or a task changed between them, the figures "
+    "mix old and new; name one file instead."
+)
 
 
 def _arm_names(runs: pl.DataFrame) -> pl.Series:
@@ -241,6 +245,13 @@ def pass_at_k(frame: pl.DataFrame, counting: Counting = "scored") -> pl.DataFram
             rates(draws, metric, ["k"]).select("arm", "k", *names).rename(names), on=["arm", "k"]
         )
     return result.sort("arm", "k")
+
+
+def rerun_arms(frame: pl.DataFrame) -> list[str]:
+    """The arms that hold some task's run twice, as when the results of several days are read together."""
+    scored = frame.filter(pl.col("agent_options").is_null()).drop_nulls(["attempt", "success"])
+    twice = scored.filter(pl.struct("arm", "case_id", "attempt").is_duplicated())
+    return twice["arm"].unique().sort().to_list()
 
 
 def flaky(frame: pl.DataFrame) -> pl.DataFrame:

@@ -245,6 +245,7 @@ def _summarize(arguments: argparse.Namespace) -> int:
     from daydream.analysis import task_gates, tasks
     from daydream.evidence.readers.omnibench import is_results
     from daydream.evidence.tasks.manifest import read_manifest
+    from daydream.support.formats import listed
 
     path, manifest = arguments.path, None
     if not path.is_dir() and not is_results(path):
@@ -255,6 +256,8 @@ def _summarize(arguments: argparse.Namespace) -> int:
         warn(f"{place}: {message}")
     if not (frame := tasks.attempts(evidence)).height:
         raise DaydreamError(f"{path} holds no attempts at tasks; name a results file or a Harbor job.")
+    if rerun := tasks.rerun_arms(frame):
+        warn(tasks.POOLED.format(arms=listed(rerun)))
     found = tasks.matchups(frame, arguments.baseline, arguments.candidate)
     if len(found) > 1 and ("raw", "omni") not in found:
         raise UsageError(f"Choose among the arms {', '.join(frame['arm'].unique().sort())} with --candidate.")

@@ -79,3 +79,16 @@ def test_a_shared_report_keeps_the_conclusions_and_no_text(capsys):
     assert "secret-" not in text
     assert "at least 6" in text
     assert "Undeclared" not in text
+
+
+def test_an_arm_that_is_pooled_over_several_results_files_is_flagged(capsys):
+    Path("results").mkdir()
+    results("results/omnibench-v2-1.json", {("a", "raw"): "000", ("a", "omni"): "000"})
+    results("results/omnibench-v2-2.json", {("b", "raw"): "100", ("b", "omni"): "100"})
+    assert main(["tasks", "matrix", "results"]) == 0
+    assert "pooled" not in capsys.readouterr().err, "other tasks are no second try"
+    results("results/omnibench-v2-3.json", {("a", "omni"): "111"}, ranAt="2026-08-02T10:00:00Z")
+    assert main(["tasks", "matrix", "results"]) == 0
+    assert "results files are pooled for omni." in capsys.readouterr().err
+    assert main(["report", "--notebook", "tasks", "results", "--json", "-"]) == 0
+    assert "pooled for omni." in Path(json.loads(capsys.readouterr().out)["report"]).read_text()

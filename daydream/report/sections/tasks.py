@@ -185,6 +185,8 @@ def _doubts(arms: Arms) -> list[Block]:
         Note(f"{counted(count, 'attempt')}: {text}", "warning")
         for text, count in attempts["limitation"].drop_nulls().value_counts(sort=True).rows()
     ]
+    if rerun := tasks.rerun_arms(attempts):
+        blocks.append(Note(tasks.POOLED.format(arms=listed(rerun)), "warning"))
     if touched := attempts["restored_files"].count():
         fact = f"{counted(touched, 'attempt')} changed or planted hidden or protected files"
         blocks.append(Note(f"{fact}; these were put back before verifying."))
