@@ -181,4 +181,4 @@ def _sum_up(outcomes: Collection[Outcome], purpose: str) -> None:
     cost = "" if spent is None else f", for {dollars(spent)}"
     notice(f"{purpose}: {len(outcomes) - errors.total():,} of {len(outcomes):,} answered{cost}.")
     for error, count in errors.most_common(3):
-        warn(f"{count:,} left unscored ({error}). The same command asks only for what is missing.")
+        warn(f"{count:,} left unscored ({error}). Run it again, without --force, to ask for these.")
