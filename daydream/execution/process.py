@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -120,10 +120,12 @@ def end_tree(child: subprocess.Popen[bytes], grace: float = 2.0) -> None:
     groups = {child.pid}
     try:
         if child.poll() is None:
-            groups |= _descendant_groups(child.pid)
+            family = _with_descendants([child.pid])
+            groups |= set(family.values())
             _signal(groups, signal.SIGTERM)
             with suppress(subprocess.TimeoutExpired):
                 child.wait(grace)
+            groups |= set(_with_descendants(family).values())  # some may have left their group meanwhile
     finally:
         _signal(groups, signal.SIGKILL)
         child.wait()
@@ -135,13 +137,13 @@ def _signal(groups: set[int], number: signal.Signals) -> None:
             os.killpg(group, number)
 
 
-def _descendant_groups(root: int) -> set[int]:
+def _with_descendants(known: Collection[int]) -> dict[int, int]:
+    """The group of each of these processes that still runs, and of their descendants."""
     table = list(_processes())
-    found, groups = {root}, set[int]()
-    while children := {(pid, group) for pid, parent, group in table if parent in found and pid not in found}:
-        found |= {pid for pid, _ in children}
-        groups |= {group for _, group in children}
-    return groups
+    found = {pid: group for pid, _, group in table if pid in known}
+    while children := {pid: group for pid, parent, group in table if parent in found and pid not in found}:
+        found |= children
+    return found
 
 
 def _processes() -> Iterator[tuple[int, ...]]:
