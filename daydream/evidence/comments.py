@@ -30,7 +30,7 @@ _FILLER = r"please|pls|can|could|you|full|code|this|it|the|my|pr|pull|request|ch
 _TRIGGER = re.compile(
     r"(?:(?:hey|hi|please) )?(?:(?:@[\w/\[\]-]+[,:]? ?)+|(?:bugbot|cursor) )"
     rf"(?:(?:{_VERBS}|{_FILLER})\b[ ,]*)*[.!?]*"
-    r"|/[a-z][\w-]*(?: [\w=.@-]+){0,3}"
+    r"|/[a-z][\w-]*(?! (?:is|are|was|has|does|should|must|can|may|will)\b)(?: [\w=.@-]+){0,3}"
 )
 _COURTESY = re.compile(
     r"(?:(?:lgtm|looks? (?:good|great|fine)(?: to me)?|approved?|ship it|thanks?(?: you)?|thx|"

@@ -99,12 +99,13 @@ def _text(path: Path) -> str:
 
 def _remedy(text: str, line: int) -> str:
     """The parser's own words do not name the usual causes, some of which cannot be seen."""
-    near = "".join(text.split("\n")[max(0, line - 2) : line])
+    near = "\n".join(["", *text.split("\n")[max(0, line - 2) : line]])
     causes = {
         "\t": "indent with spaces, not tabs",
         "\xa0": "replace the no-break spaces with plain ones",
         "```": "remove the code fence",
         " // ": "remove the comment",
+        "\n// ": "remove the comment",
     }
     usual = "check the indentation, and put text with a colon or other marks in quotes"
     return next((remedy for sign, remedy in causes.items() if sign in near), usual)

@@ -71,9 +71,16 @@ def assess_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
         if pending:
             paying.announce(chosen.settings(), pending.values(), options.budget, _PURPOSE)
             cache.put(models_kind("assess"), chosen.model, "")
-            if options.force:
-                cache.forget(KIND, pending, keep_as=REPEAT_KIND)
-            outcomes |= paying.buy(cache, KIND, pending, chosen.settings(), options.budget, _PURPOSE)
+            outcomes |= paying.buy(
+                cache,
+                KIND,
+                pending,
+                chosen.settings(),
+                options.budget,
+                _PURPOSE,
+                force=options.force,
+                keep_as=REPEAT_KIND,
+            )
     by_run = {run_id: outcomes[key] for run_id, key in keys.items() if key in outcomes}
     return with_assessments(evidence, chosen.name, by_run)
 

@@ -152,9 +152,9 @@ def _ask(sized: list[Contest], verdicts: dict[str, Verdicts], judge: Judge, opti
             paying.announce(judge.settings(), pending.values(), options.budget, _PURPOSE)
             if judge.kind == names.MODEL:
                 cache.put(models_kind("match"), judge.model, "")
-            if options.force:
-                cache.forget(KIND, pending)
-            outcomes |= paying.buy(cache, KIND, pending, judge.settings(), options.budget, _PURPOSE)
+            outcomes |= paying.buy(
+                cache, KIND, pending, judge.settings(), options.budget, _PURPOSE, force=options.force
+            )
     for contest, pair, key in open_pairs:
         if outcome := outcomes.get(key):
             value = outcome.value and outcome.value | {"edge": pairs.is_edge(outcome.value)}

@@ -2,6 +2,7 @@
 
 import json
 import math
+import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -146,18 +147,30 @@ def buy(
     settings: Settings,
     budget: Budget,
     purpose: str,
+    *,
+    force: bool = False,
+    keep_as: str | None = None,
 ) -> dict[str, Outcome]:
-    """Ask each question, by its cache key. A valid answer is committed as it arrives; a failure is not."""
+    """Ask each question, by its cache key. A valid answer is committed as it arrives; a failure is not.
+
+    ``force`` drops the earlier answers, or moves them to the kind ``keep_as``. It waits for the first
+    question to end, so that a wrong key or model costs nothing.
+    """
     if not questions:
         return {}
     outcomes, meter = {}, _Meter(settings, budget)
+    outdated, turn = set(questions if force else ()), threading.Lock()
     with Client(settings) as client, progress(purpose, len(questions)) as advance:
 
         def answer(key: str) -> Outcome:
             with cache.claim(key):
-                if found := cached(cache, kind, [key]):  # another process has just paid for it
-                    return found[key]
+                if key not in outdated and (found := cached(cache, kind, [key])):
+                    return found[key]  # another process has just paid for it
                 outcome = ask(client, questions[key])
+                with turn:
+                    if outdated:
+                        cache.forget(kind, outdated, keep_as=keep_as)
+                        outdated.clear()
                 usage = outcome.usage
                 if usage.cost_usd is None:
                     usage = replace(usage, cost_usd=_price(settings, usage))

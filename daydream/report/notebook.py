@@ -71,12 +71,14 @@ class Report:
         default: str | Path | None = None,
         narrow: Callable[[Evidence], Evidence] | None = None,
         keep: Iterable[str] = (),
+        private: bool = False,
     ) -> Evidence:
         """Load and select the runs. For a shared report they come back with opaque labels and no text.
 
         ``judged`` assesses and matches them, and ``baseline`` keeps the era before them in ``study.history``.
         ``default`` is the source when none is given, and ``narrow`` picks runs before any is judged.
-        ``keep`` names the user's own columns that a shared report needs.
+        ``keep`` names the user's own columns that a shared report needs. With ``private`` the texts stay,
+        and the notebook must itself set a ``study`` that is safe to share.
         """
         settings, folder = self.settings, output_folder(self.settings.output_dir)
         loaded = study.read(settings, folder, Path(default) if default else None)
@@ -87,7 +89,7 @@ class Report:
         chosen = Study(evidence, evidence, settings.judge, settings.counting)
         if judged:
             chosen = study.judge_study(evidence, loaded if baseline else None, settings, folder)
-        if settings.share:
+        if settings.share and not private:
             chosen, self._aliases = study.shared(chosen, keep, change_names(settings.changes), folder)
         self.study = chosen
         return chosen.evidence

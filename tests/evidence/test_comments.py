@@ -44,6 +44,7 @@ def test_a_comment_whose_whole_body_is_a_trigger_or_boilerplate_is_no_finding(bo
         "@alice this loop never ends",
         "@alice review the lock order here, it can deadlock",
         "/tmp is not writable here",
+        "/health should be public",
         "Typo",
         "Looks good, but the file is never closed",
         "`@override` is missing",

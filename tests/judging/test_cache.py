@@ -105,6 +105,9 @@ def test_a_force_that_is_refused_discards_nothing(provider):
     daydream.assess(history(), "model")
     with pytest.raises(daydream.DaydreamError, match="max-cost"):
         daydream.assess(history(), "model", force=True, max_cost=0)
+    provider.script = lambda request: Reply(status=401)
+    with pytest.raises(daydream.DaydreamError, match="401"):
+        daydream.assess(history(), "model", force=True)
     assert daydream.assess(history(), "model", cached_only=True).judgments.height == 3
 
 

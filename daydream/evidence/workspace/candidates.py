@@ -71,7 +71,7 @@ def raises_a_point(comment: Comment) -> bool:
     """The first comment of a thread, or a review's own text, unless it is a trigger or a courtesy."""
     inline = comment.kind == "inline_comment" and not comment.reply_to_id
     review = comment.kind == "review" and comment.state in ("COMMENTED", "CHANGES_REQUESTED")
-    return (inline or review) and is_finding(comment.body)
+    return (inline or review) and is_finding(comment.body, inline=inline)
 
 
 def commented_commits(comments: list[Comment], pull: PullRequest) -> Counter[str]:
