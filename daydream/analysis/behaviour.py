@@ -129,14 +129,18 @@ class Reading:
             self._context.filter(pl.col("kind") == "record")
             .select("run_id", "stack", "title", "confidence", "path", "text", finding_id="record_id")
             .with_columns(reader="deep-" + slug)
+            .collect()
         )
+        if not records.height:
+            return self._grounded(records)
         # An agent's steps follow one another, and dropping those first is far quicker than `unique`.
         opens = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
         agents = model.scan(self.evidence, "steps").select("run_id", "agent").filter(opens)
         present = agents.select("run_id", reader=reader_of_agent(), present=True).unique()
         # A stack without an agent of its own was reviewed by the root.
         return self._grounded(
-            records.join(present, on=["run_id", "reader"], how="left", maintain_order="left")
+            records.lazy()
+            .join(present, on=["run_id", "reader"], how="left", maintain_order="left")
             .with_columns(reader=pl.when("present").then("reader").otherwise(pl.lit(_ANYONE)))
             .drop("present")
             .collect()
@@ -167,6 +171,8 @@ class Reading:
             .unique()
         )
         unread = _mark_read(words, self._by_reader, ["run_id", "reader"], short=True).filter(~pl.col("read"))
+        if not unread.height:
+            return unread.drop("read")
         named = pl.concat(
             frame.select("run_id", "path", _name_in_run()) for frame in (self.changed, findings)
         )

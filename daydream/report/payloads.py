@@ -26,7 +26,7 @@ _EVERY_KIND = re.compile(rb"\.register\(\[((?:[\w$]+\(\),?){20,})\]\)")
 
 
 def packed(data: bytes) -> str:
-    return base64.b64encode(zlib.compress(data, 4, wbits=31)).decode()
+    return base64.b64encode(zlib.compress(data, 3, wbits=31)).decode()
 
 
 def columnar(frame: pl.DataFrame) -> str:
