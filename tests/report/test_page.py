@@ -58,6 +58,8 @@ def scale_ends(page):
 
 
 def picture(page):
+    """The first lanes, once the scroll and resize events of the next frame have been handled."""
+    page.evaluate("() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     return page.locator(".lanes canvas").first.evaluate("canvas => canvas.toDataURL()")
 
 
@@ -71,7 +73,7 @@ def test_filters_act_on_lanes_eras_and_runs_together_and_live_in_the_fragment(br
         before = picture(page)
 
         page.select_option("[name=prompt]", label="p2 (90)")
-        assert page.url.endswith("#prompt=p2")
+        assert page.evaluate("() => location.hash") == "#prompt=p2"
         assert page.inner_text("#filter-count") == "90 of 200 runs"
         assert page.inner_text(".lane-labels .lane small >> nth=0") == "mean 7.0, n = 90"
         assert [(row[1], row[3], row[4].split()[0]) for row in era_rows(page)] == [
@@ -97,7 +99,7 @@ def test_a_link_carries_filters_and_scale_and_a_small_era_is_flagged(browser, hi
         assert "small" in era_rows(page)[0][0]
         assert scale_ends(page) == {"5", "5.5"}
         page.click("nav >> text=Runs")
-        assert page.url.endswith("#tenant=tiny&scale=fit")
+        assert page.evaluate("() => location.hash") == "#tenant=tiny&scale=fit"
         page.click("#filters button")
         assert scale_ends(page) == {"5", "7"}
         assert "small" not in era_rows(page)[0][0]
@@ -134,7 +136,7 @@ def test_a_run_opens_from_its_row_its_dot_and_the_keyboard(browser, history):
             "return net + tax",
         ):
             assert part in text
-        assert "not isolated" in text and page.url.endswith("#run=r0199")
+        assert "not isolated" in text and page.evaluate("() => location.hash") == "#run=r0199"
         page.keyboard.press("Escape")
         page.wait_for_function("() => !location.hash.includes('run=')")
 
