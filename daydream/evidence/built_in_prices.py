@@ -1,8 +1,6 @@
 """The built-in price table, genai-prices. It is slow to import, so its answers can be kept in a file."""
 
-import json
 import re
-import zlib
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from functools import cache
@@ -10,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from daydream.support.files import write_atomic
+from daydream.support.disposable import code_checksum, read_disposable, write_disposable
 
 _SNAPSHOT = re.compile(r"(?:[-@]\d{8}|-\d{4}-\d{2}-\d{2}|-latest)$")
 
@@ -33,11 +31,7 @@ class BuiltInPrices:
 
     def __init__(self, kept: Path | None = None) -> None:
         self._kept = kept
-        self._schedules: dict[str, Schedule] = {}
-        if kept:
-            with suppress(OSError, ValueError, zlib.error):
-                version, schedules = json.loads(zlib.decompress(kept.read_bytes()))
-                self._schedules = schedules if version == _version() else {}
+        self._schedules: dict[str, Schedule] = (kept and read_disposable(kept, _version())) or {}
 
     def has(self, model: str) -> bool:
         return self._schedule(model) != []
@@ -64,9 +58,8 @@ class BuiltInPrices:
                 (day.isoformat(), _rates(entry, datetime.combine(day, time(), UTC))) for day in days
             ]
             if self._kept:
-                content = zlib.compress(json.dumps([_version(), self._schedules]).encode())
                 with suppress(OSError):
-                    write_atomic(self._kept, content, durable=False)
+                    write_disposable(self._kept, _version(), self._schedules)
         return self._schedules[model]
 
 
@@ -74,8 +67,8 @@ class BuiltInPrices:
 def _version() -> int:
     """A checksum of the table's code and of ours."""
     package = find_spec("genai_prices")
-    files = sorted(Path(package.origin).parent.glob("*.py")) if package and package.origin else []
-    return zlib.crc32(b"".join(file.read_bytes() for file in [Path(__file__), *files]))
+    files = Path(package.origin).parent.glob("*.py") if package and package.origin else ()
+    return code_checksum([Path(__file__), *files])
 
 
 def _rates(entry: Any, at: datetime) -> list[Rates]:

@@ -4,7 +4,6 @@ It holds shards and an index of which shard has each unit. It is disposable: wha
 or written by other code is simply read again from the source.
 """
 
-import json
 import time
 import uuid
 import zlib
@@ -15,8 +14,8 @@ from pathlib import Path
 
 import polars as pl
 
-from daydream.evidence.readers.base import derive_id
 from daydream.evidence.shards import Part
+from daydream.support.disposable import code_checksum, read_disposable, write_disposable
 from daydream.support.files import write_atomic
 
 FORMAT_VERSION = 1
@@ -27,9 +26,8 @@ SMALL_SHARD = 100
 
 
 @cache
-def _code_version() -> str:
-    files = sorted(Path(__file__).parent.rglob("*.py"))
-    return derive_id(FORMAT_VERSION, pl.__version__, *(zlib.crc32(file.read_bytes()) for file in files))
+def _code_version() -> int:
+    return code_checksum(Path(__file__).parent.rglob("*.py"), f"{FORMAT_VERSION} {pl.__version__}")
 
 
 def _checksum(path: Path) -> int:
@@ -58,13 +56,8 @@ class ShardStore:
 
     def reuse(self, tokens: Collection[str]) -> None:
         """Take from the cache every intact shard that is still mostly made of these units."""
-        if self._folder is None:
-            return
-        try:
-            data = (self._folder / "index").read_bytes()
-            index = json.loads(zlib.decompress(data))  # zlib's own checksum guards the index
-            shards = index["shards"] if index["code"] == _code_version() else {}
-        except (OSError, ValueError, KeyError, zlib.error):
+        shards = read_disposable(self._folder / "index", _code_version()) if self._folder else None
+        if shards is None:
             return
         self._saved = {token: name for name, shard in shards.items() for token in shard["units"]}
         crowded = sum(shard["size"] < SMALL_SHARD for shard in shards.values()) > MAX_SMALL_SHARDS
@@ -98,8 +91,7 @@ class ShardStore:
             name: {"units": tokens, "size": self._sizes[name], "tables": self._checksums[name]}
             for name, tokens in units.items()
         }
-        index = json.dumps({"version": FORMAT_VERSION, "code": _code_version(), "shards": shards})
-        write_atomic(self._folder / "index", zlib.compress(index.encode(), 1), durable=False)
+        write_disposable(self._folder / "index", _code_version(), shards)
         just_dropped = set((self._saved or {}).values())
         for file in self._folder.glob("*/*"):
             with suppress(OSError):

@@ -1,6 +1,5 @@
 """The offline judge's estimates of the seven dimensions: which runs need them, and their cache."""
 
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cache
@@ -22,6 +21,7 @@ from daydream.evidence.schema import NUMBER, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.judging.cache import ScoreCache
 from daydream.judging.rules import grounds, wording
+from daydream.support.disposable import code_checksum
 from daydream.support.parallel import spread
 
 BATCH = 2500
@@ -52,8 +52,7 @@ class _Batch(NamedTuple):
 
 @cache
 def _rules_version() -> int:
-    files = sorted(Path(wording.__file__).parent.glob("*.py"))
-    return zlib.crc32(b"".join([pl.__version__.encode(), *(file.read_bytes() for file in files)]))
+    return code_checksum(Path(wording.__file__).parent.glob("*.py"), pl.__version__)
 
 
 def _estimate(batch: _Batch) -> pl.Series:

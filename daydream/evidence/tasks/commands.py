@@ -18,11 +18,14 @@ def buries_prompt(command: str) -> bool:
     return any(PROMPT in piece and piece[0] != "#" and piece not in _PROMPT_WORDS for piece in pieces)
 
 
+def _places_prompt(command: str) -> bool:
+    return any(piece in _PROMPT_WORDS for piece in _PIECE.findall(command))
+
+
 def loses_prompt(command: str) -> bool:
     """Whether the command ends in a comment, of which the appended prompt would become a part."""
-    pieces = _PIECE.findall(command := command.rstrip())
-    placed = any(piece in _PROMPT_WORDS for piece in pieces)
-    return not placed and any(piece[0] == "#" and command.endswith(piece) for piece in pieces[-1:])
+    last = _PIECE.findall(command := command.rstrip())[-1:]
+    return not _places_prompt(command) and any(piece[0] == "#" and command.endswith(piece) for piece in last)
 
 
 def script(command: str, folder: Path, with_prompt: bool) -> str:
@@ -35,6 +38,6 @@ def script(command: str, folder: Path, with_prompt: bool) -> str:
         return match[0].replace(FOLDER, f"{quote}{shlex.quote(str(folder))}{quote}")
 
     text = _PIECE.sub(filled, command)
-    if with_prompt and not any(piece in _PROMPT_WORDS for piece in _PIECE.findall(command)):
+    if with_prompt and not _places_prompt(command):
         return text.rstrip("; \t\r\n") + ' "$1"'
     return text
