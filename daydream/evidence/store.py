@@ -10,10 +10,12 @@ import zlib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 import polars as pl
 
+import daydream
 from daydream.evidence.shards import Part
 from daydream.support.disposable import code_checksum, read_disposable, write_disposable
 from daydream.support.files import write_atomic
@@ -23,11 +25,15 @@ GRACE_SECONDS = 3600
 """How long a shard outlives its last use, since another process may still be reading it."""
 MAX_SMALL_SHARDS = 16
 SMALL_SHARD = 100
+_READING_LIBRARIES = ("polars", "msgspec", "pydantic", "pyyaml")
 
 
 @cache
 def _code_version() -> int:
-    return code_checksum(Path(__file__).parent.rglob("*.py"), f"{FORMAT_VERSION} {pl.__version__}")
+    """Readers import from several folders, so any change to the package makes a new cache."""
+    package = Path(daydream.__file__).parent
+    libraries = [f"{name} {metadata.version(name)}" for name in _READING_LIBRARIES]
+    return code_checksum(package.rglob("*.py"), f"{FORMAT_VERSION} {daydream.__version__} {libraries}")
 
 
 def _checksum(path: Path) -> int:
