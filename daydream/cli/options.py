@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -45,15 +44,6 @@ def pairs(entries: list[str], option: str) -> dict[str, str]:
 
 def source_paths(arguments: argparse.Namespace) -> list[str]:
     return [*arguments.sources, *([arguments.db] if arguments.db else [])]
-
-
-def head_start(arguments: argparse.Namespace) -> AbstractContextManager[None]:
-    """Have a large export listed while the analysis libraries are imported."""
-    from daydream.evidence.readers.reviewphin.survey import likely_listings
-    from daydream.support.errands import begun
-
-    sources = map(Path, source_paths(arguments) or ["data"])
-    return begun(likely_listings(sources, Path(arguments.logs) if arguments.logs else None))
 
 
 def loading(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from contextlib import nullcontext
 
 from daydream.cli import options
 from daydream.support.progress import notice
@@ -46,12 +45,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     # The matrices are small, and OpenBLAS's idle threads would spin on the cores that Polars needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A notebook of the user's own might change the sources before it reads them.
-    with options.head_start(arguments) if arguments.notebook == "benchmark" else nullcontext():
-        return _write(arguments)
-
-
-def _write(arguments: argparse.Namespace) -> int:
     from daydream.report import runner
     from daydream.report.notebook import Report
 

@@ -13,8 +13,6 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-import polars as pl
-
 import daydream
 from daydream.evidence.shards import Part
 from daydream.support.disposable import code_checksum, read_disposable, write_disposable

@@ -4,14 +4,12 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from daydream.evidence.readers.base import Reader, Source, Unit, stamp_of
 from daydream.evidence.readers.reviewphin import database, runs
-from daydream.evidence.readers.reviewphin.survey import DATABASE_NAME, LARGE_DATABASE, database_of, listings
+from daydream.evidence.readers.reviewphin.survey import DATABASE_NAME, database_of, list_logs, list_runs
 from daydream.evidence.rows import Rows
 from daydream.support.databases import open_database, settled_database
-from daydream.support.errands import while_importing
 
 
 def _detect(path: Path) -> bool:
@@ -31,13 +29,10 @@ def _detect(path: Path) -> bool:
 def _units(source: Source) -> Iterator[Unit]:
     file = database_of(source.path)
     settled = settled_database(file, source.scratch)
-    calls = listings(file, settled, source.logs)
-    large = settled.stat().st_size > LARGE_DATABASE
-    found: list[Any] = while_importing(*calls) if large else [call() for call in calls]
-    name, (listed, logs) = str(file), found
-    for run_id, checksums, location in listed:
+    logs = list_logs(str(source.logs.absolute() if source.logs else file.parent / "run-logs"))
+    for run_id, checksums, location in list_runs(str(file), str(settled)):
         files = logs.get(run_id, [])
-        yield Unit(f"{name}#{run_id}", stamp_of((checksums, files)), (settled, location, files))
+        yield Unit(f"{file}#{run_id}", stamp_of((checksums, files)), (settled, location, files))
 
 
 def _fill(source: Source, units: Sequence[Unit]) -> list[Unit]:

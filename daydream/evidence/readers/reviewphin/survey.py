@@ -1,17 +1,12 @@
-"""Listing an export's runs and logs. Imports only the standard library, so that it starts at once."""
+"""Listing an export's runs and logs."""
 
 import os
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from daydream.evidence.readers.reviewphin.database import Location, opened
 
 DATABASE_NAME = "review-worker.sqlite"
-LARGE_DATABASE = 2 * 1024 * 1024
-"""From this size on, the listings are worth processes of their own."""
 _MOST_FOLDERS = 1000
 
 LogFile = tuple[str, int, int]
@@ -63,19 +58,3 @@ def list_runs(file: str, settled: str) -> list[tuple[str, tuple[int, ...], Locat
 
 def database_of(source: Path) -> Path:
     return source / DATABASE_NAME if source.is_dir() else source
-
-
-def listings(file: Path, settled: Path, logs: Path | None) -> tuple[partial[Any], partial[Any]]:
-    """The calls that list an export's runs, and its logs."""
-    folder = logs.absolute() if logs else file.parent / "run-logs"
-    return partial(list_runs, str(file), str(settled)), partial(list_logs, str(folder))
-
-
-def likely_listings(sources: Iterable[Path], logs: Path | None) -> Iterator[partial[Any]]:
-    """The calls that loading these sources will begin with, if one of them looks like a large export."""
-    for source in sources:
-        with suppress(OSError):
-            file = database_of(source)
-            if file.suffix == ".sqlite" and file.stat().st_size > LARGE_DATABASE:
-                yield from listings(file, file, logs)
-                return
