@@ -140,3 +140,8 @@ class Evaluation:
             write_ratio=_share(pl.col("writes"), pl.col("tool_calls")),
             redundant_reads=pl.col("redundant_reads").fill_null(pl.col("tool_calls") * 0),
         ).drop("writes")
+
+
+def evaluate(evidence: Evidence) -> pl.DataFrame:
+    """A row for each run, with the headline figures of every group."""
+    return Evaluation(evidence).runs

@@ -7,16 +7,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from daydream.analysis import objective as objectives
 from daydream.cli.options import emit_json
 from daydream.errors import DaydreamError, UsageError
-from daydream.evidence.workspace import curation, pull_lists
 from daydream.evidence.workspace.candidates import commented_commits
 from daydream.evidence.workspace.cases import Case, Origin, Privacy, host_name
-from daydream.evidence.workspace.health import Health, examine, is_legacy, next_step
 from daydream.evidence.workspace.results import find_run, load_results
 from daydream.evidence.workspace.store import Workspace, now
-from daydream.evidence.workspace.suite import read_suite
+from daydream.execution.benchmark import objective as objectives
+from daydream.execution.benchmark.gold import curation, pull_lists
+from daydream.execution.benchmark.gold.validation import Health, examine, is_legacy, next_step
+from daydream.execution.benchmark.suite import read_suite
 from daydream.support.dates import Period
 from daydream.support.files import write_json
 from daydream.support.formats import counted
@@ -260,19 +260,19 @@ def run(arguments: Namespace) -> None:
 
 
 def calibrate_judge(arguments: Namespace) -> int:
+    from daydream.execution.benchmark import judge_calibration
     from daydream.execution.benchmark.profile import Profile
-    from daydream.judging import pair_calibration
     from daydream.judging.client import Client
 
     workspace = Workspace.open(arguments.workspace)
     profile = Profile.resolve(workspace, {})
-    judge, count = profile.require_judge(), len(pair_calibration.packaged_pairs())
+    judge, count = profile.require_judge(), len(judge_calibration.packaged_pairs())
     notice(
-        f"{count} model-written pairs, which no person has checked, {pair_calibration.REPEATS} times each."
+        f"{count} model-written pairs, which no person has checked, {judge_calibration.REPEATS} times each."
     )
-    _confirm(f"Make {count * pair_calibration.REPEATS} calls to {judge.model} at {judge.host}?", arguments)
+    _confirm(f"Make {count * judge_calibration.REPEATS} calls to {judge.model} at {judge.host}?", arguments)
     with Client(judge) as client:
-        result = pair_calibration.calibrate(client)
+        result = judge_calibration.calibrate(client)
     for heading, names in (("Wrong", result.wrong), ("Unsteady", result.unsteady)):
         for name in names:
             print(f"{heading}: {name}")

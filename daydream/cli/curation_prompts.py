@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.findings import printable
 from daydream.evidence.workspace import reviews
 from daydream.evidence.workspace.cases import Location
-from daydream.evidence.workspace.curation import TypedFinding
+from daydream.execution.benchmark.gold.curation import TypedFinding
+from daydream.execution.review.findings import printable
 
 
 class Quit(Exception):

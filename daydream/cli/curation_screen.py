@@ -28,9 +28,8 @@ from daydream.cli.curation_prompts import (
     place_of,
 )
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.findings import printable
 from daydream.evidence.typed import first_fault, read_typed
-from daydream.evidence.workspace import candidates, curation, reviews
+from daydream.evidence.workspace import candidates, reviews
 from daydream.evidence.workspace.cases import (
     Candidate,
     Case,
@@ -43,9 +42,11 @@ from daydream.evidence.workspace.cases import (
     Location,
     Provenance,
 )
-from daydream.evidence.workspace.curation import TypedFinding
 from daydream.evidence.workspace.store import Workspace, as_yaml
 from daydream.execution.benchmark import snapshots
+from daydream.execution.benchmark.gold import curation
+from daydream.execution.benchmark.gold.curation import TypedFinding
+from daydream.execution.review.findings import printable
 from daydream.support.formats import counted
 
 _AROUND = 6
@@ -302,7 +303,7 @@ def curate(workspace: Workspace, case_id: str | None) -> None:
 
 def offer_unmatched(workspace: Workspace, case_id: str | None) -> None:
     """Without a terminal the findings are listed, in the form that ``--apply-gold`` takes."""
-    from daydream.analysis.unmatched import possible_gold
+    from daydream.execution.benchmark.gold.unmatched import possible_gold
     from daydream.sources import load
 
     cases = [

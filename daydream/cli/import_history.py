@@ -38,9 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from daydream.evidence.imports.planning import Request, not_found
-    from daydream.evidence.imports.reviews import bot_key
+    from daydream.execution.github.bot_reviews import bot_key
     from daydream.execution.github.client import GitHub, repository_name
+    from daydream.execution.github.import_plan import Request, not_found
     from daydream.execution.github.importing import import_history
     from daydream.support.dates import Period
     from daydream.support.formats import counted

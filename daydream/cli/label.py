@@ -2,7 +2,7 @@
 
 import argparse
 
-from daydream.evidence.formats.index import LABELS
+from daydream.execution.review.recording.archive_index import LABELS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -23,10 +23,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from daydream.evidence.formats.findings_file import read_findings
     from daydream.execution.github.client import GitHub, repository_name
     from daydream.execution.review.identity import current_job
     from daydream.execution.review.posting import check_destination, post_findings
+    from daydream.execution.review.recording.findings_file import read_findings
     from daydream.support.formats import counted
 
     artifact, job = read_findings(Path(arguments.file)), current_job()

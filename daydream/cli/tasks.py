@@ -13,7 +13,7 @@ from daydream.support.files import MAX_FILE_BYTES, read_text
 from daydream.support.progress import notice, warn
 
 if TYPE_CHECKING:
-    from daydream.evidence.tasks.manifest import Manifest
+    from daydream.execution.tasks.manifest import Manifest
 
 _SUMMARIES = {
     "plan": "check the manifest, listing every error, and print the run plan",
@@ -96,7 +96,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.action in ("matrix", "gates"):
         return _summarize(arguments)
-    from daydream.evidence.tasks.manifest import read_manifest
+    from daydream.execution.tasks.manifest import read_manifest
 
     arms = [name.strip() for name in (arguments.arms or "").split(",") if name.strip()]
     whole = read_manifest(arguments.path)
@@ -244,7 +244,7 @@ def _summarize(arguments: argparse.Namespace) -> int:
     import daydream
     from daydream.analysis import task_gates, tasks
     from daydream.evidence.readers.omnibench import is_results
-    from daydream.evidence.tasks.manifest import read_manifest
+    from daydream.execution.tasks.manifest import read_manifest
     from daydream.support.formats import listed
 
     path, manifest = arguments.path, None

@@ -1,5 +1,5 @@
 import daydream
-from daydream.analysis.evaluation import evaluate_folder
+from daydream.execution.review.recording.evaluation_json import evaluate_folder
 from tests.support.trajectories import document, edit, review, score, step, write
 
 

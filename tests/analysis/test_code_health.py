@@ -3,7 +3,7 @@ import math
 import pytest
 
 from daydream.analysis.code_health import code_health
-from daydream.evidence.checkout import python_sources
+from daydream.execution.review.recording.python_sources import python_sources
 from tests.support.trajectories import write
 
 ELEVEN_PATHS = """\

@@ -3,7 +3,8 @@ import json
 import pytest
 
 import daydream
-from daydream.analysis.evaluation import evaluate, evaluate_folder
+from daydream.analysis.evaluation_tables import evaluate
+from daydream.execution.review.recording.evaluation_json import evaluate_folder
 from tests.support.trajectories import sample_run, write
 
 # Where the stored evaluations are known to be wrong, with the right value worked out from the files.

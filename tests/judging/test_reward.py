@@ -5,7 +5,7 @@ import pytest
 from daydream.errors import DaydreamError
 from daydream.evidence.workspace import reviews
 from daydream.evidence.workspace.store import Workspace
-from daydream.judging.reward import score
+from daydream.execution.benchmark.reward import score
 
 
 def scored(findings, gold, edges=(), optional=""):

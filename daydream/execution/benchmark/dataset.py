@@ -11,9 +11,9 @@ from daydream import __version__
 from daydream.errors import DaydreamError
 from daydream.evidence.workspace import reviews
 from daydream.evidence.workspace.cases import Case
-from daydream.evidence.workspace.health import examine, next_step
 from daydream.evidence.workspace.store import Workspace
 from daydream.execution.benchmark import engine, packaging
+from daydream.execution.benchmark.gold.validation import examine, next_step
 from daydream.execution.benchmark.inside import LAUNCH
 from daydream.execution.benchmark.profile import Profile
 from daydream.judging import prompting

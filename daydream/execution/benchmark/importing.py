@@ -10,8 +10,7 @@ from pydantic import ValidationError
 
 from daydream.errors import DaydreamError
 from daydream.evidence.comments import parse_comment
-from daydream.evidence.line_history import Anchor, follow
-from daydream.evidence.workspace import candidates, curation, reviews
+from daydream.evidence.workspace import candidates, reviews
 from daydream.evidence.workspace.cases import (
     Candidate,
     Case,
@@ -23,10 +22,12 @@ from daydream.evidence.workspace.cases import (
     PullEntry,
     case_id_of,
 )
-from daydream.evidence.workspace.pull_lists import COMMENTED, FINAL
 from daydream.evidence.workspace.store import Workspace, import_file, now
 from daydream.execution.benchmark import snapshots
+from daydream.execution.benchmark.gold import curation
+from daydream.execution.benchmark.gold.pull_lists import COMMENTED, FINAL
 from daydream.execution.github.client import GitHub, RateLimited
+from daydream.execution.github.line_history import Anchor, follow
 from daydream.execution.github.mirror import Mirror
 from daydream.support.dates import parse_time
 

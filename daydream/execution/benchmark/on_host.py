@@ -24,8 +24,8 @@ from daydream.execution import process
 from daydream.execution.benchmark import dataset, inside, verifier
 from daydream.execution.benchmark.plan import Plan, Record
 from daydream.execution.benchmark.profile import NEVER_FOR_REVIEWERS
+from daydream.execution.benchmark.reward import Entry
 from daydream.judging.matching import match
-from daydream.judging.reward import Entry
 from daydream.support.files import write_atomic, write_json
 
 _ONE_AT_A_TIME = threading.Lock()  # the offline judge's stemmer cannot be shared between threads

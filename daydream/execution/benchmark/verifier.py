@@ -7,9 +7,9 @@ from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.evidence.workspace import reviews
+from daydream.execution.benchmark.reward import Entry, score
 from daydream.judging import pairs
 from daydream.judging.client import Client, Settings, Usage
-from daydream.judging.reward import Entry, score
 from daydream.support.files import write_json
 
 Judge = Callable[[Sequence[Entry], Sequence[Entry]], dict[str, Any]]

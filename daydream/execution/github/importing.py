@@ -11,14 +11,14 @@ from filelock import FileLock, Timeout
 
 from daydream.errors import DaydreamError
 from daydream.evidence import export
-from daydream.evidence.imports import store
-from daydream.evidence.imports.planning import Request, Survey
-from daydream.evidence.imports.reviews import with_implied_reviews
-from daydream.evidence.imports.store import Listed, RepositoryStore
-from daydream.evidence.imports.tracing import Tracer, commits_named
 from daydream.execution.git import GitError
+from daydream.execution.github import import_state
+from daydream.execution.github.bot_reviews import with_implied_reviews
 from daydream.execution.github.client import GitHub
+from daydream.execution.github.import_plan import Request, Survey
+from daydream.execution.github.import_state import Listed, RepositoryStore
 from daydream.execution.github.mirror import Mirror
+from daydream.execution.github.outcome_rows import Tracer, commits_named
 from daydream.execution.github.pulls import Pulls
 from daydream.support.dates import to_second
 from daydream.support.files import write_atomic
@@ -116,11 +116,11 @@ def import_history(
     with _as_documented(github):
         found = {entry["id"]: entry["full_name"] for entry in map(github.repository, repositories)}
     result = Imported()
-    for folder in (out, out / store.FOLDER):
+    for folder in (out, out / import_state.FOLDER):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_atomic(out / store.FOLDER / ".gitignore", "*\n")
+    write_atomic(out / import_state.FOLDER / ".gitignore", "*\n")
     try:
-        with FileLock(out / store.FOLDER / "lock", timeout=0):
+        with FileLock(out / import_state.FOLDER / "lock", timeout=0):
             for repository_id, name in found.items():
                 kept, surveys = RepositoryStore(out, github.host, repository_id), []
                 with _as_documented(github):
@@ -132,7 +132,7 @@ def import_history(
                         surveys += [survey] if survey.has_news else []
                 if surveys:
                     _trace(github, name, kept, surveys, result)
-            result.tables = store.imported_tables(out)
+            result.tables = import_state.imported_tables(out)
             if result.tables["runs"].height:
                 export.write_tables(result.tables, out, "csv", "import")
     except Timeout as error:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from daydream.evidence.line_history import Edit, FileChange, parse_edits
 from daydream.execution import git
+from daydream.execution.github.line_history import Edit, FileChange, parse_edits
 
 _GONE = re.compile(r"not our ref|couldn't find remote ref|unadvertised object|no such remote ref")
 

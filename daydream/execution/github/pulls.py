@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from daydream.evidence.imports import rest
-from daydream.evidence.imports.reviews import Pull
+from daydream.execution.github import rest_to_graphql
+from daydream.execution.github.bot_reviews import Pull
 from daydream.execution.github.client import GitHub, GitHubError, RateLimited
 from daydream.support.progress import notice
 
@@ -66,7 +66,7 @@ class Pulls:
         listed = self.github.pages(f"{self.path}/pulls", state="all", sort="updated", direction="desc")
         entries = self._either(
             self.github.nodes(_LIST, "repository.pullRequests", owner=owner, name=name),
-            map(rest.listed, listed),
+            map(rest_to_graphql.listed, listed),
         )
         return takewhile(lambda entry: entry["updatedAt"] >= moment, entries)
 
@@ -94,7 +94,7 @@ class Pulls:
     def _read(self, number: int) -> Pull:
         github, path = self.github, f"{self.path}/pulls/{number}"
         inline = list(github.pages(f"{path}/comments"))
-        return rest.pull_request(
+        return rest_to_graphql.pull_request(
             github.get(path),
             reviews=github.pages(f"{path}/reviews"),
             conversation=github.pages(f"{self.path}/issues/{number}/comments"),

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.formats import index
 from daydream.execution.review.folders import files_in
+from daydream.execution.review.recording import archive_index
 from daydream.support.files import read_bytes, read_text, write_atomic, write_json
 
 
@@ -37,8 +37,8 @@ def store(run: Path, manifest: dict[str, Any]) -> Path:
 
 def index_run(stored: Path) -> None:
     manifest = _manifest(stored)
-    with index.writing(stored.parents[1] / "index.db") as database:
-        index.add_run(database, manifest)
+    with archive_index.writing(stored.parents[1] / "index.db") as database:
+        archive_index.add_run(database, manifest)
 
 
 def dump(bundle: Path, folder: Path) -> None:
@@ -63,10 +63,10 @@ def label_run(root: Path, prefix: str, label: str) -> tuple[str, list[str]]:
         )
     if len(found) > 1:
         raise DaydreamError(f"{len(found)} runs in {root} start with {prefix!r}; give more of the id.")
-    with index.writing(root / "index.db") as database:
+    with archive_index.writing(root / "index.db") as database:
         if not database.execute("SELECT 1 FROM runs WHERE session_id = ?", found).fetchone():
-            index.add_run(database, _manifest(root / "runs" / found[0]) | {"session_id": found[0]})
-        return found[0], index.add_label(database, found[0], label)
+            archive_index.add_run(database, _manifest(root / "runs" / found[0]) | {"session_id": found[0]})
+        return found[0], archive_index.add_label(database, found[0], label)
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

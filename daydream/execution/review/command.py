@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from daydream.evidence.formats.diff import parse_diff
-from daydream.evidence.formats.findings import Answer, BadAnswer, parse_answer
-from daydream.evidence.formats.sarif import is_sarif, parse_sarif
-from daydream.evidence.formats.trajectory import Agent, Turn
 from daydream.execution import process
 from daydream.execution.git import REPOSITORY_VARIABLES
+from daydream.execution.review.backends.sarif import is_sarif, parse_sarif
 from daydream.execution.review.change import Change
+from daydream.execution.review.findings import Answer, BadAnswer, parse_answer
 from daydream.execution.review.profile import Profile
+from daydream.execution.review.recording.trajectory import Agent, Turn
 from daydream.execution.review.settings import Backend, Interrupted, ReviewFailed
 from daydream.support.files import MEGABYTE, decode
 

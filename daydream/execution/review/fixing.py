@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.findings import Finding
-from daydream.evidence.formats.manifest import Fixes
-from daydream.evidence.formats.trajectory import Turn
 from daydream.evidence.redaction import redact
 from daydream.execution import process
 from daydream.execution.git import REPOSITORY_VARIABLES
+from daydream.execution.review.findings import Finding
 from daydream.execution.review.pi import guarding_project
+from daydream.execution.review.recording.manifest import Fixes
+from daydream.execution.review.recording.trajectory import Turn
 from daydream.execution.review.reviewing import Review
 from daydream.execution.review.settings import Interrupted, ReviewFailed
 from daydream.execution.review.snapshots import Snapshots

@@ -10,9 +10,9 @@ from typing import Any
 
 import daydream
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.manifest import Subject
 from daydream.execution.review.change import Change, commit_of, look_up, read_change
 from daydream.execution.review.options import Options
+from daydream.execution.review.recording.manifest import Subject
 from daydream.support.files import read_text
 from daydream.support.progress import warn
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from daydream.evidence.formats.pi_events import PiStream
-from daydream.evidence.formats.trajectory import Agent, Turn
 from daydream.execution import process
+from daydream.execution.review.backends.pi_events import PiStream
+from daydream.execution.review.recording.trajectory import Agent, Turn
 from daydream.execution.review.settings import Backend, Interrupted, ReviewFailed
 from daydream.support.files import write_atomic, write_json
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.execution.github.client import GitHub, GitHubError, RateLimited
-from daydream.report.review_comments import comment, fingerprints, review_bodies
+from daydream.execution.review.pr_comments import comment, fingerprints, review_bodies
 from daydream.support.progress import warn
 
 _REVIEWS = """

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from daydream.analysis.review_plan import STACKS
 from daydream.errors import DaydreamError, unknown_name
+from daydream.execution.review.stacks import STACKS
 from daydream.support.files import read_text, write_atomic
 from daydream.support.progress import warn
 

@@ -15,18 +15,18 @@ from pathlib import Path
 from typing import Any
 
 from daydream import __version__
-from daydream.analysis import review_merge
-from daydream.analysis.review_plan import PROMPT_CHARACTERS, WHOLE, Plan, plan_review
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.findings import BadAnswer, Finding, parse_answer
-from daydream.evidence.formats.outcome import Outcome
-from daydream.evidence.formats.trajectory import Agent, Recording
 from daydream.evidence.redaction import redact
+from daydream.execution.review import merge_findings
 from daydream.execution.review.change import Change, commit_of, find_checkout, read_change
 from daydream.execution.review.command import ask_command
+from daydream.execution.review.findings import BadAnswer, Finding, parse_answer
 from daydream.execution.review.pi import Pi, guarding_project
 from daydream.execution.review.profile import Profile, load_profile
+from daydream.execution.review.recording.outcome import Outcome
+from daydream.execution.review.recording.trajectory import Agent, Recording
 from daydream.execution.review.settings import Backend, Interrupted, ReviewFailed
+from daydream.execution.review.stacks import PROMPT_CHARACTERS, WHOLE, Plan, plan_review
 from daydream.judging.asking import ASKS, Invalid, read_answer
 from daydream.support.files import read_text, write_atomic
 
@@ -102,10 +102,10 @@ class Review:
         if outcome.records and not outcome.interrupted:
             count = cache(self.change.line_count)
             checked = {
-                stack: [review_merge.anchored(finding, self.files, count) for finding in findings]
+                stack: [merge_findings.anchored(finding, self.files, count) for finding in findings]
                 for stack, findings in sorted(outcome.records.items())
             }
-            outcome.findings, outcome.verdicts = review_merge.merge(checked, repeats=repeats)
+            outcome.findings, outcome.verdicts = merge_findings.merge(checked, repeats=repeats)
         return outcome
 
     def _ask_command(self) -> None:
@@ -184,7 +184,7 @@ class Review:
         root = str(self.change.checkout)
         self.outcome.answers[stack] = self._redacted(text)
         self.outcome.records[stack] = [
-            replace(review_merge.relative(finding, root, self.files), stack=stack).redacted(
+            replace(merge_findings.relative(finding, root, self.files), stack=stack).redacted(
                 self.recording.secrets
             )
             for finding in findings

@@ -11,19 +11,18 @@ from filelock import FileLock, Timeout
 
 from daydream.errors import DaydreamError
 from daydream.evidence.formats.diff import redact_diff
-from daydream.evidence.formats.findings_file import findings_text
-from daydream.evidence.formats.manifest import Fixes, Subject, build_manifest, with_evaluation
 from daydream.evidence.redaction import redact
 from daydream.execution import process
-from daydream.execution.review import archive, identity
+from daydream.execution.review import archive, identity, pr_comments
 from daydream.execution.review.change import REVIEW_FILE, find_checkout, temporary_worktree
 from daydream.execution.review.fixing import Fixer, find_test_command, fixable
 from daydream.execution.review.folders import files_in, share_latest, state_folder, write_files
+from daydream.execution.review.markdown import render_handoff, render_review, troubles
 from daydream.execution.review.options import Options
+from daydream.execution.review.recording.findings_file import findings_text
+from daydream.execution.review.recording.manifest import Fixes, Subject, build_manifest, with_evaluation
 from daydream.execution.review.reviewing import Review
 from daydream.execution.review.upload import upload
-from daydream.report import review_comments
-from daydream.report.review_text import render_handoff, render_review, troubles
 from daydream.support.files import write_atomic, write_json
 from daydream.support.formats import counted, formatted
 from daydream.support.progress import notice, warn
@@ -186,7 +185,7 @@ class _Session:
 
     def _write_findings(self, path: Path) -> None:
         subject = self.subject
-        entries = [review_comments.entry(finding, self.review.files) for finding in self.outcome.findings]
+        entries = [pr_comments.entry(finding, self.review.files) for finding in self.outcome.findings]
         summary = None
         with _only_warning("The findings file has no summary of the run.", self.options):
             from daydream.evidence.one_run import read_trajectories
@@ -218,7 +217,7 @@ class _Session:
         # Whoever sent a signal may not wait long, and a report works the evaluation out again anyway.
         if options.evaluate and options.keeps_bundle and not self.outcome.interrupted:
             with _only_warning("The run was not evaluated.", options):
-                from daydream.analysis.evaluation import evaluate_folder
+                from daydream.execution.review.recording.evaluation_json import evaluate_folder
 
                 evaluation = evaluate_folder(self.run, self.review.change.checkout)
                 write_json(self.run / "evaluation.json", evaluation)

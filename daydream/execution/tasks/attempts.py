@@ -14,12 +14,12 @@ from daydream.errors import DaydreamError
 from daydream.evidence.formats.diff import redact_diff
 from daydream.evidence.readers.base import read_json
 from daydream.evidence.redaction import redact, redact_json
-from daydream.evidence.tasks.manifest import Attempt
 from daydream.evidence.tasks.results import VERSION, Record, claims_pass, excerpt
-from daydream.evidence.tasks.schema import Task
-from daydream.evidence.tasks.usage import agent_report
 from daydream.execution import git
+from daydream.execution.tasks.agent_telemetry import agent_report
 from daydream.execution.tasks.checkouts import Origin, fresh_copy, restore, snapshot
+from daydream.execution.tasks.manifest import Attempt
+from daydream.execution.tasks.manifest_schema import Task
 from daydream.execution.tasks.shell import CANNOT_RUN, Shell, Stage
 from daydream.support.files import write_atomic, write_json
 

@@ -14,12 +14,12 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from daydream.errors import DaydreamError
-from daydream.evidence.tasks.manifest import Attempt, Manifest
 from daydream.evidence.tasks.results import Record, newest_results, read_records, results_folder
-from daydream.evidence.tasks.schema import Task
 from daydream.execution import git, process
 from daydream.execution.tasks.attempts import check_task, new_record, run_attempt, score_checkout
 from daydream.execution.tasks.checkouts import Origin, fetch_origin, fresh_copy, ignored_folder
+from daydream.execution.tasks.manifest import Attempt, Manifest
+from daydream.execution.tasks.manifest_schema import Task
 from daydream.execution.tasks.shell import Shell
 from daydream.support.files import write_atomic
 from daydream.support.progress import notice, progress

@@ -12,9 +12,9 @@ from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from daydream.evidence.redaction import known_secrets, redact
-from daydream.evidence.tasks import commands
 from daydream.evidence.tasks.results import ExitCode
 from daydream.execution import git, process
+from daydream.execution.tasks import placeholders
 from daydream.support.files import MEGABYTE
 
 KEPT_BYTES = 4 * MEGABYTE
@@ -48,8 +48,8 @@ class Shell:
         withheld = {"PWD", "OLDPWD", "OMNIBENCH_REPOS", "OMNIBENCH_RESULTS", *git.REPOSITORY_VARIABLES}
         inherited = {name: value for name, value in os.environ.items() if name not in withheld}
         return inherited | {
-            name: commands.VARIABLE.sub(lambda used: os.environ.get(used[1], ""), value).replace(
-                commands.FOLDER, str(self.manifest_folder)
+            name: placeholders.VARIABLE.sub(lambda used: os.environ.get(used[1], ""), value).replace(
+                placeholders.FOLDER, str(self.manifest_folder)
             )
             for name, value in stated.items()
         }
@@ -65,7 +65,7 @@ class Shell:
         timeout: float | None,
         prompt: str | None = None,
     ) -> Stage:
-        script = commands.script(command, self.manifest_folder, prompt is not None)
+        script = placeholders.script(command, self.manifest_folder, prompt is not None)
         mark = uuid.uuid4().hex
         with NamedTemporaryFile(prefix="daydream-output-") as log:
             redirected = ["sh", "-c", 'exec "$@" >>"$0" 2>&1', log.name]

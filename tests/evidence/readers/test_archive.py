@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import daydream
-from daydream.analysis.evaluation import evaluate_folder
+from daydream.execution.review.recording.evaluation_json import evaluate_folder
 from tests.support.trajectories import copied, document, edit, only_run, sample_run, score, step, write
 
 

@@ -92,7 +92,7 @@ def test_labels_give_acceptance_by_era_even_after_the_index_is_lost(checkout, ro
 
 def test_a_failure_to_archive_index_or_evaluate_only_warns(checkout, root, command, monkeypatch):
     root.write_text("A file is in the way.")
-    monkeypatch.setitem(sys.modules, "daydream.analysis.evaluation", None)
+    monkeypatch.setitem(sys.modules, "daydream.execution.review.recording.evaluation_json", None)
     warnings = command(checkout, *REVIEWER).err
     assert "The run was not archived" in warnings and "The run was not evaluated" in warnings
 

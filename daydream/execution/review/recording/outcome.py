@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from daydream.evidence.formats.findings import Finding, Usage
-from daydream.evidence.formats.trajectory import Recording, total_usage
+from daydream.execution.review.findings import Finding, Usage
+from daydream.execution.review.recording.trajectory import Recording, total_usage
 
 _PARTS = {
     "exploration": "Exploration",

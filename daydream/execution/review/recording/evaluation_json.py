@@ -1,4 +1,4 @@
-"""The deterministic evaluation: a table for many runs, and the groups of ``evaluation.json`` for one."""
+"""The groups of figures in a recorded run's ``evaluation.json``."""
 
 from collections import Counter
 from pathlib import Path
@@ -10,17 +10,12 @@ from daydream.analysis.code_health import code_health, share
 from daydream.analysis.cost import usage_by
 from daydream.analysis.evaluation_tables import Evaluation
 from daydream.evidence import model
-from daydream.evidence.checkout import python_sources
 from daydream.evidence.model import Evidence
 from daydream.evidence.one_run import read_one, stored_quality
 from daydream.evidence.prices import with_costs
+from daydream.execution.review.recording.python_sources import python_sources
 
 Group = dict[str, Any]
-
-
-def evaluate(evidence: Evidence) -> pl.DataFrame:
-    """A row for each run, with the headline figures of every group."""
-    return Evaluation(evidence).runs
 
 
 def evaluate_folder(folder: str | Path, checkout: str | Path | None = None) -> Group:

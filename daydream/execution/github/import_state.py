@@ -11,11 +11,11 @@ import msgspec
 import polars as pl
 
 from daydream.errors import DaydreamError
-from daydream.evidence.imports.reviews import Pull, authors
 from daydream.evidence.readers.base import derive_id
 from daydream.evidence.redaction import redact_json
 from daydream.evidence.rows import UNIT, Rows
 from daydream.evidence.schema import empty
+from daydream.execution.github.bot_reviews import Pull, authors
 from daydream.support.files import read_bytes, write_atomic
 
 FOLDER = ".import"

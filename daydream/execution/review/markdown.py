@@ -2,9 +2,9 @@
 
 import re
 
-from daydream.evidence.formats.findings import Finding, printable
-from daydream.evidence.formats.manifest import Fixes, Subject
-from daydream.evidence.formats.outcome import Outcome
+from daydream.execution.review.findings import Finding, printable
+from daydream.execution.review.recording.manifest import Fixes, Subject
+from daydream.execution.review.recording.outcome import Outcome
 from daydream.support.formats import counted, listed
 
 _CODE = re.compile(r"(^```[^`\n]*\n.*?^```$|(?<![`\\])`[^`\n]+`(?!`))", re.DOTALL | re.MULTILINE)

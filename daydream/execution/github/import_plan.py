@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from daydream.evidence.imports.reviews import Review, author, bot_key
-from daydream.evidence.imports.store import Fetched, Listed, Traced
+from daydream.execution.github.bot_reviews import Review, author, bot_key
+from daydream.execution.github.import_state import Fetched, Listed, Traced
 from daydream.support.dates import Period, to_second
 
 

@@ -7,7 +7,7 @@ from daydream.errors import DaydreamError
 from daydream.evidence.rates import price
 from daydream.evidence.workspace.results import Account, Attempt, Results, Run
 from daydream.evidence.workspace.reviews import digest
-from daydream.judging.reward import rates, ratio
+from daydream.execution.benchmark.reward import rates, ratio
 from daydream.support.dates import parse_time
 
 Recorded = tuple[Run, Results]

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from daydream.evidence.formats.diff import FileDiff
-from daydream.evidence.formats.outcome import Outcome
-from daydream.evidence.formats.trajectory import now
 from daydream.evidence.redaction import redact_json
+from daydream.execution.review.recording.outcome import Outcome
+from daydream.execution.review.recording.trajectory import now
 
 _EVALUATED = {
     "total_findings": ("findings", "total"),

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from daydream.evidence.formats.findings import BadAnswer, Finding, parse_answer
-from daydream.evidence.formats.findings_file import read_findings
-from daydream.evidence.formats.sarif import parse_sarif
+from daydream.execution.review.backends.sarif import parse_sarif
+from daydream.execution.review.findings import BadAnswer, Finding, parse_answer
+from daydream.execution.review.recording.findings_file import read_findings
 
 
 def sarif(*results, **run):

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 from daydream.evidence.comments import parse_comment
 from daydream.evidence.formats.diff import FileDiff, parse_diff, redact_diff
-from daydream.evidence.imports.reviews import Pull, Review, author, bot_key, commit_of, reviews_by
-from daydream.evidence.line_history import WHOLE_FILE, Anchor, History, follow
+from daydream.execution.github.bot_reviews import Pull, Review, author, bot_key, commit_of, reviews_by
+from daydream.execution.github.line_history import WHOLE_FILE, Anchor, History, follow
 
 Row = dict[str, Any]
 

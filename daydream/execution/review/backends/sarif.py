@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
-from daydream.evidence.formats.findings import Answer, BadAnswer, described, parse_findings
+from daydream.execution.review.findings import Answer, BadAnswer, described, parse_findings
 
 _SEVERITIES = {"error": "high", "warning": "medium", "note": "low"}
 

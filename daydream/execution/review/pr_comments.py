@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from daydream.analysis.review_merge import shown_line
 from daydream.evidence.formats.diff import FileDiff
-from daydream.evidence.formats.findings import Finding
 from daydream.evidence.redaction import redact
-from daydream.report.review_text import code, explanation, inert
+from daydream.execution.review.findings import Finding
+from daydream.execution.review.markdown import code, explanation, inert
+from daydream.execution.review.merge_findings import shown_line
 from daydream.support.formats import counted
 
 _MARKER = re.compile(r"<!-- daydream-finding: ([0-9a-f]{64}) -->")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.trajectory import now
+from daydream.execution.review.recording.trajectory import now
 
 LABELS = ("accepted", "contested", "rejected", "unknown")
 _VERSION, _NEWEST_KNOWN = 7, 8

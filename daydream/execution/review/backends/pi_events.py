@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from daydream.evidence.formats.findings import Usage
-from daydream.evidence.formats.trajectory import Turn
+from daydream.execution.review.findings import Usage
+from daydream.execution.review.recording.trajectory import Turn
 
 
 class PiStream:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from daydream.evidence.imports.reviews import Pull
+from daydream.execution.github.bot_reviews import Pull
 
 Json = dict[str, Any]
 ThumbsDown = Callable[[int], list[Json] | None]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from daydream.evidence.formats.findings import Usage
-from daydream.evidence.formats.pi_events import PiStream
-from daydream.evidence.formats.trajectory import Turn, total_usage
+from daydream.execution.review.backends.pi_events import PiStream
+from daydream.execution.review.findings import Usage
+from daydream.execution.review.recording.trajectory import Turn, total_usage
 
 
 def play(lines):

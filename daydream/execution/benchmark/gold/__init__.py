@@ -1,0 +1,1 @@
+"""Making a benchmark's cases and curating their gold."""

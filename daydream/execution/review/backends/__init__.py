@@ -1,0 +1,1 @@
+"""The programs that can do the reviewing: Pi, or any command."""

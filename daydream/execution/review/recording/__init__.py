@@ -1,0 +1,1 @@
+"""What a review leaves behind: its trajectory, findings file, manifest and archive."""
