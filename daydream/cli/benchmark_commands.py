@@ -86,16 +86,16 @@ def status(arguments: Namespace) -> None:
 
 
 def validate(arguments: Namespace) -> int:
-    from daydream.execution.benchmark import snapshots
+    from daydream.execution.benchmark.gold import case_bundles
 
     workspace = Workspace.open(arguments.workspace)
     health = examine(workspace).require_sound()
     for case in health.cases:
         if case.curation.state != "excluded" and case.pull_request.number not in health.unfetched:
-            health.faults += snapshots.faults(workspace, case)
+            health.faults += case_bundles.faults(workspace, case)
     health.require_sound()
     if arguments.compiled:
-        from daydream.execution.benchmark.dataset import compiled_faults
+        from daydream.execution.benchmark.harbor_dataset import compiled_faults
 
         if faults := compiled_faults(workspace, health.ready):
             raise DaydreamError("\n  ".join(["The compiled tasks are not sound.", *faults]))
@@ -108,7 +108,7 @@ def validate(arguments: Namespace) -> int:
 
 
 def import_prs(arguments: Namespace) -> int:
-    from daydream.execution.benchmark.importing import Importer
+    from daydream.execution.benchmark.gold.import_prs import Importer
     from daydream.execution.github.client import GitHub
 
     workspace, since = Workspace.open(arguments.workspace), Period.parse(arguments.since).since
@@ -151,14 +151,14 @@ def import_prs(arguments: Namespace) -> int:
 
 
 def curate(arguments: Namespace) -> None:
-    from daydream.execution.benchmark import snapshots
+    from daydream.execution.benchmark.gold import case_bundles
 
     workspace = Workspace.open(arguments.workspace)
     case_id = arguments.case and workspace.find_case(arguments.case)
     if arguments.apply_gold:
         if not case_id or arguments.unmatched:
             raise UsageError("--apply-gold goes with --case ID, and not with --unmatched.")
-        with workspace.editing(case_id) as case, snapshots.opened(workspace, case) as code:
+        with workspace.editing(case_id) as case, case_bundles.opened(workspace, case) as code:
             curation.apply_gold(case, arguments.apply_gold, code.line_count, draft=arguments.draft)
         print(_described(case))
     elif arguments.draft:
@@ -186,7 +186,7 @@ def _options(arguments: Namespace) -> dict[str, str]:
 
 
 def build_harbor(arguments: Namespace) -> None:
-    from daydream.execution.benchmark import dataset
+    from daydream.execution.benchmark import harbor_dataset
     from daydream.execution.benchmark.profile import Profile
 
     workspace = Workspace.open(arguments.workspace)
@@ -195,8 +195,8 @@ def build_harbor(arguments: Namespace) -> None:
         profile.judge_edge()
         if profile.backend.base_url or profile.backend.command:
             profile.reviewer_edge()
-        cases = dataset.runnable(workspace, profile.ready_only)
-        dataset.build(workspace, cases, profile)
+        cases = harbor_dataset.runnable(workspace, profile.ready_only)
+        harbor_dataset.build(workspace, cases, profile)
         profile.remember(workspace)
     print(
         f"Compiled {counted(len(cases), 'task')} in {workspace.path('harbor')}; the engine passed its check."
@@ -205,7 +205,7 @@ def build_harbor(arguments: Namespace) -> None:
 
 
 def upgrade(arguments: Namespace) -> int:
-    from daydream.execution.benchmark import upgrading
+    from daydream.execution.benchmark.gold import upgrading
 
     workspace, failures = Workspace.open(arguments.workspace), 0
     for entry in workspace.manifest().cases:
@@ -221,7 +221,7 @@ def upgrade(arguments: Namespace) -> int:
 
 
 def run(arguments: Namespace) -> None:
-    from daydream.execution.benchmark import dataset, running
+    from daydream.execution.benchmark import harbor_dataset, running
     from daydream.execution.benchmark.plan import Plan, preflight
     from daydream.execution.benchmark.profile import Profile
 
@@ -235,7 +235,7 @@ def run(arguments: Namespace) -> None:
         choices = {
             name: getattr(arguments, name) for name in ("oracle", "local", "attempts", "concurrency", "label")
         }
-        plan = Plan(workspace, profile, dataset.runnable(workspace, profile.ready_only), **choices)
+        plan = Plan(workspace, profile, harbor_dataset.runnable(workspace, profile.ready_only), **choices)
         preflight(plan)
         notice(plan.describe())
         if profile.judge or (profile.backend.name == "pi" and not plan.oracle):

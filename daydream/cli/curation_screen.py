@@ -43,8 +43,7 @@ from daydream.evidence.workspace.cases import (
     Provenance,
 )
 from daydream.evidence.workspace.store import Workspace, as_yaml
-from daydream.execution.benchmark import snapshots
-from daydream.execution.benchmark.gold import curation
+from daydream.execution.benchmark.gold import case_bundles, curation
 from daydream.execution.benchmark.gold.curation import TypedFinding
 from daydream.execution.review.findings import printable
 from daydream.support.formats import counted
@@ -60,7 +59,7 @@ _DOUBTS = {
 class _Screen:
     """One case."""
 
-    def __init__(self, workspace: Workspace, case: Case, code: snapshots.Code) -> None:
+    def __init__(self, workspace: Workspace, case: Case, code: case_bundles.Code) -> None:
         self.workspace, self.case, self.code, self.console = workspace, case, code, Console(highlight=False)
 
     def say(self, text: str, style: str = "") -> None:
@@ -282,7 +281,7 @@ class _Screen:
 @contextmanager
 def _screen(workspace: Workspace, case_id: str) -> Iterator[_Screen]:
     case = workspace.case(case_id)
-    with snapshots.opened(workspace, case) as code:
+    with case_bundles.opened(workspace, case) as code:
         yield _Screen(workspace, case, code)
 
 

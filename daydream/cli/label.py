@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from daydream.execution.review.archive import archive_root, label_run
+    from daydream.execution.review.recording.archive import archive_root, label_run
 
     run_id, earlier = label_run(archive_root(arguments.archive), arguments.run_id, arguments.label)
     print(f"Labelled {run_id} {arguments.label}" + (f" (it was {', '.join(earlier)})." if earlier else "."))

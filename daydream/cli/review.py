@@ -68,10 +68,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from daydream.execution.review.backends.settings import Backend
     from daydream.execution.review.options import Options
-    from daydream.execution.review.profile import load_profile
+    from daydream.execution.review.prompt_set import load_profile
     from daydream.execution.review.session import run_review
-    from daydream.execution.review.settings import Backend
 
     profile = load_profile(arguments.profile or os.environ.get("DAYDREAM_REVIEW_PROFILE"))
     if folder := arguments.copy_profile:

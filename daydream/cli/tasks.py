@@ -217,7 +217,7 @@ def _run(manifest: "Manifest", arguments: argparse.Namespace) -> int:
 
 
 def _build_harbor(manifest: "Manifest", arguments: argparse.Namespace) -> int:
-    from daydream.execution.tasks.dataset import build_dataset
+    from daydream.execution.tasks.harbor_dataset import build_dataset
 
     target = arguments.out or manifest.folder / "harbor-tasks"
     build_dataset(manifest, target, arguments.base_image)

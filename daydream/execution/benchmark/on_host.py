@@ -21,7 +21,8 @@ from daydream.evidence.workspace import results, reviews
 from daydream.evidence.workspace.cases import Case
 from daydream.evidence.workspace.results import Attempt, Run
 from daydream.execution import process
-from daydream.execution.benchmark import dataset, inside, verifier
+from daydream.execution.benchmark import harbor_dataset
+from daydream.execution.benchmark.containers import entry_points, verifier
 from daydream.execution.benchmark.plan import Plan, Record
 from daydream.execution.benchmark.profile import NEVER_FOR_REVIEWERS
 from daydream.execution.benchmark.reward import Entry
@@ -91,9 +92,9 @@ def _review(plan: Plan, case: Case, trial: Path, cancel: process.Interruption) -
     variables = {name: value for name, value in os.environ.items() if not NEVER_FOR_REVIEWERS.fullmatch(name)}
     variables |= {"DAYDREAM_REVIEW_API_KEY": backend.api_key} if backend.api_key else {}
     with tempfile.TemporaryDirectory(prefix="daydream-case-", ignore_cleanup_errors=True) as task:
-        for name, data in dataset.reviewer_files(plan.workspace, case, profile).items():
-            write_atomic(Path(task, name), dataset.content(data), durable=False)
-        command = [sys.executable, "-P", "-m", inside.__name__, "review-here", task, str(trial)]
+        for name, data in harbor_dataset.reviewer_files(plan.workspace, case, profile).items():
+            write_atomic(Path(task, name), harbor_dataset.content(data), durable=False)
+        command = [sys.executable, "-P", "-m", entry_points.__name__, "review-here", task, str(trial)]
         finished = process.run(command, env=variables, timeout=backend.timeout, cancel=cancel, grace=5)
     if finished.stopped == "timeout":
         shutil.rmtree(trial / "agent", ignore_errors=True)  # its account says only that it was stopped

@@ -9,7 +9,7 @@ from daydream.evidence.workspace import reviews
 from daydream.evidence.workspace.cases import Case
 from daydream.evidence.workspace.results import Attempt
 from daydream.evidence.workspace.store import Workspace
-from daydream.execution.benchmark import dataset
+from daydream.execution.benchmark import harbor_dataset
 from daydream.execution.benchmark.profile import Profile
 from daydream.support.formats import counted
 
@@ -31,7 +31,9 @@ class Plan:
     def receipt(self, *, local: bool) -> str:
         """Where the proof lies that this judge recognises this gold. Reviewers have no part in it."""
         judge = self.profile.judge_identity() | {"url": self.profile.judge and self.profile.judge.base_url}
-        return f"runtime/receipts/{reviews.digest([dataset.gold_digest(self.cases), judge, local])}.json"
+        return (
+            f"runtime/receipts/{reviews.digest([harbor_dataset.gold_digest(self.cases), judge, local])}.json"
+        )
 
     def has_receipt(self) -> bool:
         names = {self.receipt(local=False), self.receipt(local=self.local)}

@@ -21,10 +21,10 @@ from daydream.evidence.redaction import redact
 from daydream.evidence.workspace.cases import Privacy, Versioned
 from daydream.evidence.workspace.reviews import digest
 from daydream.evidence.workspace.store import Workspace, read_stored
-from daydream.execution.benchmark.gate import destination
-from daydream.execution.review.profile import Profile as Prompts
-from daydream.execution.review.profile import load_profile
-from daydream.execution.review.settings import BACKENDS, Backend
+from daydream.execution.benchmark.containers.egress_proxy import destination
+from daydream.execution.review.backends.settings import BACKENDS, Backend
+from daydream.execution.review.prompt_set import Profile as Prompts
+from daydream.execution.review.prompt_set import load_profile
 from daydream.judging import pairs
 from daydream.judging.client import Settings, is_loopback
 

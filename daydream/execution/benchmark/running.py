@@ -10,7 +10,8 @@ from daydream.evidence.workspace import results, reviews
 from daydream.evidence.workspace.results import Attempt, Results, Run
 from daydream.evidence.workspace.store import now
 from daydream.execution import process
-from daydream.execution.benchmark import dataset, engine, in_containers, on_host, packaging
+from daydream.execution.benchmark import harbor_dataset, on_host
+from daydream.execution.benchmark.containers import docker_engine, harbor_job, image_files
 from daydream.execution.benchmark.plan import Plan
 from daydream.support.progress import notice, progress
 
@@ -35,7 +36,7 @@ def start(plan: Plan, announce: Callable[[Run], None]) -> tuple[Run, Results]:
                     advance(1)
 
         try:
-            (on_host if plan.local else in_containers).run_trials(
+            (on_host if plan.local else harbor_job).run_trials(
                 plan, run, list(recorded.attempts), record, cancel
             )
             if len(recorded.attempts) != recorded.planned and not cancel.is_set():
@@ -57,11 +58,11 @@ def _open(plan: Plan) -> tuple[Run, Results]:
     workspace, profile = plan.workspace, plan.profile
     identity = profile.judge_identity() | ({} if plan.oracle else profile.reviewer_identity())
     if plan.local:
-        code, inputs = packaging.own_code()[1], dataset.gold_digest(plan.cases)
+        code, inputs = image_files.own_code()[1], harbor_dataset.gold_digest(plan.cases)
     else:
-        code = dataset.build(workspace, plan.cases, profile)["daydream"]["sha256"]
-        inputs = reviews.sha256(workspace.path(dataset.LOCK).read_bytes())
-        identity["harbor_version"] = engine.HARBOR_VERSION
+        code = harbor_dataset.build(workspace, plan.cases, profile)["daydream"]["sha256"]
+        inputs = reviews.sha256(workspace.path(harbor_dataset.LOCK).read_bytes())
+        identity["harbor_version"] = docker_engine.HARBOR_VERSION
     identity |= {"compiled_lock_sha256": inputs, "daydream_wheel_sha256": code, "attempts": plan.attempts}
     identity |= {
         "mode": "oracle" if plan.oracle else "benchmark",

@@ -13,13 +13,13 @@ from daydream.errors import DaydreamError
 from daydream.evidence.redaction import redact
 from daydream.execution import process
 from daydream.execution.git import REPOSITORY_VARIABLES
+from daydream.execution.review.backends.pi import guarding_project
+from daydream.execution.review.backends.settings import Interrupted, ReviewFailed
 from daydream.execution.review.findings import Finding
-from daydream.execution.review.pi import guarding_project
 from daydream.execution.review.recording.manifest import Fixes
 from daydream.execution.review.recording.trajectory import Turn
 from daydream.execution.review.reviewing import Review
-from daydream.execution.review.settings import Interrupted, ReviewFailed
-from daydream.execution.review.snapshots import Snapshots
+from daydream.execution.review.worktree_undo import Snapshots
 from daydream.support.files import read_text
 from daydream.support.progress import notice, warn
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
-from daydream.execution.review.profile import Profile
-from daydream.execution.review.settings import Backend
+from daydream.execution.review.backends.settings import Backend
+from daydream.execution.review.prompt_set import Profile
 
 
 @dataclass(frozen=True)

@@ -18,14 +18,14 @@ from daydream import __version__
 from daydream.errors import DaydreamError
 from daydream.evidence.redaction import redact
 from daydream.execution.review import merge_findings
+from daydream.execution.review.backends.command import ask_command
+from daydream.execution.review.backends.pi import Pi, guarding_project
+from daydream.execution.review.backends.settings import Backend, Interrupted, ReviewFailed
 from daydream.execution.review.change import Change, commit_of, find_checkout, read_change
-from daydream.execution.review.command import ask_command
 from daydream.execution.review.findings import BadAnswer, Finding, parse_answer
-from daydream.execution.review.pi import Pi, guarding_project
-from daydream.execution.review.profile import Profile, load_profile
+from daydream.execution.review.prompt_set import Profile, load_profile
 from daydream.execution.review.recording.outcome import Outcome
 from daydream.execution.review.recording.trajectory import Agent, Recording
-from daydream.execution.review.settings import Backend, Interrupted, ReviewFailed
 from daydream.execution.review.stacks import PROMPT_CHARACTERS, WHOLE, Plan, plan_review
 from daydream.judging.asking import ASKS, Invalid, read_answer
 from daydream.support.files import read_text, write_atomic

@@ -13,16 +13,17 @@ from daydream.errors import DaydreamError
 from daydream.evidence.formats.diff import redact_diff
 from daydream.evidence.redaction import redact
 from daydream.execution import process
-from daydream.execution.review import archive, identity, pr_comments
+from daydream.execution.review import identity, pr_comments
 from daydream.execution.review.change import REVIEW_FILE, find_checkout, temporary_worktree
 from daydream.execution.review.fixing import Fixer, find_test_command, fixable
-from daydream.execution.review.folders import files_in, share_latest, state_folder, write_files
 from daydream.execution.review.markdown import render_handoff, render_review, troubles
 from daydream.execution.review.options import Options
+from daydream.execution.review.recording import archive
 from daydream.execution.review.recording.findings_file import findings_text
+from daydream.execution.review.recording.folders import files_in, share_latest, state_folder, write_files
 from daydream.execution.review.recording.manifest import Fixes, Subject, build_manifest, with_evaluation
+from daydream.execution.review.recording.upload import upload
 from daydream.execution.review.reviewing import Review
-from daydream.execution.review.upload import upload
 from daydream.support.files import write_atomic, write_json
 from daydream.support.formats import counted, formatted
 from daydream.support.progress import notice, warn

@@ -9,7 +9,7 @@ import yaml
 from daydream import DaydreamError
 from daydream.evidence.workspace import store
 from daydream.evidence.workspace.store import Workspace
-from daydream.execution.benchmark import snapshots
+from daydream.execution.benchmark.gold import case_bundles
 from tests.support import benchmark as support
 from tests.support.benchmark import TENANT, apply_gold, as_gold, benchmark, case_of, contents
 from tests.support.github import LoopbackGitHub
@@ -170,7 +170,7 @@ def test_a_picked_pull_request_that_failed_is_still_frozen_at_the_commented_comm
 
 
 def test_an_import_that_fails_at_its_second_head_is_incomplete_and_not_corrupt(shop, monkeypatch):
-    freeze = snapshots.freeze
+    freeze = case_bundles.freeze
 
     def failing(workspace, mirror, pull, head, *rest):
         if head == shop[1]:
@@ -178,7 +178,7 @@ def test_an_import_that_fails_at_its_second_head_is_incomplete_and_not_corrupt(s
         return freeze(workspace, mirror, pull, head, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(snapshots, "freeze", failing)
+        patch.setattr(case_bundles, "freeze", failing)
         benchmark("import-prs", "ws", "--pr", 1, "--head", "commented", status=1)
     benchmark("validate", "ws", status=2)
     benchmark("import-prs", "ws", "--pr", 1)

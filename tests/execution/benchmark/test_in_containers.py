@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 import daydream
-from daydream.execution.benchmark import packaging
+from daydream.execution.benchmark.containers import image_files
 from tests.support import benchmark as support
 from tests.support.benchmark import DOCSTRING, NEGATIVE, TENANT, benchmark, counts, ledger, objective
 from tests.support.docker import base_image, engine_network
@@ -162,7 +162,7 @@ def wheel(tmp_path_factory):
     path = tmp_path_factory.mktemp("wheel") / f"daydream-{daydream.__version__}-py3-none-any.whl"
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(f"daydream-{daydream.__version__}.dist-info/METADATA", "Name: daydream\n")
-        for name, data in packaging.own_code()[0].items():
+        for name, data in image_files.own_code()[0].items():
             archive.writestr(name, data)
     return path
 

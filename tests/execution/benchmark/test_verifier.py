@@ -7,7 +7,8 @@ import pytest
 
 from daydream.evidence.workspace import reviews
 from daydream.evidence.workspace.store import Workspace
-from daydream.execution.benchmark import dataset, gate, inside
+from daydream.execution.benchmark import harbor_dataset
+from daydream.execution.benchmark.containers import egress_proxy, entry_points
 from daydream.execution.benchmark.profile import Profile
 
 
@@ -15,15 +16,15 @@ from daydream.execution.benchmark.profile import Profile
 def test_two_variables_move_the_review_and_the_reward(workspace, judge, monkeypatch, out):
     opened = Workspace.open(workspace)
     case = opened.cases()[0]
-    dataset.compile_dataset(opened, [case], Profile.resolve(opened, {}))
+    harbor_dataset.compile_dataset(opened, [case], Profile.resolve(opened, {}))
     key = reviews.task_key(case.case_id)
     found = [entry for entry in case.gold() if "tenant" in entry["title"]]
     Path("mine.json").write_text(json.dumps(reviews.review_of(key, found)))
     monkeypatch.setenv("DAYDREAM_JUDGE_ARTIFACT_PATH", "mine.json")
     monkeypatch.setenv("DAYDREAM_JUDGE_OUT_PATH", out)
     monkeypatch.setenv("DAYDREAM_JUDGE_PROMPTS", "")  # the verifier sets it, and this restores it
-    monkeypatch.setattr(gate, "attach", lambda url: None)  # there is no gate outside a container
-    inside.verify_task(workspace / "harbor" / key / "tests")
+    monkeypatch.setattr(egress_proxy, "attach", lambda url: None)  # there is no gate outside a container
+    entry_points.verify_task(workspace / "harbor" / key / "tests")
     reward = json.loads(Path("scores/reward.json").read_text())
     assert (reward["tp"], reward["fp"], reward["fn"]) == (1, 0, 1)
     assert Path("scores/reward-details.json").exists()

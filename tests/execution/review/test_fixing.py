@@ -10,7 +10,7 @@ import pytest
 from atif import Trajectory
 
 from daydream.execution.review.fixing import find_test_command
-from daydream.execution.review.snapshots import Snapshots
+from daydream.execution.review.worktree_undo import Snapshots
 from tests.support.provider import Reply
 from tests.support.reviews import AFTER, DISCOUNT, archived, commit, git, read, start, task_of
 

@@ -1,7 +1,7 @@
 import pytest
 
 from daydream import DaydreamError
-from daydream.execution.review.profile import load_profile
+from daydream.execution.review.prompt_set import load_profile
 
 
 def test_the_fingerprint_follows_the_words_and_not_how_they_are_saved(tmp_path):

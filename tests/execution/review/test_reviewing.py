@@ -11,8 +11,8 @@ from atif import Trajectory
 
 import daydream
 from daydream.analysis.eras import markers
+from daydream.execution.review.backends.settings import Backend
 from daydream.execution.review.reviewing import review_checkout
-from daydream.execution.review.settings import Backend
 from tests.support.browser import all_text
 from tests.support.needs import need
 from tests.support.provider import Reply

@@ -11,11 +11,11 @@ from daydream.evidence.formats.diff import parse_diff
 from daydream.execution import process
 from daydream.execution.git import REPOSITORY_VARIABLES
 from daydream.execution.review.backends.sarif import is_sarif, parse_sarif
+from daydream.execution.review.backends.settings import Backend, Interrupted, ReviewFailed
 from daydream.execution.review.change import Change
 from daydream.execution.review.findings import Answer, BadAnswer, parse_answer
-from daydream.execution.review.profile import Profile
+from daydream.execution.review.prompt_set import Profile
 from daydream.execution.review.recording.trajectory import Agent, Turn
-from daydream.execution.review.settings import Backend, Interrupted, ReviewFailed
 from daydream.support.files import MEGABYTE, decode
 
 _MAX_OUTPUT = 64 * MEGABYTE

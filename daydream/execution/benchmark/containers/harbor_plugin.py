@@ -19,8 +19,8 @@ from harbor.environments.docker.docker import DockerEnvironment
 from harbor.models.task.config import NetworkMode
 
 from daydream import __version__
-from daydream.execution.benchmark import engine, gate
-from daydream.execution.benchmark.inside import LAUNCH
+from daydream.execution.benchmark.containers import docker_engine, egress_proxy
+from daydream.execution.benchmark.containers.entry_points import LAUNCH
 
 
 class GatedDocker(DockerEnvironment):  # type: ignore[misc]
@@ -33,10 +33,10 @@ class GatedDocker(DockerEnvironment):  # type: ignore[misc]
         self._gate_id: str | None = None
         self._is_open = False
         self._scratch = tempfile.TemporaryDirectory()
-        labels = {engine.RUN_LABEL: run_id}
+        labels = {docker_engine.RUN_LABEL: run_id}
         main = {
             "network_mode": "none",
-            "volumes": [f"gate:{gate.FOLDER}:ro"],
+            "volumes": [f"gate:{egress_proxy.FOLDER}:ro"],
             "labels": labels,
             "security_opt": ["no-new-privileges:true"],
             "stop_grace_period": "0s",
@@ -90,13 +90,13 @@ class GatedDocker(DockerEnvironment):  # type: ignore[misc]
         await asyncio.to_thread(self._set_gate, allowed)
 
     def _set_gate(self, allowed: list[str]) -> None:
-        with engine.connected() as client:
+        with docker_engine.connected() as client:
             if self._gate_id:
                 client.api.remove_container(self._gate_id, force=True)
                 self._gate_id = None
             if allowed:
                 image = self.task_env_config.docker_image
-                self._gate_id = engine.open_gate(
+                self._gate_id = docker_engine.open_gate(
                     client, image, self._volume, self._run_id, ["gate", *allowed]
                 ).id
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from daydream.evidence.workspace import reviews
 from daydream.execution import process
-from daydream.execution.benchmark import gate
+from daydream.execution.benchmark.containers import egress_proxy
 from daydream.execution.git import git
 from daydream.support.files import write_json
 
@@ -29,9 +29,9 @@ def check_out(bundle: Path, folder: Path) -> None:
 
 def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
     """Review a task's snapshot. A failed review leaves an account of itself, and no ``review.json``."""
-    from daydream.execution.review.profile import load_profile
+    from daydream.execution.review.backends.settings import Backend
+    from daydream.execution.review.prompt_set import load_profile
     from daydream.execution.review.reviewing import review_checkout
-    from daydream.execution.review.settings import Backend
 
     brief = json.loads((task / "task.json").read_bytes())
     backend = Backend(**brief["backend"], api_key=os.environ.get("DAYDREAM_REVIEW_API_KEY"))
@@ -70,14 +70,14 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
 
 def verify_task(tests: Path) -> None:
     """Score the review against a compiled task's ``tests`` folder."""
-    from daydream.execution.benchmark.verifier import model_judge, verify
+    from daydream.execution.benchmark.containers.verifier import model_judge, verify
     from daydream.judging.client import Settings
 
     brief = json.loads((tests / "verifier-metadata.json").read_bytes())
     gold = json.loads((tests / "golden-review.json").read_bytes())
     os.environ["DAYDREAM_JUDGE_PROMPTS"] = str(tests)
     settings = Settings(**brief["judge"], api_key=os.environ.get("DAYDREAM_JUDGE_API_KEY"))
-    gate.attach(settings.base_url)
+    egress_proxy.attach(settings.base_url)
     review = Path(os.environ.get("DAYDREAM_JUDGE_ARTIFACT_PATH") or "/logs/artifacts/review.json")
     out = Path(os.environ.get("DAYDREAM_JUDGE_OUT_PATH") or "/logs/verifier")
     verify(
@@ -89,7 +89,7 @@ def main(words: Sequence[str]) -> str | None:
     """The exit status: nothing, or a sentence."""
     match words:
         case ["review"]:
-            gate.attach(json.loads(Path("/task/task.json").read_bytes())["backend"]["base_url"])
+            egress_proxy.attach(json.loads(Path("/task/task.json").read_bytes())["backend"]["base_url"])
             review(Path("/task"), Path("/workspace/repo"), Path("/logs/artifacts"), Path("/logs/agent"))
         case ["review-here", task, trial]:
             review(
@@ -98,12 +98,12 @@ def main(words: Sequence[str]) -> str | None:
         case ["verify"]:
             verify_task(Path("/tests"))
         case ["gate", *allowed]:
-            gate.serve(allowed)
+            egress_proxy.serve(allowed)
         case ["probe-gate"]:
-            gate.serve_probe()
+            egress_proxy.serve_probe()
         case ["probe", *programs]:
             missing = [name for name in programs if not shutil.which(name)]
-            return f"the base image lacks {', '.join(missing)}" if missing else gate.probe()
+            return f"the base image lacks {', '.join(missing)}" if missing else egress_proxy.probe()
     return None
 
 

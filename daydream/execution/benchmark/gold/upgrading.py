@@ -5,7 +5,7 @@ from contextlib import suppress
 from daydream.evidence.workspace import reviews
 from daydream.evidence.workspace.cases import Case
 from daydream.evidence.workspace.store import Workspace
-from daydream.execution.benchmark import snapshots
+from daydream.execution.benchmark.gold import case_bundles
 from daydream.execution.git import GitError
 from daydream.execution.github.mirror import Mirror
 
@@ -14,7 +14,7 @@ def upgrade(workspace: Workspace, case_id: str, *, dry_run: bool) -> list[str]:
     """Repair one case, and say what that took."""
     with workspace.locked():
         case = workspace.case(case_id)
-        repairs = _repair(case, Mirror(workspace.path(snapshots.MIRROR)))
+        repairs = _repair(case, Mirror(workspace.path(case_bundles.MIRROR)))
         if repairs and not dry_run:
             workspace.save_case(case)
     return repairs
@@ -36,8 +36,8 @@ def _repair(case: Case, mirror: Mirror) -> list[str]:
         with suppress(GitError):
             base = mirror.merge_base(snapshot.requested_base_sha or "", snapshot.original_head_sha)
             recorded = (snapshot.base_tree_sha, snapshot.head_tree_sha)
-            if base and snapshots.trees(mirror.folder, base, snapshot.original_head_sha) == recorded:
-                snapshot.original_base_sha, snapshot.base_resolution = base, snapshots.MERGE_BASE
+            if base and case_bundles.trees(mirror.folder, base, snapshot.original_head_sha) == recorded:
+                snapshot.original_base_sha, snapshot.base_resolution = base, case_bundles.MERGE_BASE
                 repairs.append("merge base recorded")
     if snapshot.status == "unreplayable" and curation.state == "draft":
         curation.state, curation.snapshot_attested, curation.clean_attested = "unreplayable", False, False

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.execution.review.folders import files_in
 from daydream.execution.review.recording import archive_index
+from daydream.execution.review.recording.folders import files_in
 from daydream.support.files import read_bytes, read_text, write_atomic, write_json
 
 

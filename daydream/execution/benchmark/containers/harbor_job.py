@@ -13,10 +13,10 @@ from daydream.evidence.redaction import redact
 from daydream.evidence.workspace import results, reviews
 from daydream.evidence.workspace.results import Attempt, Run
 from daydream.execution import process
-from daydream.execution.benchmark import engine
+from daydream.execution.benchmark.containers import docker_engine
 from daydream.execution.benchmark.plan import Plan, Record
 
-_PLUGIN = "daydream.execution.benchmark.harbor_plugin"
+_PLUGIN = "daydream.execution.benchmark.containers.harbor_plugin"
 
 
 def _job(plan: Plan, run: Run) -> dict[str, Any]:
@@ -66,8 +66,8 @@ def run_trials(
     passed = [] if plan.oracle else plan.profile.passed()
     secrets = [*plan.profile.backend.secrets, *(os.environ[name] for name in passed)]
     command = [sys.executable, "-P", "-m", _PLUGIN, "run", "--config", f"jobs/{run.run_id}.json", "--yes"]
-    with engine.connected() as client, ThreadPoolExecutor(1) as pool:
-        engine.sweep(client, run.run_id)
+    with docker_engine.connected() as client, ThreadPoolExecutor(1) as pool:
+        docker_engine.sweep(client, run.run_id)
         # With no grace, Harbor cannot record the trials that we cut short as the reviewer's failures.
         harbor = pool.submit(
             process.run, command, cwd=job.parents[1], env=variables, cancel=cancel, merge_stderr=True, grace=0
@@ -86,7 +86,7 @@ def run_trials(
         finally:
             wait([harbor])
             _scrub(job, secrets)
-            engine.sweep(client, run.run_id)
+            docker_engine.sweep(client, run.run_id)
     if not (finished := harbor.result()).ok and not cancel.is_set():
         said = redact(finished.complaint(), secrets)
         raise DaydreamError(

@@ -12,9 +12,9 @@ from daydream.errors import DaydreamError
 from daydream.evidence.workspace import reviews
 from daydream.evidence.workspace.cases import Case
 from daydream.evidence.workspace.store import Workspace
-from daydream.execution.benchmark import engine, packaging
+from daydream.execution.benchmark.containers import docker_engine, image_files
+from daydream.execution.benchmark.containers.entry_points import LAUNCH
 from daydream.execution.benchmark.gold.validation import examine, next_step
-from daydream.execution.benchmark.inside import LAUNCH
 from daydream.execution.benchmark.profile import Profile
 from daydream.judging import prompting
 from daydream.support.progress import notice
@@ -140,9 +140,9 @@ def _on_disk(workspace: Workspace) -> dict[str, Path]:
 
 def compile_dataset(workspace: Workspace, cases: Sequence[Case], profile: Profile) -> dict[str, Any]:
     """Bring ``harbor/`` up to date, writing only what differs, and return its lock."""
-    code, code_digest = packaging.own_code(profile.wheel)
-    context = packaging.build_context(code, profile.base_image)
-    image = f"daydream-benchmark:{packaging.digest_of(context)[:16]}"
+    code, code_digest = image_files.own_code(profile.wheel)
+    context = image_files.build_context(code, profile.base_image)
+    image = f"daydream-benchmark:{image_files.digest_of(context)[:16]}"
     files: Files = {f"runtime/{name}": data for name, data in context.items()}
     for case in cases:
         files |= _task_files(workspace, case, profile, image)
@@ -172,19 +172,19 @@ def compile_dataset(workspace: Workspace, cases: Sequence[Case], profile: Profil
 
 def build(workspace: Workspace, cases: Sequence[Case], profile: Profile) -> dict[str, Any]:
     """Compile the dataset, build its image, and check the engine live."""
-    engine.require_harbor()
-    with engine.connected() as client:
+    docker_engine.require_harbor()
+    with docker_engine.connected() as client:
         client.ping()
     lock = compile_dataset(workspace, cases, profile)
     notice("Building the image and checking the engine's isolation.")
-    engine.build_image(workspace.path("harbor/runtime"), lock["image"])
-    engine.check(lock["image"], ["bash", "git", *(["pi"] if profile.backend.name == "pi" else [])])
+    docker_engine.build_image(workspace.path("harbor/runtime"), lock["image"])
+    docker_engine.check(lock["image"], ["bash", "git", *(["pi"] if profile.backend.name == "pi" else [])])
     return lock
 
 
 def compiled_faults(workspace: Workspace, cases: Sequence[Case]) -> list[str]:
     """Check the compiled files against their lock and the ready cases, and load each task with Harbor."""
-    engine.require_harbor()
+    docker_engine.require_harbor()
     from harbor.models.task.task import Task
 
     try:

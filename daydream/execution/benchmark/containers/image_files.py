@@ -27,9 +27,7 @@ ENTRYPOINT []
 COPY code /opt/daydream
 RUN python3 -m compileall -qq /opt/daydream; true
 """
-_ENTRY = (
-    b"import sys\n\nfrom daydream.execution.benchmark.inside import main\n\nsys.exit(main(sys.argv[1:]))\n"
-)
+_ENTRY = b"import sys\n\nfrom daydream.execution.benchmark.containers.entry_points import main\n\nsys.exit(main(sys.argv[1:]))\n"
 
 
 def _installed(name: str) -> dict[str, bytes]:

@@ -23,8 +23,7 @@ from daydream.evidence.workspace.cases import (
     case_id_of,
 )
 from daydream.evidence.workspace.store import Workspace, import_file, now
-from daydream.execution.benchmark import snapshots
-from daydream.execution.benchmark.gold import curation
+from daydream.execution.benchmark.gold import case_bundles, curation
 from daydream.execution.benchmark.gold.pull_lists import COMMENTED, FINAL
 from daydream.execution.github.client import GitHub, RateLimited
 from daydream.execution.github.line_history import Anchor, follow
@@ -135,7 +134,7 @@ class Importer:
         seen = {comment.commit for comment in imported.evidence if comment.commit}
         explicit = {head for head in asked if head not in (FINAL, COMMENTED)}
         workspace.folder("cache")
-        mirror = Mirror(workspace.path(snapshots.MIRROR))
+        mirror = Mirror(workspace.path(case_bundles.MIRROR))
         commits = {pull.base.sha, pull.head.sha, *seen, *explicit, *held}
         gone = mirror.fetch(
             self.github.git_url(self.name), self.github.git_environment(), [pull.number], commits
@@ -161,7 +160,7 @@ class Importer:
         for head in dict.fromkeys([*wanted, *held]):
             if kept and head in held:
                 continue
-            snapshot, earlier = snapshots.freeze(workspace, mirror, pull, head, gone, seen), held.get(head)
+            snapshot, earlier = case_bundles.freeze(workspace, mirror, pull, head, gone, seen), held.get(head)
             if earlier and earlier.snapshot.status == "ready" and snapshot.status != "ready":
                 snapshot = earlier.snapshot  # GitHub has lost the commit, and the bundle has not
             offered: list[Candidate] = [candidates.candidate_of(comment, head) for comment in points]

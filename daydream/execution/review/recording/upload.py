@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from daydream.errors import DaydreamError
-from daydream.execution.review.folders import files_in
+from daydream.execution.review.recording.folders import files_in
 from daydream.support.progress import notice, warn
 
 _ATTEMPTS = 3

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from daydream.execution import process
 from daydream.execution.review.backends.pi_events import PiStream
+from daydream.execution.review.backends.settings import Backend, Interrupted, ReviewFailed
 from daydream.execution.review.recording.trajectory import Agent, Turn
-from daydream.execution.review.settings import Backend, Interrupted, ReviewFailed
 from daydream.support.files import write_atomic, write_json
 
 _ISOLATION = (

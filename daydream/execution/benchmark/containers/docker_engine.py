@@ -13,8 +13,8 @@ from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.execution import process
-from daydream.execution.benchmark import gate
-from daydream.execution.benchmark.inside import LAUNCH
+from daydream.execution.benchmark.containers import egress_proxy
+from daydream.execution.benchmark.containers.entry_points import LAUNCH
 from daydream.judging.client import is_loopback
 
 HARBOR_VERSION = "0.22"
@@ -75,7 +75,7 @@ def open_gate(client: Any, image: str, volume: str, run_id: str, words: Sequence
         [*LAUNCH, *words],
         detach=True,
         network_mode="host" if local else "bridge",
-        volumes={volume: {"bind": gate.FOLDER, "mode": "rw"}},
+        volumes={volume: {"bind": egress_proxy.FOLDER, "mode": "rw"}},
         labels={RUN_LABEL: run_id},
         cap_drop=["ALL"],
         read_only=True,
@@ -105,7 +105,7 @@ def check(image: str, programs: Sequence[str]) -> None:
                 [*LAUNCH, "probe", *programs],
                 detach=True,
                 network_mode="none",
-                volumes={name: {"bind": gate.FOLDER, "mode": "ro"}},
+                volumes={name: {"bind": egress_proxy.FOLDER, "mode": "ro"}},
                 labels={RUN_LABEL: name},
                 log_config={"type": "json-file"},
             )
