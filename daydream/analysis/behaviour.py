@@ -4,8 +4,8 @@ import polars as pl
 
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
+from daydream.evidence.readers.atif.tool_reads import OTHER_PHASES
 from daydream.evidence.schema import FLAG, TEXT
-from daydream.evidence.trajectories.reads import OTHER_PHASES
 from daydream.evidence.vocabulary import RECORDED
 
 _ANYONE, _SWEEP = "*", "deep-uncovered"

@@ -8,8 +8,8 @@ from daydream.analysis.behaviour import Reading, reader_of_agent, with_columns_h
 from daydream.analysis.cost import run_facts
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
+from daydream.evidence.readers.atif.trajectory import MAIN
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
-from daydream.evidence.trajectories.family import MAIN
 
 _BY_AGENT = ["run_id", "agent"]
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from daydream.analysis.tasks import by_arm
 from daydream.errors import unknown_name
-from daydream.evidence.tasks.results import Thresholds
+from daydream.evidence.readers.omnibench.results import Thresholds
 
 _SIMPLE = pl.col("difficulty").is_in(["easy", "simple"]).fill_null(False)
 _MEDIUM_OR_HARD = pl.col("difficulty").fill_null("medium").is_in(["medium", "hard", "long"])

@@ -11,8 +11,8 @@ from daydream.analysis.intervals import pooled
 from daydream.analysis.labels import UNKNOWN, case_key
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, from_frames
+from daydream.evidence.readers.omnibench.results import SETTINGS
 from daydream.evidence.schema import FLAG, NUMBER, SCHEMAS, TEXT
-from daydream.evidence.tasks.results import SETTINGS
 from daydream.evidence.vocabulary import RECORDED
 
 Counting = Literal["scored", "harbor"]

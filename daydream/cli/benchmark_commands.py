@@ -9,10 +9,10 @@ from typing import Any
 
 from daydream.cli.options import emit_json
 from daydream.errors import DaydreamError, UsageError
-from daydream.evidence.workspace.candidates import commented_commits
-from daydream.evidence.workspace.cases import Case, Origin, Privacy, host_name
-from daydream.evidence.workspace.results import find_run, load_results
-from daydream.evidence.workspace.store import Workspace, now
+from daydream.evidence.readers.workspace.candidates import commented_commits
+from daydream.evidence.readers.workspace.results import find_run, load_results
+from daydream.evidence.readers.workspace.shapes import Case, Origin, Privacy, host_name
+from daydream.evidence.readers.workspace.store import Workspace, now
 from daydream.execution.benchmark import objective as objectives
 from daydream.execution.benchmark.gold import curation, pull_lists
 from daydream.execution.benchmark.gold.validation import Health, examine, is_legacy, next_step

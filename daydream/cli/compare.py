@@ -70,7 +70,7 @@ def _sizes(entries: list[str], option: str) -> dict[str, float]:
 
 def _column(typed: str, columns: list[str]) -> str:
     """A spreadsheet's headers are lowered when read, but its owner knows them as they are written."""
-    from daydream.evidence.plain.sheets import squashed
+    from daydream.evidence.readers.tables.sheets import squashed
 
     alike = [name for name in columns if squashed(name) == squashed(typed)]
     return alike[0] if len(alike) == 1 else typed

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.workspace import reviews
-from daydream.evidence.workspace.cases import Location
+from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace.shapes import Location
 from daydream.execution.benchmark.gold.curation import TypedFinding
 from daydream.execution.review.findings import printable
 
@@ -56,7 +56,7 @@ def ask_severity(known: str | None) -> Any:
     while answer := ask("Severity: (h)igh, (m)edium, (l)ow, or Enter for " + (known or "none")).lower():
         if answer == "q":
             raise Quit
-        for level in reviews.SEVERITIES:
+        for level in defects.SEVERITIES:
             if level.startswith(answer):
                 return level
     return known

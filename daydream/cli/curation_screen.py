@@ -28,9 +28,8 @@ from daydream.cli.curation_prompts import (
     place_of,
 )
 from daydream.errors import DaydreamError
-from daydream.evidence.typed import first_fault, read_typed
-from daydream.evidence.workspace import candidates, reviews
-from daydream.evidence.workspace.cases import (
+from daydream.evidence.readers.workspace import candidates, defects
+from daydream.evidence.readers.workspace.shapes import (
     Candidate,
     Case,
     CaseExclusion,
@@ -42,7 +41,8 @@ from daydream.evidence.workspace.cases import (
     Location,
     Provenance,
 )
-from daydream.evidence.workspace.store import Workspace, as_yaml
+from daydream.evidence.readers.workspace.store import Workspace, as_yaml
+from daydream.evidence.typed import first_fault, read_typed
 from daydream.execution.benchmark.gold import case_bundles, curation
 from daydream.execution.benchmark.gold.curation import TypedFinding
 from daydream.execution.review.findings import printable
@@ -270,7 +270,7 @@ class _Screen:
 
         def mark_seen() -> None:
             with self.editing() as case:
-                case.curation.seen_findings.append(reviews.finding_id(case.case_id, gold.defect()))
+                case.curation.seen_findings.append(defects.finding_id(case.case_id, gold.defect()))
 
         count = len(self.case.curation.findings)
         self.decide(gold, mark_seen, "not a defect")

@@ -181,7 +181,7 @@ def _verify(manifest: "Manifest", arguments: argparse.Namespace) -> int:
 
 
 def _newest_results(manifest: Path, by_hand: bool | None = None) -> Path:
-    from daydream.evidence.tasks.results import newest_results, results_folder
+    from daydream.evidence.readers.omnibench.results import newest_results, results_folder
 
     if found := newest_results(manifest, by_hand):
         return found
@@ -243,7 +243,7 @@ def _threshold(name: str, text: str) -> float | None:
 def _summarize(arguments: argparse.Namespace) -> int:
     import daydream
     from daydream.analysis import task_gates, tasks
-    from daydream.evidence.readers.omnibench import is_results
+    from daydream.evidence.readers.omnibench.reader import is_results
     from daydream.execution.tasks.manifest import read_manifest
     from daydream.support.formats import listed
 

@@ -10,9 +10,9 @@ import polars as pl
 
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, with_rows, with_tables
-from daydream.evidence.plain import columns
-from daydream.evidence.plain.identity import column
-from daydream.evidence.plain.sheets import ROW, Sheet, read_sheet
+from daydream.evidence.readers.tables import columns
+from daydream.evidence.readers.tables.ids import column
+from daydream.evidence.readers.tables.sheets import ROW, Sheet, read_sheet
 from daydream.evidence.rows import redacted
 from daydream.evidence.schema import TEXT, TIME
 

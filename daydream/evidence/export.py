@@ -8,10 +8,10 @@ import msgspec
 import polars as pl
 
 from daydream.errors import DaydreamError
-from daydream.evidence.plain import manifest
-from daydream.evidence.plain.columns import as_text
-from daydream.evidence.plain.guarding import guarded
-from daydream.evidence.plain.sheets import SUFFIXES
+from daydream.evidence.readers.tables import export_manifest
+from daydream.evidence.readers.tables.columns import as_text
+from daydream.evidence.readers.tables.formula_guard import guarded
+from daydream.evidence.readers.tables.sheets import SUFFIXES
 from daydream.evidence.schema import FLAG, TABLES, TEXT
 from daydream.support.files import MAX_FILE_BYTES, replacing
 
@@ -58,7 +58,7 @@ def check_destination(folder: Path, written_by: str) -> list[str]:
     """The files of an earlier write that will be replaced. Any other table in the folder is refused."""
     if folder.exists() and not folder.is_dir():
         raise DaydreamError(f"{folder} is a file; give a folder to --out.")
-    earlier = manifest.read_manifest(folder)
+    earlier = export_manifest.read_manifest(folder)
     ours = earlier.files if earlier and earlier.written_by == written_by else {}
     names = TABLES if written_by == "export" else _IMPORTED
     tables = [
@@ -80,14 +80,14 @@ def write_tables(
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     files = {f"{name}.{file_format}": rows for name, rows in tables.items() if rows.height or name == "runs"}
     types = {
-        name: {key: manifest.type_name(dtype) for key, dtype in rows.schema.items()}
+        name: {key: export_manifest.type_name(dtype) for key, dtype in rows.schema.items()}
         for name, rows in files.items()
     }
-    description = manifest.Manifest(manifest.VERSION, written_by, types)
+    description = export_manifest.Manifest(export_manifest.VERSION, written_by, types)
     with ExitStack() as staged:
         for name, rows in files.items():
             _write(rows, staged.enter_context(replacing(folder / name)), file_format)
-        listing = staged.enter_context(replacing(folder / manifest.NAME))
+        listing = staged.enter_context(replacing(folder / export_manifest.NAME))
         listing.write_bytes(msgspec.json.format(msgspec.json.encode(description)) + b"\n")
     for name in set(earlier) - files.keys():
         (folder / name).unlink()

@@ -6,12 +6,12 @@ from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.evidence.model import Evidence, from_frames
-from daydream.evidence.readers.archive import is_run_folder, latest_run, read_unit, run_unit
-from daydream.evidence.readers.archive_folder import ROOT_NAMES, RunFolder, names_in
-from daydream.evidence.readers.atif import ENDINGS, add_standalone, is_trajectory, root_of
+from daydream.evidence.readers.archive.folder import ROOT_NAMES, RunFolder, names_in
+from daydream.evidence.readers.archive.reader import is_run_folder, latest_run, read_unit, run_unit
+from daydream.evidence.readers.atif.reader import ENDINGS, add_standalone, is_trajectory, root_of
+from daydream.evidence.readers.atif.trajectory import read_trajectory
 from daydream.evidence.readers.base import Source
 from daydream.evidence.rows import UNIT, Rows
-from daydream.evidence.trajectories.family import read_trajectory
 
 
 class Unparsable(DaydreamError):

@@ -13,8 +13,8 @@ from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence import model
 from daydream.evidence.export import as_csv
 from daydream.evidence.model import Evidence
-from daydream.evidence.plain.columns import name_columns, typed
-from daydream.evidence.plain.sheets import ROW, Sheet, read_sheet, squashed
+from daydream.evidence.readers.tables.columns import name_columns, typed
+from daydream.evidence.readers.tables.sheets import ROW, Sheet, read_sheet, squashed
 from daydream.evidence.schema import FLAG, NUMBER, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.judging import pairs

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from daydream.errors import DaydreamError
-from daydream.evidence.workspace import reviews
-from daydream.evidence.workspace.store import Workspace
+from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark.reward import score
 
 
@@ -24,7 +24,7 @@ def test_ids_and_scores_equal_those_that_the_original_wrote(samples):
     )
     case = Workspace.open(folder).case("pr-000101-f2ea3844b5c8")
     assert case.gold() == gold
-    findings = reviews.read_review(folder / "examples/review.json", reviews.task_key(case.case_id))
+    findings = defects.read_review(folder / "examples/review.json", defects.task_key(case.case_id))
     ours, our_details = score(findings, gold, details["verdicts"])
     assert ours == pytest.approx(reward)
     assert our_details == details
@@ -60,26 +60,26 @@ FINDING = {"title": "T", "body": "B", "severity": None, "path": "a.py", "start_l
         lambda review: review.update(extra=1),
         lambda review: review["findings"][0].update(candidate_id="0" * 64),
         lambda review: review["findings"][0].pop("body"),
-        lambda review: review.update(reviews.review_of("case-a", [FINDING | {"path": "../a"}])),
-        lambda review: review.update(reviews.review_of("case-a", [FINDING | {"end_line": None}])),
-        lambda review: review.update(reviews.review_of("case-a", [FINDING] * 101)),
+        lambda review: review.update(defects.review_of("case-a", [FINDING | {"path": "../a"}])),
+        lambda review: review.update(defects.review_of("case-a", [FINDING | {"end_line": None}])),
+        lambda review: review.update(defects.review_of("case-a", [FINDING] * 101)),
     ],
 )
 def test_a_review_that_breaks_the_format_is_invalid(damage, tmp_path):
-    review, path = reviews.review_of("case-a", [FINDING]), tmp_path / "review.json"
+    review, path = defects.review_of("case-a", [FINDING]), tmp_path / "review.json"
     path.write_text(json.dumps(review))
-    assert len(reviews.read_review(path, "case-a")) == 1
+    assert len(defects.read_review(path, "case-a")) == 1
     damage(review)
     path.write_text(json.dumps(review))
     with pytest.raises(DaydreamError):
-        reviews.read_review(path, "case-a")
+        defects.read_review(path, "case-a")
 
 
 def test_a_review_that_is_a_link_is_invalid(tmp_path):
-    (tmp_path / "other.json").write_text(json.dumps(reviews.review_of("case-a", [FINDING])))
+    (tmp_path / "other.json").write_text(json.dumps(defects.review_of("case-a", [FINDING])))
     (tmp_path / "review.json").symlink_to("other.json")
     with pytest.raises(DaydreamError, match="is a link"):
-        reviews.read_review(tmp_path / "review.json", "case-a")
+        defects.read_review(tmp_path / "review.json", "case-a")
 
 
 @pytest.mark.parametrize(
@@ -95,4 +95,4 @@ def test_a_review_that_is_a_link_is_invalid(tmp_path):
     ],
 )
 def test_a_reviewers_odd_finding_is_fitted_to_the_format(odd):
-    assert reviews.fault(reviews.fitted(FINDING | odd)) is None
+    assert defects.fault(defects.fitted(FINDING | odd)) is None

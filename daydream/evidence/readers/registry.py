@@ -11,12 +11,12 @@ from daydream.support.paths import OUTPUT_NAME
 MODULES = (
     "reviewphin.reader",
     "code_review_bench",
-    "workspace",
-    "archive",
-    "harbor",
-    "omnibench",
-    "atif",
-    "tables",
+    "workspace.reader",
+    "archive.reader",
+    "harbor.reader",
+    "omnibench.reader",
+    "atif.reader",
+    "tables.reader",
 )
 
 KNOWN_FORMATS = (

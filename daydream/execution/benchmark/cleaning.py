@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from daydream.errors import DaydreamError
-from daydream.evidence.workspace import results
-from daydream.evidence.workspace.store import MANIFEST, Workspace
+from daydream.evidence.readers.workspace import results
+from daydream.evidence.readers.workspace.store import MANIFEST, Workspace
 
 _EVERYTHING = (
     "cache",

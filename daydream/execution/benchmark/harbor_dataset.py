@@ -9,9 +9,9 @@ from typing import Any
 
 from daydream import __version__
 from daydream.errors import DaydreamError
-from daydream.evidence.workspace import reviews
-from daydream.evidence.workspace.cases import Case
-from daydream.evidence.workspace.store import Workspace
+from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace.shapes import Case
+from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark.containers import docker_engine, image_files
 from daydream.execution.benchmark.containers.entry_points import LAUNCH
 from daydream.execution.benchmark.gold.validation import examine, next_step
@@ -69,12 +69,12 @@ def _json(value: object) -> bytes:
 
 
 def _text(case: Case) -> str:
-    return reviews.clip(f"{case.pull_request.title}\n\n{case.pull_request.body or ''}".strip(), _TEXT_BYTES)
+    return defects.clip(f"{case.pull_request.title}\n\n{case.pull_request.body or ''}".strip(), _TEXT_BYTES)
 
 
 def gold_digest(cases: Sequence[Case]) -> str:
     """Stands for the dataset alone: the snapshots, their text and their gold."""
-    return reviews.digest(
+    return defects.digest(
         {
             case.case_id: [case.snapshot.base_tree_sha, case.snapshot.head_tree_sha, _text(case), case.gold()]
             for case in cases
@@ -88,14 +88,14 @@ def reviewer_files(workspace: Workspace, case: Case, profile: Profile) -> Files:
     backend = {name: getattr(profile.backend, name) for name in fields}
     prompts = profile.prompts.prompts if profile.prompts else {}
     return {
-        "task.json": _json({"key": reviews.task_key(case.case_id), "text": _text(case), "backend": backend}),
+        "task.json": _json({"key": defects.task_key(case.case_id), "text": _text(case), "backend": backend}),
         "repository.bundle": workspace.path(case.snapshot.bundle_file or ""),
         **{f"prompts/{name}.md": f"{text}\n".encode() for name, text in prompts.items()},
     }
 
 
 def _task_files(workspace: Workspace, case: Case, profile: Profile, image: str) -> Files:
-    key, judge = reviews.task_key(case.case_id), profile.judge
+    key, judge = defects.task_key(case.case_id), profile.judge
     task = _TASK.format(
         key=key,
         image=image,
@@ -120,7 +120,7 @@ def _task_files(workspace: Workspace, case: Case, profile: Profile, image: str) 
             {"key": key, "judge": judge and {n: getattr(judge, n) for n in fields}}
         ),
         f"tests/{prompting.MATCH}": prompting.prompt(prompting.MATCH).encode(),
-        "solution/golden-review.json": _json(reviews.review_of(key, case.gold())),
+        "solution/golden-review.json": _json(defects.review_of(key, case.gold())),
         "solution/solve.sh": b"#!/bin/sh\ncp /solution/golden-review.json /logs/artifacts/review.json\n",
     }
     return {f"{key}/{name}": data for name, data in files.items()}
@@ -146,11 +146,11 @@ def compile_dataset(workspace: Workspace, cases: Sequence[Case], profile: Profil
     files: Files = {f"runtime/{name}": data for name, data in context.items()}
     for case in cases:
         files |= _task_files(workspace, case, profile, image)
-    digests = {name: reviews.sha256(content(data)) for name, data in sorted(files.items())}
+    digests = {name: defects.sha256(content(data)) for name, data in sorted(files.items())}
     held = _on_disk(workspace)
     held.pop(Path(LOCK).name, None)
     for name, path in list(held.items()):
-        if path.is_symlink() or reviews.sha256(path.read_bytes()) != digests.get(name):
+        if path.is_symlink() or defects.sha256(path.read_bytes()) != digests.get(name):
             held.pop(name).unlink()
     for folder in workspace.path("harbor").glob("case-*"):
         if f"{folder.name}/task.toml" not in files:
@@ -163,7 +163,7 @@ def compile_dataset(workspace: Workspace, cases: Sequence[Case], profile: Profil
         "daydream": {"version": __version__, "sha256": code_digest},
         "image": image,
         "authoring_input_digest": gold_digest(cases),
-        "cases": {reviews.task_key(case.case_id): {"case_id": case.case_id} for case in cases},
+        "cases": {defects.task_key(case.case_id): {"case_id": case.case_id} for case in cases},
         "files": digests,
     }
     workspace.write(LOCK, _json(lock))
@@ -188,11 +188,11 @@ def compiled_faults(workspace: Workspace, cases: Sequence[Case]) -> list[str]:
     from harbor.models.task.task import Task
 
     try:
-        lock = reviews.read_artifact(workspace.path(LOCK), 64 * 1024 * 1024)
+        lock = defects.read_artifact(workspace.path(LOCK), 64 * 1024 * 1024)
         keys, digests = list(lock["cases"]), dict(lock["files"])
     except (DaydreamError, KeyError, TypeError):
         return [f"{LOCK} is missing or damaged; run `build-harbor`."]
-    held = {name: reviews.sha256(path.read_bytes()) for name, path in _on_disk(workspace).items()}
+    held = {name: defects.sha256(path.read_bytes()) for name, path in _on_disk(workspace).items()}
     changed = [name for name, expected in digests.items() if held.get(name) != expected]
     changed += [key for key in keys if not Task.is_valid_dir(workspace.path(f"harbor/{key}"))]
     faults = [f"harbor/{name} is not as it was built; run `build-harbor`." for name in changed[:5]]

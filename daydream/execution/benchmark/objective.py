@@ -5,8 +5,8 @@ from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.evidence.rates import price
-from daydream.evidence.workspace.results import Account, Attempt, Results, Run
-from daydream.evidence.workspace.reviews import digest
+from daydream.evidence.readers.workspace.defects import digest
+from daydream.evidence.readers.workspace.results import Account, Attempt, Results, Run
 from daydream.execution.benchmark.reward import rates, ratio
 from daydream.support.dates import parse_time
 

@@ -16,10 +16,10 @@ from typing import Any
 import polars as pl
 
 from daydream.evidence.model import from_frames
+from daydream.evidence.readers.workspace import defects, results
+from daydream.evidence.readers.workspace.results import Attempt, Run
+from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.redaction import redact
-from daydream.evidence.workspace import results, reviews
-from daydream.evidence.workspace.cases import Case
-from daydream.evidence.workspace.results import Attempt, Run
 from daydream.execution import process
 from daydream.execution.benchmark import harbor_dataset
 from daydream.execution.benchmark.containers import entry_points, verifier
@@ -56,12 +56,12 @@ def run_trials(
 def _trial(plan: Plan, run: Run, case: Case, number: int, cancel: process.Interruption) -> Attempt | None:
     if cancel.is_set():
         return None
-    key, gold, error = reviews.task_key(case.case_id), case.gold(), None
+    key, gold, error = defects.task_key(case.case_id), case.gold(), None
     folder = plan.workspace.path(f"{run.job}/{key}__{number}")
     shutil.rmtree(folder, ignore_errors=True)
     plan.workspace.folder(f"{run.job}/{folder.name}")
     if plan.oracle:
-        write_json(folder / results.REVIEW, reviews.review_of(key, gold))
+        write_json(folder / results.REVIEW, defects.review_of(key, gold))
     else:
         error = _review(plan, case, folder, cancel)
     if cancel.is_set():

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from textwrap import shorten
 
 from daydream.errors import DaydreamError
-from daydream.evidence.workspace import reviews
-from daydream.evidence.workspace.cases import Case
-from daydream.evidence.workspace.results import Attempt
-from daydream.evidence.workspace.store import Workspace
+from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace.results import Attempt
+from daydream.evidence.readers.workspace.shapes import Case
+from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import harbor_dataset
 from daydream.execution.benchmark.profile import Profile
 from daydream.support.formats import counted
@@ -32,7 +32,7 @@ class Plan:
         """Where the proof lies that this judge recognises this gold. Reviewers have no part in it."""
         judge = self.profile.judge_identity() | {"url": self.profile.judge and self.profile.judge.base_url}
         return (
-            f"runtime/receipts/{reviews.digest([harbor_dataset.gold_digest(self.cases), judge, local])}.json"
+            f"runtime/receipts/{defects.digest([harbor_dataset.gold_digest(self.cases), judge, local])}.json"
         )
 
     def has_receipt(self) -> bool:

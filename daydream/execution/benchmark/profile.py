@@ -17,10 +17,10 @@ from pydantic import Field
 
 from daydream import __version__
 from daydream.errors import DaydreamError, unknown_name
+from daydream.evidence.readers.workspace.defects import digest
+from daydream.evidence.readers.workspace.shapes import Privacy, Versioned
+from daydream.evidence.readers.workspace.store import Workspace, read_stored
 from daydream.evidence.redaction import redact
-from daydream.evidence.workspace.cases import Privacy, Versioned
-from daydream.evidence.workspace.reviews import digest
-from daydream.evidence.workspace.store import Workspace, read_stored
 from daydream.execution.benchmark.containers.egress_proxy import destination
 from daydream.execution.review.backends.settings import BACKENDS, Backend
 from daydream.execution.review.prompt_set import Profile as Prompts

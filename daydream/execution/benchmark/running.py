@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from daydream.errors import DaydreamError
-from daydream.evidence.workspace import results, reviews
-from daydream.evidence.workspace.results import Attempt, Results, Run
-from daydream.evidence.workspace.store import now
+from daydream.evidence.readers.workspace import defects, results
+from daydream.evidence.readers.workspace.results import Attempt, Results, Run
+from daydream.evidence.readers.workspace.store import now
 from daydream.execution import process
 from daydream.execution.benchmark import harbor_dataset, on_host
 from daydream.execution.benchmark.containers import docker_engine, harbor_job, image_files
@@ -61,7 +61,7 @@ def _open(plan: Plan) -> tuple[Run, Results]:
         code, inputs = image_files.own_code()[1], harbor_dataset.gold_digest(plan.cases)
     else:
         code = harbor_dataset.build(workspace, plan.cases, profile)["daydream"]["sha256"]
-        inputs = reviews.sha256(workspace.path(harbor_dataset.LOCK).read_bytes())
+        inputs = defects.sha256(workspace.path(harbor_dataset.LOCK).read_bytes())
         identity["harbor_version"] = docker_engine.HARBOR_VERSION
     identity |= {"compiled_lock_sha256": inputs, "daydream_wheel_sha256": code, "attempts": plan.attempts}
     identity |= {
@@ -69,7 +69,7 @@ def _open(plan: Plan) -> tuple[Run, Results]:
         "label": plan.label,
         "isolated": not plan.local,
     }
-    run = Run(run_id=str(uuid.uuid4()), started_at=now(), plan_sha256=reviews.digest(identity), **identity)
+    run = Run(run_id=str(uuid.uuid4()), started_at=now(), plan_sha256=defects.digest(identity), **identity)
     rows = results.ledger(workspace).runs
     for earlier in reversed(rows):
         if earlier.plan_sha256 == run.plan_sha256 and earlier.state in ("running", "cleanup_pending"):

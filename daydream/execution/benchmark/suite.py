@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from daydream.errors import DaydreamError
+from daydream.evidence.readers.workspace.results import Results, Run, find_run, load_results
+from daydream.evidence.readers.workspace.store import Workspace
 from daydream.evidence.typed import Typed, line_of, read_typed
-from daydream.evidence.workspace.results import Results, Run, find_run, load_results
-from daydream.evidence.workspace.store import Workspace
 
 
 class Entry(Typed):

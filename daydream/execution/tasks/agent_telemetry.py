@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from daydream.evidence.readers.atif.steps import model_of
+from daydream.evidence.readers.atif.trajectory import read_trajectory
+from daydream.evidence.readers.atif.usage import usage_of
+from daydream.evidence.readers.omnibench.results import USAGE, amount
 from daydream.evidence.rows import describe
-from daydream.evidence.tasks.results import USAGE, amount
-from daydream.evidence.trajectories.family import read_trajectory
-from daydream.evidence.trajectories.steps import model_of
-from daydream.evidence.trajectories.usage import usage_of
 from daydream.support.files import encodable
 
 METRICS = (

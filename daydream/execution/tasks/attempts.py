@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from daydream.errors import DaydreamError
 from daydream.evidence.formats.diff import redact_diff
 from daydream.evidence.readers.base import read_json
+from daydream.evidence.readers.omnibench.results import VERSION, Record, claims_pass, excerpt
 from daydream.evidence.redaction import redact, redact_json
-from daydream.evidence.tasks.results import VERSION, Record, claims_pass, excerpt
 from daydream.execution import git
 from daydream.execution.tasks.agent_telemetry import agent_report
 from daydream.execution.tasks.checkouts import Origin, fresh_copy, restore, snapshot

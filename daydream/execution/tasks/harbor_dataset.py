@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.harbor import LABELS_FILE
+from daydream.evidence.readers.harbor.reader import LABELS_FILE
 from daydream.evidence.redaction import redact
 from daydream.execution import git
 from daydream.execution.tasks.checkouts import DEPENDENCY_FOLDERS, LINK, Origin, fresh_copy, spellings

@@ -15,7 +15,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.readers.base import derive_id
-from daydream.evidence.tasks.results import GATE_NAMES, SETTINGS, Thresholds
+from daydream.evidence.readers.omnibench.results import GATE_NAMES, SETTINGS, Thresholds
 from daydream.execution.tasks.manifest_schema import Arm, Task
 from daydream.execution.tasks.placeholders import VARIABLE, buries_prompt, loses_prompt
 from daydream.support.files import read_text

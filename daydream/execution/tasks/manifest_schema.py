@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.alias_generators import to_camel
 
 from daydream.evidence.readers.base import derive_id
-from daydream.evidence.tasks.results import ANSWER_REQUEST
+from daydream.evidence.readers.omnibench.results import ANSWER_REQUEST
 
 MIN_RUNS = 3
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")

@@ -14,7 +14,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from daydream.errors import DaydreamError
-from daydream.evidence.tasks.results import Record, newest_results, read_records, results_folder
+from daydream.evidence.readers.omnibench.results import Record, newest_results, read_records, results_folder
 from daydream.execution import git, process
 from daydream.execution.tasks.attempts import check_task, new_record, run_attempt, score_checkout
 from daydream.execution.tasks.checkouts import Origin, fetch_origin, fresh_copy, ignored_folder

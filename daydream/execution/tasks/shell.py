@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
+from daydream.evidence.readers.omnibench.results import ExitCode
 from daydream.evidence.redaction import known_secrets, redact
-from daydream.evidence.tasks.results import ExitCode
 from daydream.execution import git, process
 from daydream.execution.tasks import placeholders
 from daydream.support.files import MEGABYTE

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import daydream
+from daydream.evidence.readers.atif.steps import add_trajectory
+from daydream.evidence.readers.atif.trajectory import read_trajectory
 from daydream.evidence.rows import Rows
-from daydream.evidence.trajectories.family import read_trajectory
-from daydream.evidence.trajectories.steps import add_trajectory
 from tests.support.trajectories import document, only_run, step, write
 
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import daydream
-from daydream.evidence.tasks.results import ANSWER_REQUEST
+from daydream.evidence.readers.omnibench.results import ANSWER_REQUEST
 from tests.support.tasks import damaged, trial
 
 

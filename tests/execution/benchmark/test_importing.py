@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from daydream import DaydreamError
-from daydream.evidence.workspace import store
-from daydream.evidence.workspace.store import Workspace
+from daydream.evidence.readers.workspace import store
+from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark.gold import case_bundles
 from tests.support import benchmark as support
 from tests.support.benchmark import TENANT, apply_gold, as_gold, benchmark, case_of, contents

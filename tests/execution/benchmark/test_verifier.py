@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from daydream.evidence.workspace import reviews
-from daydream.evidence.workspace.store import Workspace
+from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import harbor_dataset
 from daydream.execution.benchmark.containers import egress_proxy, entry_points
 from daydream.execution.benchmark.profile import Profile
@@ -17,9 +17,9 @@ def test_two_variables_move_the_review_and_the_reward(workspace, judge, monkeypa
     opened = Workspace.open(workspace)
     case = opened.cases()[0]
     harbor_dataset.compile_dataset(opened, [case], Profile.resolve(opened, {}))
-    key = reviews.task_key(case.case_id)
+    key = defects.task_key(case.case_id)
     found = [entry for entry in case.gold() if "tenant" in entry["title"]]
-    Path("mine.json").write_text(json.dumps(reviews.review_of(key, found)))
+    Path("mine.json").write_text(json.dumps(defects.review_of(key, found)))
     monkeypatch.setenv("DAYDREAM_JUDGE_ARTIFACT_PATH", "mine.json")
     monkeypatch.setenv("DAYDREAM_JUDGE_OUT_PATH", out)
     monkeypatch.setenv("DAYDREAM_JUDGE_PROMPTS", "")  # the verifier sets it, and this restores it

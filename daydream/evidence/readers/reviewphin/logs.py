@@ -10,7 +10,7 @@ import msgspec
 
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.base import read_json
-from daydream.evidence.readers.reviewphin.survey import LogFile
+from daydream.evidence.readers.reviewphin.listing import LogFile
 from daydream.evidence.rows import Rows, describe
 from daydream.support.files import read_bytes
 

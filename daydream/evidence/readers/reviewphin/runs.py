@@ -8,7 +8,7 @@ import msgspec
 
 from daydream.evidence.readers.reviewphin import logs
 from daydream.evidence.readers.reviewphin.database import Record, Row
-from daydream.evidence.readers.reviewphin.survey import LogFile
+from daydream.evidence.readers.reviewphin.listing import LogFile
 from daydream.evidence.rows import Rows
 from daydream.evidence.vocabulary import REVIEW_MODES
 from daydream.support.dates import parse_time

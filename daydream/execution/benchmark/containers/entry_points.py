@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from daydream.evidence.workspace import reviews
+from daydream.evidence.readers.workspace import defects
 from daydream.execution import process
 from daydream.execution.benchmark.containers import egress_proxy
 from daydream.execution.git import git
@@ -42,7 +42,7 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
         outcome = review_checkout(
             checkout, "base", "head", backend, profile, pr_text=brief["text"], cancel=cancel
         )
-    nameless = outcome.reviewer == "command" and reviews.sha256(backend.command or "")[:12] == outcome.prompt
+    nameless = outcome.reviewer == "command" and defects.sha256(backend.command or "")[:12] == outcome.prompt
     account = {
         "error": outcome.error,
         "model": outcome.model,
@@ -56,16 +56,16 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
             for name in ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
         },
     }
-    if len(outcome.findings) > reviews.MAX_FINDINGS:
+    if len(outcome.findings) > defects.MAX_FINDINGS:
         account["error"] = (
-            f"The review has {len(outcome.findings)} findings; at most {reviews.MAX_FINDINGS} are judged."
+            f"The review has {len(outcome.findings)} findings; at most {defects.MAX_FINDINGS} are judged."
         )
     write_json(logs / "account.json", account, 0o644)
     write_json(logs / "trajectory.json", outcome.trajectory, 0o644)
     if not account["error"]:
-        found = [{name: getattr(finding, name) for name in reviews.CONTENT} for finding in outcome.findings]
-        fitted = map(reviews.fitted, found)
-        write_json(artifacts / "review.json", reviews.review_of(brief["key"], fitted), 0o644)
+        found = [{name: getattr(finding, name) for name in defects.CONTENT} for finding in outcome.findings]
+        fitted = map(defects.fitted, found)
+        write_json(artifacts / "review.json", defects.review_of(brief["key"], fitted), 0o644)
 
 
 def verify_task(tests: Path) -> None:

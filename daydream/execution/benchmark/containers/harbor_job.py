@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from daydream.errors import DaydreamError
+from daydream.evidence.readers.workspace import defects, results
+from daydream.evidence.readers.workspace.results import Attempt, Run
 from daydream.evidence.redaction import redact
-from daydream.evidence.workspace import results, reviews
-from daydream.evidence.workspace.results import Attempt, Run
 from daydream.execution import process
 from daydream.execution.benchmark.containers import docker_engine
 from daydream.execution.benchmark.plan import Plan, Record
@@ -36,7 +36,7 @@ def _job(plan: Plan, run: Run) -> dict[str, Any]:
             "kwargs": {"run_id": run.run_id, "edges": edges},
         },
         "agents": [{"name": "oracle"} if plan.oracle else {"import_path": f"{_PLUGIN}:Reviewer"}],
-        "tasks": [{"path": reviews.task_key(case.case_id)} for case in plan.cases],
+        "tasks": [{"path": defects.task_key(case.case_id)} for case in plan.cases],
     }
 
 

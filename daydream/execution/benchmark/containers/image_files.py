@@ -6,7 +6,7 @@ from pathlib import Path
 
 import daydream
 from daydream.errors import DaydreamError
-from daydream.evidence.workspace.reviews import digest, sha256
+from daydream.evidence.readers.workspace.defects import digest, sha256
 
 # What the reviewer and the verifier import besides the standard library. All are pure Python.
 _LIBRARIES = (

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.workspace import reviews
+from daydream.evidence.readers.workspace import defects
 from daydream.execution.benchmark.reward import Entry, score
 from daydream.judging import pairs
 from daydream.judging.client import Client, Settings, Usage
@@ -42,7 +42,7 @@ def verify(
     findings, reward = None, None
     details: dict[str, Any] = {"verdicts": [], "errors": []}
     try:
-        findings = reviews.read_review(review, key)
+        findings = defects.read_review(review, key)
     except DaydreamError as error:
         details["invalid_review"] = str(error)
     try:

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from daydream.errors import DaydreamError
-from daydream.evidence.workspace.cases import Case, PullRequest, Snapshot, case_id_of
-from daydream.evidence.workspace.reviews import sha256
-from daydream.evidence.workspace.store import Workspace
+from daydream.evidence.readers.workspace.defects import sha256
+from daydream.evidence.readers.workspace.shapes import Case, PullRequest, Snapshot, case_id_of
+from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.git import git, output
 from daydream.execution.github.mirror import Mirror
 from daydream.support.files import replacing

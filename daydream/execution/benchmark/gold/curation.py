@@ -9,9 +9,8 @@ from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence import vocabulary
-from daydream.evidence.typed import Typed, line_of, read_typed
-from daydream.evidence.workspace import reviews
-from daydream.evidence.workspace.cases import (
+from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace.shapes import (
     MAX_GOLD,
     Candidate,
     Case,
@@ -24,6 +23,7 @@ from daydream.evidence.workspace.cases import (
     Provenance,
     Severity,
 )
+from daydream.evidence.typed import Typed, line_of, read_typed
 from daydream.support.files import read_text
 from daydream.support.progress import warn
 
@@ -72,7 +72,7 @@ class TypedFinding(Typed):
         if self.location:
             self.location.end_line = self.location.end_line or self.location.start_line
         place = {name: getattr(self.location, name, None) for name in Location.model_fields}
-        if cause := reviews.fault({"title": self.title, "body": self.body, "severity": None, **place}):
+        if cause := defects.fault({"title": self.title, "body": self.body, "severity": None, **place}):
             raise ValueError(cause)
         return self
 
@@ -128,9 +128,9 @@ def add_gold(case: Case, gold: Gold, line_count: LineCount) -> None:
         (item.title, item.body, item.location) == (gold.title, gold.body, gold.location) for item in sources
     ]
     gold.provenance.kind = "historical" if same == [True] else "edited" if sources else "authored"
-    gold.finding_id = reviews.finding_id(case.case_id, gold.defect())
+    gold.finding_id = defects.finding_id(case.case_id, gold.defect())
     if any(
-        reviews.content(held.defect()) == reviews.content(gold.defect()) for held in case.curation.findings
+        defects.content(held.defect()) == defects.content(gold.defect()) for held in case.curation.findings
     ):
         raise DaydreamError("The gold has this very finding already; keep one.")
     if len(case.curation.findings) >= MAX_GOLD:

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from daydream.errors import DaydreamError
 from daydream.evidence.comments import parse_comment
-from daydream.evidence.workspace import candidates, reviews
-from daydream.evidence.workspace.cases import (
+from daydream.evidence.readers.workspace import candidates, defects
+from daydream.evidence.readers.workspace.shapes import (
     Candidate,
     Case,
     CaseEntry,
@@ -22,7 +22,7 @@ from daydream.evidence.workspace.cases import (
     PullEntry,
     case_id_of,
 )
-from daydream.evidence.workspace.store import Workspace, import_file, now
+from daydream.evidence.readers.workspace.store import Workspace, import_file, now
 from daydream.execution.benchmark.gold import case_bundles, curation
 from daydream.execution.benchmark.gold.pull_lists import COMMENTED, FINAL
 from daydream.execution.github.client import GitHub, RateLimited
@@ -156,7 +156,7 @@ class Importer:
         workspace.save_manifest(manifest)
         entry.import_file = import_file(pull.number)
         data = workspace.path(entry.import_file).read_bytes() if kept else _import_bytes(imported)
-        entry.import_sha256 = reviews.sha256(data)
+        entry.import_sha256 = defects.sha256(data)
         for head in dict.fromkeys([*wanted, *held]):
             if kept and head in held:
                 continue
@@ -230,5 +230,5 @@ def _essence(imported: Imported) -> object:
 
 def _import_bytes(imported: Imported) -> bytes:
     payload = imported.model_dump(mode="json")
-    fetch = {"fetched_at": now(), "etag": None, "payload_sha256": reviews.digest(payload)}
+    fetch = {"fetched_at": now(), "etag": None, "payload_sha256": defects.digest(payload)}
     return json.dumps(payload | {"fetch": fetch}, indent=2).encode()

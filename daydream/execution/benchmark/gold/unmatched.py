@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from daydream.evidence.model import Evidence
+from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace.shapes import Case, Gold, Location
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.evidence.workspace import reviews
-from daydream.evidence.workspace.cases import Case, Gold, Location
 from daydream.judging.matching import match
 
 
@@ -20,7 +20,7 @@ def _unmatched(evidence: Evidence) -> pl.DataFrame:
     return (
         evidence.findings.join(edges, on=["run_id", "finding_id"], how="anti", maintain_order="left")
         .join(evidence.runs.select("run_id", "case_id", "reviewer"), on="run_id", maintain_order="left")
-        .group_by("case_id", *reviews.CONTENT, maintain_order=True)
+        .group_by("case_id", *defects.CONTENT, maintain_order=True)
         .agg(
             reviewer=pl.col("reviewer").first(),
             runs=pl.col("run_id").n_unique(),
@@ -38,9 +38,9 @@ def possible_gold(evidence: Evidence, cases: Sequence[Case]) -> list[tuple[str, 
     settled = {case.case_id: case.curation.settled() for case in cases}
     offers = []
     for row in _unmatched(evidence).iter_rows(named=True):
-        case_id, defect = row["case_id"].rpartition("#")[2], reviews.fitted(row)
+        case_id, defect = row["case_id"].rpartition("#")[2], defects.fitted(row)
         if case_id in settled and settled[case_id].isdisjoint(
-            [row["source"], reviews.finding_id(case_id, defect)]
+            [row["source"], defects.finding_id(case_id, defect)]
         ):
             place = {name: defect.pop(name) for name in Location.model_fields}
             gold = Gold(

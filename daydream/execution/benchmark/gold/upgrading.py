@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from daydream.evidence.workspace import reviews
-from daydream.evidence.workspace.cases import Case
-from daydream.evidence.workspace.store import Workspace
+from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace.shapes import Case
+from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark.gold import case_bundles
 from daydream.execution.git import GitError
 from daydream.execution.github.mirror import Mirror
@@ -22,7 +22,7 @@ def upgrade(workspace: Workspace, case_id: str, *, dry_run: bool) -> list[str]:
 
 def _repair(case: Case, mirror: Mirror) -> list[str]:
     snapshot, curation, repairs = case.snapshot, case.curation, []
-    ids = [reviews.finding_id(case.case_id, gold.defect()) for gold in curation.findings]
+    ids = [defects.finding_id(case.case_id, gold.defect()) for gold in curation.findings]
     if case.schema_version < Case.VERSION or ids != [gold.finding_id for gold in curation.findings]:
         case.schema_version = Case.VERSION
         for gold, finding_id in zip(curation.findings, ids, strict=True):

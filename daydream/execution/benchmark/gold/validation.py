@@ -4,9 +4,9 @@ import hashlib
 from dataclasses import dataclass, field
 
 from daydream.errors import DaydreamError
-from daydream.evidence.workspace import results, reviews
-from daydream.evidence.workspace.cases import Case, Manifest
-from daydream.evidence.workspace.store import Workspace
+from daydream.evidence.readers.workspace import defects, results
+from daydream.evidence.readers.workspace.shapes import Case, Manifest
+from daydream.evidence.readers.workspace.store import Workspace
 
 
 @dataclass
@@ -80,7 +80,7 @@ def examine(workspace: Workspace) -> Health:
         if case.snapshot.status == "ready":
             check_digest(case.snapshot.bundle_file, case.snapshot.bundle_sha256, entry.pr_number)
         if case.schema_version == Case.VERSION and any(
-            gold.finding_id != reviews.finding_id(case.case_id, gold.defect())
+            gold.finding_id != defects.finding_id(case.case_id, gold.defect())
             for gold in case.curation.findings
         ):
             health.faults.append(

@@ -1,1 +1,0 @@
-"""Plain tables: files as people, spreadsheets and home-made programs save them."""

@@ -1,0 +1,1 @@
+"""Daydream's own archive of recorded reviews."""

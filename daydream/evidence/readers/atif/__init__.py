@@ -1,0 +1,1 @@
+"""Agent trajectories in the Agent Trajectory Interchange Format (ATIF)."""

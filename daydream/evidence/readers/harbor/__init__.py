@@ -1,0 +1,1 @@
+"""Harbor jobs and their trials."""

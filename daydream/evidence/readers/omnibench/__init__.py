@@ -1,0 +1,1 @@
+"""Results of OmniBench and of ``daydream tasks``."""

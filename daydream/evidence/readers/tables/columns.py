@@ -1,0 +1,241 @@
+"""Give a sheet's columns our names and their types. A cell that does not fit is unknown, and is reported."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+import msgspec
+import polars as pl
+
+from daydream.errors import DaydreamError
+from daydream.evidence.readers.tables import numbers
+from daydream.evidence.readers.tables.sheets import ROW, Sheet, normalized, parse_json, squashed
+from daydream.evidence.readers.tables.times import to_times
+from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT, TIME
+from daydream.evidence.vocabulary import SEVERITY_OF
+
+Types = Mapping[str, pl.DataType]
+
+_MISSING = r"(?i)^(?:n/?a|#n/a|<na>|nan|nat|null|none|[-–—?])$"
+_CELL_ERROR = r"(?i)^(?:#[A-Z/0]+[!?]|[-+]?(?:inf|infinity|∞))$"
+_FLAGS = dict.fromkeys(["true", "yes"], True) | dict.fromkeys(["false", "no"], False)
+_DECLARED_FLAGS = (
+    _FLAGS
+    | dict.fromkeys(["1", "1.0", "y", "x", "pass", "passed", "wahr", "vrai"], True)
+    | dict.fromkeys(["0", "0.0", "n", "fail", "failed", "falsch", "faux"], False)
+)
+_NAMES_A_THING = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|sha|hash|commit|digest|fingerprint|version|label|pr|pr_number))$|[a-z]Id$"
+)
+_PROSE = {"body", "overview", "reason", "error"}
+_CODE = {"suggestion", "diff_hunk", "text", "detail", "findings"}
+
+
+def name_columns(
+    sheet: Sheet, types: Types, renames: Mapping[str, str], aliases: Mapping[str, str] | None = None
+) -> set[str]:
+    """Rename by the user's ``renames`` (ours to theirs), then by spelling, then by ``aliases``.
+
+    Returns the keys of ``renames`` that found their column.
+    """
+    ours = {squashed(name): name for name in types}
+    frame = sheet.frame
+    while structs := [
+        name for name, dtype in frame.schema.items() if dtype == pl.Struct and name != "detail"
+    ]:
+        frame = frame.unnest(structs, separator="_")
+    given = [name for name in frame.columns if name != ROW]
+    chosen: dict[str, str] = {}
+    used = set()
+    for name, theirs in renames.items():
+        if (
+            source := theirs
+            if theirs in given
+            else next((n for n in given if squashed(n) == squashed(theirs)), None)
+        ):
+            chosen[ours.get(squashed(name), name)] = source
+            used.add(name)
+    mapped = dict(chosen)
+    for source in given:
+        if source in mapped.values():
+            continue
+        name = ours.get(squashed(source)) or (_snake_case(source) if sheet.separator else source.lstrip("_"))
+        name = f"original_{name}" if name in mapped else name or "column"
+        if (
+            name in chosen
+            and frame.select((pl.col(source).is_not_null() & pl.col(chosen[name]).is_not_null()).any()).item()
+        ):
+            raise DaydreamError(f"{sheet.path} has both {chosen[name]!r} and {source!r}; rename one of them.")
+        if name in chosen:  # a key that some records spell another way
+            frame = frame.with_columns(pl.coalesce(frame[chosen[name]], frame[source]))
+        else:
+            chosen[name] = source
+    for alias, name in (aliases or {}).items():
+        if name not in chosen and (key := next((key for key in chosen if squashed(key) == alias), None)):
+            chosen[name] = chosen.pop(key)
+    sheet.frame = pl.DataFrame([frame[ROW], *(frame[source].alias(name) for name, source in chosen.items())])
+    return used
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).lower()).strip("_")
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Any column as text: times in ISO 8601, lists and structs in JSON."""
+    if isinstance(cells.dtype, pl.Datetime):
+        return cells.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        texts = [
+            None if value is None else msgspec.json.encode(value, enc_hook=str).decode()
+            for value in cells.to_list()
+        ]
+        return pl.Series(cells.name, texts, TEXT)
+    return (cells.dt.total_seconds(fractional=True) if cells.dtype == pl.Duration else cells).cast(TEXT)
+
+
+def _stripped(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars(" \t\r\n\0\u00a0\u200b\ufeff").replace("", None)
+
+
+def _tidy_text(cells: pl.Series) -> pl.Series:
+    if cells.name in _CODE:
+        return cells
+    text = normalized(cells, "NFC")
+    if cells.name in _PROSE:
+        return text
+    if cells.name == "severity":
+        word = normalized(text, "NFKC").str.to_lowercase().str.replace_all(r"\W", "")
+        return word.replace_strict(SEVERITY_OF, default=None, return_dtype=TEXT)
+    text = _stripped(text.str.replace_all("\u00a0", " ", literal=True))
+    # A spreadsheet or a dataframe turns the number 12 into 12.0 as soon as one cell is empty.
+    return text.str.replace(r"^(\d+)\.0$", "${1}") if cells.name.endswith("_id") else text
+
+
+def _present(cells: pl.Series) -> pl.Series:
+    text = _stripped(cells)
+    return text.set(text.str.contains(_MISSING).fill_null(False), None)
+
+
+def _guess(sheet: Sheet, cells: pl.Series) -> pl.DataType:
+    """The type of a column that is not ours, from all of its cells."""
+    if cells.dtype != TEXT or sheet.path.suffix.lower() == ".parquet":
+        plain = {FLAG: cells.dtype == FLAG, COUNT: cells.dtype.is_integer(), TIME: cells.dtype == pl.Datetime}
+        plain[NUMBER] = cells.dtype.is_numeric() or cells.dtype == pl.Duration
+        dtype = next((dtype for dtype, fits in plain.items() if fits), TEXT)
+        return TEXT if dtype == COUNT and _NAMES_A_THING.search(cells.name) else dtype
+    text = _present(cells)
+    values = text.filter(~text.str.contains(_CELL_ERROR)).drop_nulls()
+    if values.is_empty() or _NAMES_A_THING.search(cells.name) or values.str.contains(r"^0\d|^\d{16,}$").any():
+        return TEXT
+    if values.str.to_lowercase().is_in(list(_FLAGS)).all():
+        return FLAG
+    numeric = numbers.looks_numeric(values)
+    if numeric.all():
+        return COUNT if values.str.contains(r"^-?\d+$").all() else NUMBER
+    if numeric.sum() >= 0.8 * len(values):
+        odd = values.filter(~numeric)[0]
+        message = f"{odd[:60]!r} is not a number, so {cells.name} is read as a label and not as a metric."
+        sheet.complain(sheet.frame[ROW].filter(text == odd)[:1], message)
+    return TEXT
+
+
+def _to_paths(cells: pl.Series) -> pl.Series:
+    def paths(text: str) -> list[str | None]:
+        listed = parse_json(text) if text.startswith("[") else None
+        return (
+            [item if item is None else str(item) for item in listed] if isinstance(listed, list) else [text]
+        )
+
+    return pl.Series(cells.name, [None if text is None else paths(text) for text in cells], pl.List(TEXT))
+
+
+def _converted(sheet: Sheet, cells: pl.Series, dtype: pl.DataType, marks: set[str]) -> pl.Series:
+    if dtype == TEXT:
+        return as_text(cells)
+    if cells.dtype == dtype:
+        return cells
+    text = _present(as_text(cells))
+    if dtype == pl.List:
+        return _to_paths(text)
+    flags = text.str.to_lowercase().replace_strict(_DECLARED_FLAGS, default=None, return_dtype=FLAG)
+    if dtype == TIME:
+        values, wanted = to_times(sheet, text), "a date; write it like 2026-08-01 or 2026-08-01T09:30:00Z"
+    elif dtype == FLAG:
+        values, wanted = flags, "true or false"
+    else:
+        typed = cells.dtype.is_numeric()
+        values = cells.cast(NUMBER) if typed else numbers.to_numbers(sheet, text, dtype == COUNT, marks)
+        wanted = "a whole number" if dtype == COUNT else "a number"
+        if dtype == COUNT:
+            values = values.set((values % 1 != 0).fill_null(False), None).cast(COUNT, strict=False)
+        elif cells.name in ("reward", "success", "false_completion"):
+            values = values.fill_null(flags.cast(NUMBER))
+    if (refused := text.is_not_null() & values.is_null()).any():
+        message = f"{cells.name} is left unknown, as {text.filter(refused)[0][:60]!r} is not {wanted}."
+        sheet.complain(sheet.frame[ROW].filter(refused), message)
+    return values
+
+
+def typed(sheet: Sheet, types: Types, *, verbatim: bool = False) -> pl.DataFrame:
+    """The rows that hold anything, with the declared ``types`` and a guess for other columns.
+
+    Labels lose surrounding spaces and take one Unicode form, unless ``verbatim``.
+    """
+    columns = [cells for cells in sheet.frame if cells.name != ROW]
+    dtypes = {cells.name: types.get(cells.name) or _guess(sheet, cells) for cells in columns}
+    numeric = [cells for cells in columns if cells.dtype == TEXT and dtypes[cells.name] in (COUNT, NUMBER)]
+    marks = {mark for cells in numeric for mark in numbers.decimal_marks(_stripped(cells))}
+    converted = [_converted(sheet, cells, dtypes[cells.name], marks) for cells in columns]
+    if not verbatim:
+        converted = [_tidy_text(cells) if cells.dtype == TEXT else cells for cells in converted]
+    frame = pl.DataFrame([sheet.frame[ROW], *converted])
+    if not verbatim:
+        frame = frame.with_columns(pl.when(pl.col(NUMBER).is_finite()).then(pl.col(NUMBER)))
+    return frame.filter(pl.any_horizontal(False, *(cells.is_not_null() for cells in columns)))
+
+
+def keywords(sheet: Sheet, frame: pl.DataFrame, name: str, spellings: Mapping[str, str]) -> pl.DataFrame:
+    """Read a column of enumerated values. ``spellings`` gives each value's other spellings."""
+    if name not in frame.columns:
+        return frame
+    meaning = {
+        squashed(word): value for value, words in spellings.items() for word in [value, *words.split()]
+    }
+    written = normalized(frame[name], "NFKC").str.to_lowercase().str.replace_all(r"[\W_]+", "")
+    values = written.replace_strict(meaning, default=None, return_dtype=TEXT)
+    if (refused := _present(frame[name]).is_not_null() & values.is_null()).any():
+        odd = frame[name].filter(refused)[0][:60]
+        message = f"the {name} {odd!r} is not known, so it counts as not given; use {', '.join(spellings)}."
+        sheet.complain(frame[ROW].filter(refused), message)
+    return frame.with_columns(values)
+
+
+def without_negatives(sheet: Sheet, frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """Some programs write -1 for an amount that they did not measure."""
+    for name in names:
+        if (odd := frame.filter(pl.col(name) < 0)).height:
+            sheet.complain(odd[ROW], f"{name} is left unknown, as {odd[name][0]:g} is below 0.")
+            frame = frame.with_columns(pl.when(pl.col(name) >= 0).then(name))
+    return frame
+
+
+def check_scale(sheet: Sheet, frame: pl.DataFrame, names: Iterable[str]) -> None:
+    """Report scores on another scale than ours. They still compare with each other, so they are kept."""
+    for name in names:
+        if (odd := frame.filter(~pl.col(name).is_between(0, 10))).height:
+            message = f"{name} is {odd[name][0]:g}, off its scale of 0 to 10; rescale or rename the column."
+            sheet.complain(odd[ROW], message)
+
+
+def check_spellings(sheet: Sheet, frame: pl.DataFrame, names: Iterable[str]) -> None:
+    """Report labels that differ only as ``Shop`` and ``shop.`` do. They may be meant, so both are kept."""
+    for name in names:
+        values = frame[name].drop_nulls().unique(maintain_order=True)
+        folded = values.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        if (alike := folded.is_duplicated()).any():
+            one, other = values.filter(folded == folded.filter(alike)[0]).head(2)
+            message = (
+                f"{other!r} and {one!r} count as two values of {name}; if they are one, spell them alike."
+            )
+            sheet.complain(frame[ROW].filter(frame[name] == other)[:1], message)

@@ -1,0 +1,1 @@
+"""A benchmark workspace. Containers import ``defects``, so this file imports nothing."""

@@ -1,0 +1,214 @@
+"""The ledger of runs, and each run's results. Results outlive the compiled tasks and Harbor's job folders."""
+
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, ValidationError
+
+from daydream.errors import DaydreamError, unknown_name
+from daydream.evidence.readers.harbor import trial as harbor_trial
+from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace.shapes import Stored, Versioned
+from daydream.evidence.readers.workspace.store import Workspace, read_stored
+from daydream.evidence.redaction import redact_json
+from daydream.support.files import MAX_FILE_BYTES
+
+LEDGER = "runtime/harbor.json"
+REVIEW = "artifacts/logs/artifacts/review.json"
+"""Where a trial's folder holds the review."""
+
+
+class Identity(Stored):
+    """What produced a run's numbers. It says nothing of the repository."""
+
+    objective_schema_version: int = 1
+    profile_schema_version: int = 1
+    profile_name: str = ""
+    profile_digest: str | None = None
+    daydream_version: str | None = None
+    daydream_wheel_sha256: str | None = None
+    compiled_lock_sha256: str | None = None
+    harbor_version: str | None = None
+    reviewer_backend: str | None = None
+    reviewer_model: str | None = None
+    reviewer_base_url: str | None = None
+    reviewer_effort: str | None = None
+    judge_provider: str | None = None
+    judge_model: str | None = None
+    judge_host: str | None = None
+    verifier_template_sha256: str | None = None
+    threshold: float = 0.7
+    attempts: int = 1
+
+
+class Run(Identity):
+    """A row of the ledger."""
+
+    run_id: Annotated[str, Field(pattern=r"^\w[\w-]*$")]
+    mode: Literal["oracle", "benchmark"]
+    state: Literal["running", "complete", "cleanup_pending", "cleaned"] = "running"
+    label: str | None = None
+    isolated: bool = True
+    started_at: str | None = None
+    job_dir: str | None = None
+    error: str | None = None
+    plan_sha256: str | None = None
+    """Equal for runs that would do the same work, one of which can therefore resume the other."""
+
+    @property
+    def job(self) -> str:
+        return f"harbor/jobs/{self.run_id}"
+
+    def identity(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Identity.model_fields))
+
+
+class Ledger(Versioned):
+    runs: list[Run] = Field(default_factory=list)
+
+
+class Usage(Stored):
+    input_tokens: NonNegativeInt | None = None
+    cached_tokens: NonNegativeInt | None = None
+    output_tokens: NonNegativeInt | None = None
+    cost_usd: Annotated[NonNegativeFloat, Field(allow_inf_nan=False)] | None = None
+
+
+class Account(Stored):
+    """What the reviewer said of its own work, in ``agent/account.json``."""
+
+    error: str | None = None
+    reviewer: str | None = None
+    model: str | None = None
+    prompt: str | None = None
+    release: str | None = None
+    started_at: str | None = None
+    duration_s: float | None = None
+    usage: Usage = Usage()
+
+
+class Reward(Stored):
+    reward: Annotated[float, Field(ge=0, le=1)]
+    tp: NonNegativeInt
+    fp: NonNegativeInt
+    fn: NonNegativeInt
+    gold_count: NonNegativeInt
+    candidate_count: NonNegativeInt
+    clean_task: NonNegativeInt
+    clean_pass: NonNegativeInt
+
+
+class Attempt(Stored):
+    """One trial. ``failed`` is the reviewer's fault and has a reward; ``unscored`` is not, and has none."""
+
+    trial: str
+    case_id: str
+    attempt: int = 1
+    status: Literal["complete", "failed", "unscored"]
+    error: str | None = None
+    judge_failed: bool = False
+    account: Account = Account()
+    findings: list[dict[str, Any]] | None = None
+    reward: Reward | None = None
+    verdicts: list[dict[str, Any]] = Field(default_factory=list)
+    """Those in which the judge saw a match, however unsure it was."""
+    judge_usage: Usage = Usage()
+
+
+class Results(Versioned):
+    complete: bool = False
+    planned: int
+    gold: dict[str, list[dict[str, Any]]] = Field(default_factory=dict)
+    """Each case's gold as it was when the run began."""
+    attempts: list[Attempt] = Field(default_factory=list)
+
+
+def ledger(workspace: Workspace) -> Ledger:
+    path = workspace.path(LEDGER)
+    return read_stored(path, Ledger) if path.exists() else Ledger(schema_version=1)
+
+
+def find_run(workspace: Workspace, run_id: str) -> Run:
+    runs = {run.run_id: run for run in ledger(workspace).runs}
+    if run_id not in runs:
+        raise unknown_name("run", run_id, runs)
+    return runs[run_id]
+
+
+def save_run(workspace: Workspace, run: Run) -> None:
+    with workspace.locked():
+        book = ledger(workspace)
+        book.runs = list({row.run_id: row for row in [*book.runs, run]}.values())
+        workspace.write(LEDGER, book.model_dump_json(indent=2) + "\n")
+
+
+def results_file(run: Run) -> str:
+    return f"results/{run.run_id}.json"
+
+
+def save_results(workspace: Workspace, run: Run, results: Results) -> None:
+    workspace.write(results_file(run), results.model_dump_json(indent=1) + "\n")
+
+
+def load_results(workspace: Workspace, run: Run) -> Results:
+    """A run's results. For one made by the original Daydream they are read from its job folder."""
+    path = workspace.path(results_file(run))
+    if path.exists():
+        return read_stored(path, Results)
+    if not workspace.path(run.job).is_dir():
+        raise DaydreamError(f"The results of run {run.run_id} are gone: there is no {path}; run it again.")
+    attempts = read_job(workspace.path(run.job), [entry.case_id for entry in workspace.manifest().cases])
+    return Results(
+        schema_version=1, complete=run.state == "complete", planned=len(attempts), attempts=attempts
+    )
+
+
+def read_job(job: Path, case_ids: list[str], known: Collection[str] = ()) -> list[Attempt]:
+    """The trials of a Harbor job that have ended, in that order, apart from the ``known`` ones."""
+    cases = {defects.task_key(case_id): case_id for case_id in case_ids}
+    trials = []
+    for folder in harbor_trial.trial_folders(job):
+        with suppress(OSError, ValueError):  # Harbor may be writing it; `planned` shows what never came
+            trials.append(harbor_trial.read_trial(folder))
+    attempts, counts = [], Counter[str]()
+    for trial in sorted(trials, key=lambda trial: (trial.folder.name not in known, str(trial.finished_at))):
+        case_id = cases.get(trial.task.rpartition("/")[2])
+        if case_id and trial.finished_at and trial.exception != "CancelledError":
+            counts[case_id] += 1
+            if trial.folder.name in known:
+                continue
+            attempt = read_attempt(trial.folder, case_id, counts[case_id], trial.rewards, trial.error)
+            attempt.account.started_at = (
+                attempt.account.started_at or (trial.started_at or trial.finished_at).isoformat()
+            )
+            attempts.append(attempt)
+    return attempts
+
+
+def read_attempt(folder: Path, case_id: str, number: int, rewards: Any, error: str | None) -> Attempt:
+    """A trial's folder, with the rewards and the error that its supervisor recorded."""
+    attempt = Attempt(trial=folder.name, case_id=case_id, attempt=number, status="unscored")
+    with suppress(DaydreamError, ValidationError):
+        attempt.account = Account.model_validate(
+            redact_json(defects.read_artifact(folder / "agent/account.json"))
+        )
+    fault, details = None, {}
+    try:
+        attempt.findings = redact_json(defects.read_review(folder / REVIEW, defects.task_key(case_id)))
+    except DaydreamError as invalid:
+        fault = attempt.account.error or error or str(invalid)
+    with suppress(DaydreamError, ValidationError):
+        details = dict(defects.read_artifact(folder / "verifier/reward-details.json", MAX_FILE_BYTES))
+        attempt.judge_usage = Usage.model_validate(details.get("usage") or {})
+    with suppress(ValidationError):
+        attempt.reward = Reward.model_validate(rewards)
+    if attempt.reward:
+        attempt.status, attempt.error = "failed" if fault else "complete", fault
+        attempt.verdicts = [verdict for verdict in details.get("verdicts", ()) if verdict["match"]]
+    else:
+        attempt.judge_failed = bool(details.get("errors"))
+        attempt.error = f"The judge failed: {details['errors'][0]}" if attempt.judge_failed else error
+    return attempt

@@ -1,0 +1,196 @@
+"""A workspace as rows: each version of its gold, its runs and their verdicts, and the bots that commented."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from daydream.evidence.readers.base import derive_id
+from daydream.evidence.readers.workspace import defects, results
+from daydream.evidence.readers.workspace.candidates import bot_reviews
+from daydream.evidence.readers.workspace.results import Account, Attempt, Run, Usage
+from daydream.evidence.readers.workspace.shapes import Case, Imported
+from daydream.evidence.readers.workspace.store import Workspace, import_file
+from daydream.evidence.rows import Rows
+
+NOT_ISOLATED = "Not isolated: it ran on the host, where it could have read the gold or used the network."
+_USAGE = set(Usage.model_fields)
+Gold = list[dict[str, Any]]
+
+
+def read_workspace(root: Path, rows: Rows) -> None:
+    _Tables(Workspace.open(root), rows).fill()
+
+
+def _version(gold: Gold) -> str:
+    return defects.digest(sorted((entry["finding_id"], bool(entry.get("optional"))) for entry in gold))[:12]
+
+
+def _content(defect: dict[str, Any]) -> dict[str, Any]:
+    return {name: defect[name] for name in defects.CONTENT}
+
+
+def _reviewer(run: Run, usual: Account | None) -> str:
+    """The tool, so that a change of its prompt or model is marked. A nameless command goes by its label."""
+    nameless = run.label or "command" if run.reviewer_backend == "command" else "daydream"
+    return ((usual and usual.reviewer) or nameless) + ("" if run.isolated else " (not isolated)")
+
+
+class _Tables:
+    def __init__(self, workspace: Workspace, rows: Rows) -> None:
+        self.workspace, self.rows, self.manifest = workspace, rows, workspace.manifest()
+        self.cases: dict[str, Case] = {}
+        self.versions: dict[str, dict[str, Gold]] = {}
+        """For each case, its gold by version. The last is the one in force."""
+        self.own_gold: Counter[str] = Counter()
+        """How many gold entries came from each bot's or reviewer's own findings."""
+
+    def fill(self) -> None:
+        root, rows = self.workspace.root, self.rows
+        imports: dict[str, Imported] = {}
+        for entry in self.manifest.cases:
+            with rows.attempt(root / entry.case_file):
+                case = self.cases[entry.case_id] = self.workspace.case(entry.case_id)
+                if case.curation.state == "ready":
+                    with rows.attempt(root / import_file(entry.pr_number)):
+                        imports[case.case_id] = self.workspace.imported(entry.pr_number)
+                        self._count_own_gold(case, imports[case.case_id])
+        runs: list[Run] = []
+        with rows.attempt(root / results.LEDGER):
+            runs = [run for run in results.ledger(self.workspace).runs if run.mode == "benchmark"]
+        for run in runs:
+            with rows.attempt(root / results.results_file(run)):
+                self._add_run(run)
+        for case_id, imported in imports.items():
+            self._add_bots(self.cases[case_id], imported)
+        for case in self.cases.values():
+            self._add_gold(case)
+        for name in self.own_gold:
+            rows.problem(root, str(self._favoured(name)))
+        if not runs and not self.versions:
+            rows.problem(root, "No case is ready and nothing has been run; see `daydream benchmark status`.")
+
+    def _table_id(self, case_id: str) -> str:
+        return f"{self.manifest.source.repository}#{case_id}"
+
+    def _count_own_gold(self, case: Case, imported: Imported) -> None:
+        bots = {comment.source_id: comment.author.login for comment in imported.evidence if comment.is_bot}
+        for gold in case.curation.findings:
+            authors = {gold.promoted_from, *map(bots.get, gold.provenance.source_ids)}
+            self.own_gold.update(filter(None, authors))
+
+    def _favoured(self, reviewer: str) -> str | None:
+        if not (count := self.own_gold[reviewer]):
+            return None
+        entries = "1 gold finding" if count == 1 else f"{count} gold findings"
+        return f"{entries} came from {reviewer}'s own comments, which flatters its precision and recall."
+
+    def _remember(self, case_id: str, gold: Gold) -> str:
+        versions, version = self.versions.setdefault(case_id, {}), _version(gold)
+        versions.pop(version, None)
+        versions[version] = gold
+        return version
+
+    def _add_gold(self, case: Case) -> None:
+        """While a case is being edited, the gold that it was last run with stays in force."""
+        if case.curation.state == "ready":
+            self._remember(case.case_id, case.gold())
+        versions = self.versions.get(case.case_id, {})
+        for position, (version, gold) in enumerate(versions.items(), 1):
+            whose = {"case_id": self._table_id(case.case_id), "gold_version": version}
+            self.rows.add("cases", **whose, current=position == len(versions))
+            for entry in gold:
+                optional = bool(entry.get("optional"))
+                self.rows.add(
+                    "gold", **whose, gold_id=entry["finding_id"], **_content(entry), optional=optional
+                )
+
+    def _add_review(
+        self, run_id: str, case: Case, findings: list[dict[str, Any]] | None, **columns: Any
+    ) -> None:
+        snapshot = case.snapshot
+        self.rows.add(
+            "runs",
+            run_id=run_id,
+            run_kind="benchmark",
+            tenant=self.manifest.source.repository,
+            case_id=self._table_id(case.case_id),
+            head_sha=snapshot.original_head_sha,
+            title=case.pull_request.title,
+            url=case.pull_request.html_url,
+            files_changed=len(snapshot.changed_files) or None,
+            lines_changed=snapshot.lines_changed,
+            finding_count=None if findings is None else len(findings),
+            skip_reason="its case is now excluded" if case.curation.state == "excluded" else None,
+            **columns,
+        )
+        for finding in findings or ():
+            self.rows.add("findings", run_id=run_id, finding_id=finding["candidate_id"], **_content(finding))
+        for path in snapshot.changed_files:
+            self.rows.add("context", run_id=run_id, kind="diff", path=path)
+
+    def _add_run(self, run: Run) -> None:
+        recorded = results.load_results(self.workspace, run)
+        if not recorded.complete:
+            ended = f"{len(recorded.attempts)} of {recorded.planned}"
+            self.rows.problem(self.workspace.root, f"Run {run.run_id} did not finish: {ended} trials ended.")
+        # A review that failed could not say who made it, and must count against those that could.
+        usual = next((item.account for item in recorded.attempts if item.status == "complete"), None)
+        reviewer = _reviewer(run, usual)
+        limitation = " ".join(
+            filter(None, [None if run.isolated else NOT_ISOLATED, self._favoured(reviewer)])
+        )
+        for attempt in recorded.attempts:
+            if (case := self.cases.get(attempt.case_id)) is None:
+                message = f"Run {run.run_id} has a trial of {attempt.case_id}, a case that could not be read."
+                self.rows.problem(self.workspace.root, message)
+                continue
+            run_id, account = f"{run.run_id}/{attempt.trial}", attempt.account
+            maker = account if attempt.status == "complete" else usual or account
+            self._add_review(
+                run_id,
+                case,
+                attempt.findings,
+                started_at=account.started_at or run.started_at,
+                # The review is whole when only its judge failed, and another judge can score it.
+                status="complete" if attempt.findings is not None else attempt.status,
+                error=attempt.error,
+                reviewer=reviewer,
+                label=run.label,
+                model=maker.model or run.reviewer_model,
+                prompt=maker.prompt or (run.profile_digest or "")[:12],
+                release=maker.release or (None if usual else run.daydream_version),
+                attempt=attempt.attempt,
+                duration_s=account.duration_s,
+                isolated=run.isolated,
+                limitation=limitation,
+                benchmark_run=run.run_id,
+                **account.usage.model_dump(include=_USAGE),
+            )
+            if (gold := recorded.gold.get(case.case_id)) is not None:
+                self._add_verdicts(run_id, run, attempt, self._remember(case.case_id, gold))
+
+    def _add_verdicts(self, run_id: str, run: Run, attempt: Attempt, gold_version: str) -> None:
+        if not run.judge_model:
+            return  # the offline judge costs nothing, and is asked afresh
+        whose = {"run_id": run_id, "judge": f"model:{run.judge_model}"}
+        state = {"state": "scored"} if attempt.reward else {"state": "failed", "error": attempt.error}
+        usage = attempt.judge_usage.model_dump(include=_USAGE)
+        self.rows.add("judgments", **whose, job="match", gold_version=gold_version, **state, **usage)
+        for verdict in attempt.verdicts:
+            if verdict["confidence"] >= run.threshold:
+                pair = {"finding_id": verdict["candidate_id"], "gold_id": verdict["gold_id"]}
+                self.rows.add(
+                    "matches", **whose, **pair, confidence=verdict["confidence"], reason=verdict["reasoning"]
+                )
+
+    def _add_bots(self, case: Case, imported: Imported) -> None:
+        for login, (at, found) in bot_reviews(imported, case.snapshot.original_head_sha).items():
+            self._add_review(
+                derive_id("bot", self._table_id(case.case_id), login),
+                case,
+                [{"candidate_id": candidate.source_id, **candidate.defect()} for candidate in found],
+                started_at=at,
+                reviewer=login,
+                label=login,
+                limitation=self._favoured(login),
+            )

@@ -1,1 +1,0 @@
-"""ATIF trajectories: their documents, their steps, and the files that their tool calls read."""
