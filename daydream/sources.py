@@ -8,11 +8,11 @@ import polars as pl
 
 from daydream.analysis.behaviour import with_measures
 from daydream.errors import DaydreamError
-from daydream.evidence.changes import with_changes
-from daydream.evidence.loading import read_sources
-from daydream.evidence.merging import in_order
+from daydream.evidence.dated_changes import with_changes
+from daydream.evidence.loading.merging import in_order
+from daydream.evidence.loading.pipeline import read_sources
 from daydream.evidence.model import Evidence
-from daydream.evidence.prices import with_costs
+from daydream.evidence.pricing.costs import with_costs
 from daydream.evidence.readers.registry import discover
 from daydream.support.paths import bundled, output_folder
 

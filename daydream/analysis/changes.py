@@ -14,7 +14,7 @@ from daydream.analysis.counting import ONE_TO_ONE
 from daydream.analysis.eras import LABELS, stints, successions
 from daydream.analysis.intervals import Codes
 from daydream.analysis.measures import Measurer
-from daydream.evidence.changes import BEFORE
+from daydream.evidence.dated_changes import BEFORE
 from daydream.evidence.model import Evidence
 
 LIMIT = 30

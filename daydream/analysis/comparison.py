@@ -24,7 +24,7 @@ from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, only_runs
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
 from daydream.evidence.vocabulary import SIDE_MODES
-from daydream.support.formats import counted, listed
+from daydream.support.wording import counted, listed
 
 COLUMNS: Mapping[str, pl.DataType] = {
     **dict.fromkeys(["metric", "design"], TEXT),

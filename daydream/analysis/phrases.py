@@ -10,7 +10,7 @@ from daydream.analysis.labels import noun, short
 from daydream.analysis.verdicts import BETTER, INCONCLUSIVE, Result
 from daydream.analysis.wording import change, interval
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.support.formats import counted, listed
+from daydream.support.wording import counted, listed
 
 _FACTORS = {"tenant": "repository", SIZE: "change size"}
 _MIXES = {

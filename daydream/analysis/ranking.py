@@ -12,7 +12,7 @@ from daydream.analysis.labels import case_key
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT, NUMBER, TEXT
 from daydream.evidence.vocabulary import OFFLINE, SEVERITIES
-from daydream.support.formats import counted, formatted, listed, span
+from daydream.support.wording import counted, formatted, listed, span
 
 
 def _f1(counts: pl.DataFrame) -> pl.DataFrame:

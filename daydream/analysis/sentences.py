@@ -17,7 +17,7 @@ from daydream.analysis.verdicts import (
 )
 from daydream.analysis.wording import change
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.support.formats import listed, sentence_case
+from daydream.support.wording import listed, sentence_case
 
 
 def _sentence(*clauses: str) -> str:

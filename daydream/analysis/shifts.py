@@ -16,7 +16,7 @@ from daydream.analysis.verdicts import wanted_effect
 from daydream.analysis.wording import amount, change, interval
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT, NUMBER, TEXT, TIME
-from daydream.support.formats import counted, day, sentence_case
+from daydream.support.wording import counted, day, sentence_case
 
 _ALPHA = 0.01
 """The chance of any false alarm in a whole history. Nobody asked this question, so the bar is high."""

@@ -15,7 +15,7 @@ from daydream.analysis.metrics import ACCURACY
 from daydream.errors import DaydreamError
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
-from daydream.support.formats import listed
+from daydream.support.wording import listed
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 
 from daydream.analysis.metrics import ACCURACY, Metric
-from daydream.support.formats import formatted
+from daydream.support.wording import formatted
 
 
 def _percent(metric: Metric) -> bool:

@@ -19,8 +19,8 @@ from daydream.execution.benchmark.gold.validation import Health, examine, is_leg
 from daydream.execution.benchmark.suite import read_suite
 from daydream.support.dates import Period
 from daydream.support.files import write_json
-from daydream.support.formats import counted
 from daydream.support.progress import notice, warn
+from daydream.support.wording import counted
 
 
 def _confirm(question: str, arguments: Namespace) -> None:

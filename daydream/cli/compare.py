@@ -5,8 +5,8 @@ import math
 
 from daydream.cli import options
 from daydream.errors import UsageError
-from daydream.support.formats import counted
 from daydream.support.progress import notice, warn
+from daydream.support.wording import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

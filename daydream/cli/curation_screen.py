@@ -42,11 +42,11 @@ from daydream.evidence.readers.workspace.shapes import (
     Provenance,
 )
 from daydream.evidence.readers.workspace.store import Workspace, as_yaml
-from daydream.evidence.typed import first_fault, read_typed
 from daydream.execution.benchmark.gold import case_bundles, curation
 from daydream.execution.benchmark.gold.curation import TypedFinding
 from daydream.execution.review.findings import printable
-from daydream.support.formats import counted
+from daydream.support.user_files import first_fault, read_typed
+from daydream.support.wording import counted
 
 _AROUND = 6
 _DOUBTS = {

@@ -43,8 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     from daydream.execution.github.import_plan import Request, not_found
     from daydream.execution.github.importing import import_history
     from daydream.support.dates import Period
-    from daydream.support.formats import counted
     from daydream.support.progress import notice
+    from daydream.support.wording import counted
 
     logins = [login.strip() for entry in arguments.bots for login in entry.split(",") if login.strip()]
     request = Request(logins, Period.parse(arguments.since, arguments.until))

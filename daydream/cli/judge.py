@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from daydream.cli import options
 from daydream.errors import UsageError
-from daydream.support.formats import counted
 from daydream.support.progress import notice, warn
+from daydream.support.wording import counted
 
 if TYPE_CHECKING:
     from daydream.evidence.model import Evidence

@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     from daydream.execution.review.identity import current_job
     from daydream.execution.review.posting import check_destination, post_findings
     from daydream.execution.review.recording.findings_file import read_findings
-    from daydream.support.formats import counted
+    from daydream.support.wording import counted
 
     artifact, job = read_findings(Path(arguments.file)), current_job()
     artifact["repo"] = repository_name(artifact["repo"])

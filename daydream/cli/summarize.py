@@ -15,8 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from daydream.evidence.one_run import Unparsable, read_trajectories
-    from daydream.evidence.prices import with_costs
+    from daydream.evidence.loading.one_run import Unparsable, read_trajectories
+    from daydream.evidence.pricing.costs import with_costs
     from daydream.report.run_summary import markdown
 
     try:

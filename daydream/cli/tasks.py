@@ -118,7 +118,7 @@ def _print_table(rows: list[list[str]]) -> None:
 
 
 def _plan(manifest: "Manifest", arguments: argparse.Namespace) -> int:
-    from daydream.support.formats import counted, formatted
+    from daydream.support.wording import counted, formatted
 
     attempts, warnings = manifest.attempts(arguments.seed or 0), manifest.warnings()
     for message in warnings:
@@ -245,7 +245,7 @@ def _summarize(arguments: argparse.Namespace) -> int:
     from daydream.analysis import task_gates, tasks
     from daydream.evidence.readers.omnibench.reader import is_results
     from daydream.execution.tasks.manifest import read_manifest
-    from daydream.support.formats import listed
+    from daydream.support.wording import listed
 
     path, manifest = arguments.path, None
     if not path.is_dir() and not is_results(path):

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from daydream.evidence import display, selection
+from daydream.evidence.loading.shards import ROW_HASH, StoredTable, in_run_order, row_hash
 from daydream.evidence.schema import RUN_TABLES, TABLES, TEXT, conform, empty
-from daydream.evidence.shards import ROW_HASH, StoredTable, in_run_order, row_hash
 from daydream.support.dates import Moment, Period
 
 Table = pl.DataFrame | pl.LazyFrame | StoredTable

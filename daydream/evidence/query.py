@@ -8,8 +8,8 @@ import duckdb
 import polars as pl
 
 from daydream.errors import DaydreamError
+from daydream.evidence.loading.shards import ROW_HASH, StoredTable
 from daydream.evidence.rows import UNIT
-from daydream.evidence.shards import ROW_HASH, StoredTable
 
 # Sums of integers are 128 bits wide in DuckDB, and its intervals count months and days apart.
 _CONVERSIONS = {"HUGEINT": "{}::bigint", "INTERVAL": "(epoch({}) * 1e6)::bigint"}

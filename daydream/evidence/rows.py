@@ -11,10 +11,10 @@ import msgspec
 import polars as pl
 
 from daydream.errors import DaydreamError
-from daydream.evidence.redaction import RULES
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, SCHEMAS, TABLES, TEXT, TIME, conform
 from daydream.support.dates import as_utc, parse_time
 from daydream.support.files import encodable
+from daydream.support.redaction import RULES
 
 UNIT = "_unit"
 """The column that says which unit of a source a row came from, until the tables are merged."""

@@ -4,12 +4,12 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from daydream.evidence.redaction import redact
 from daydream.evidence.vocabulary import DIMENSIONS
 from daydream.judging.asking import Invalid
 from daydream.judging.cache import digest
 from daydream.judging.prompting import ASSESS, RUBRIC, clipped, prompt
 from daydream.support.files import encodable
+from daydream.support.redaction import redact
 
 Json = dict[str, Any]
 

@@ -14,8 +14,8 @@ from daydream.judging.contests import matchable
 from daydream.judging.matching import match_with
 from daydream.judging.packets import assessable
 from daydream.judging.paying import Budget
-from daydream.support.formats import counted
 from daydream.support.progress import warn
+from daydream.support.wording import counted
 
 
 def judged(

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from daydream.errors import DaydreamError
-from daydream.evidence.redaction import redact
 from daydream.judging.names import MODEL
 from daydream.support.dates import as_utc
+from daydream.support.redaction import redact
 
 if TYPE_CHECKING:
     import httpx

@@ -21,7 +21,7 @@ from daydream.evidence.schema import NUMBER, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.judging.cache import ScoreCache
 from daydream.judging.rules import grounds, wording
-from daydream.support.disposable import code_checksum
+from daydream.support.code_keyed_cache import code_checksum
 from daydream.support.parallel import spread
 
 BATCH = 2500

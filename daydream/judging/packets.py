@@ -13,8 +13,8 @@ import polars as pl
 
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
-from daydream.evidence.redaction import redact
 from daydream.judging.prompting import clipped
+from daydream.support.redaction import redact
 
 Row = dict[str, Any]
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from daydream.evidence.redaction import redact
 from daydream.judging.asking import Invalid, Outcome, Question, ask, concurrently
 from daydream.judging.cache import digest
 from daydream.judging.client import Client
 from daydream.judging.prompting import MATCH, clipped, fenced, prompt
 from daydream.support.files import encodable
+from daydream.support.redaction import redact
 
 MIN_CONFIDENCE = 0.7
 CONTENT = ("title", "body", "severity", "path", "start_line", "end_line")

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.rates import price
+from daydream.evidence.pricing.price_list import price
 from daydream.judging.asking import Outcome, Question, ask, concurrently
 from daydream.judging.cache import ScoreCache
 from daydream.judging.client import Client, Settings, Usage

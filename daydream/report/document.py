@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from daydream.support.formats import Format
+from daydream.support.wording import Format
 
 Tone = Literal["neutral", "good", "bad", "warning"]
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from daydream.report import palette
 from daydream.report.document import Figure
-from daydream.support.formats import Format, formatted, span
+from daydream.support.wording import Format, formatted, span
 
 _TICKS: dict[str, dict[str, str]] = {
     "percent": {"tickformat": ".0%"},

@@ -5,7 +5,7 @@ import polars as pl
 from daydream.judging.both_jobs import left_by_agents
 from daydream.report.document import Note
 from daydream.report.study import Study
-from daydream.support.formats import counted, days
+from daydream.support.wording import counted, days
 
 _KINDS = {"review": "review", "benchmark": "benchmark run", "task": "task attempt"}
 

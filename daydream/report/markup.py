@@ -22,8 +22,8 @@ from daydream.report.document import (
     Tiles,
     walk,
 )
-from daydream.support.formats import TEXT_FORMATS, formatted, span
 from daydream.support.paths import bundled
+from daydream.support.wording import TEXT_FORMATS, formatted, span
 
 LONGEST_CELL = 600
 _SHORT_TEXT = 24

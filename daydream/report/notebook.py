@@ -12,7 +12,7 @@ import polars as pl
 
 from daydream import __version__
 from daydream.analysis.comparison import two_sides
-from daydream.evidence.changes import change_names, with_baselines
+from daydream.evidence.dated_changes import change_names, with_baselines
 from daydream.evidence.model import Evidence
 from daydream.report import display, front, page, parameters, study, summary
 from daydream.report.document import Document, Section
@@ -23,8 +23,8 @@ from daydream.report.sharing import Aliases
 from daydream.report.sides import Sides, choose_sides
 from daydream.report.study import Study
 from daydream.support.files import write_atomic
-from daydream.support.formats import counted, day
 from daydream.support.paths import output_folder
+from daydream.support.wording import counted, day
 
 
 @dataclass(frozen=True)

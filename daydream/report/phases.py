@@ -1,6 +1,6 @@
 """The phases of a run as a reader sees them named."""
 
-from daydream.support.formats import sentence_case
+from daydream.support.wording import sentence_case
 
 NO_PHASE = "No phase"
 _NAMES = {"deep": "Deep review", "pr_feedback": "Pull request feedback"}

@@ -12,7 +12,7 @@ from daydream.analysis.metrics import describe
 from daydream.evidence.model import Evidence, findings_for
 from daydream.evidence.vocabulary import OFFLINE, RECORDED
 from daydream.report import payloads, timeline
-from daydream.support.formats import UNIT_FORMATS, sentence_case
+from daydream.support.wording import UNIT_FORMATS, sentence_case
 
 LABELS = ("tenant", "mode", "model", "prompt", "release", "reviewer")
 _LISTED = (

@@ -7,10 +7,10 @@ import polars as pl
 
 from daydream.analysis.cost import known_sum, usage_by
 from daydream.evidence.model import Evidence
-from daydream.evidence.rates import BUILT_IN, PRICE_FILE, REPORTED
+from daydream.evidence.pricing.price_list import BUILT_IN, PRICE_FILE, REPORTED
 from daydream.report.phases import phase_name
 from daydream.report.summary import escaped
-from daydream.support.formats import formatted, listed
+from daydream.support.wording import formatted, listed
 
 _ORIGINS = {
     REPORTED: "reported by the backend",

@@ -17,7 +17,7 @@ from daydream.analysis.metrics import METRICS
 from daydream.analysis.task_gates import recorded_thresholds
 from daydream.evidence import model, vocabulary
 from daydream.evidence.model import Evidence
-from daydream.evidence.rates import COST_SOURCES
+from daydream.evidence.pricing.price_list import COST_SOURCES
 from daydream.evidence.schema import SCHEMAS, TABLES, TEXT, conform
 from daydream.evidence.selection import OUTSIDE_PERIOD
 from daydream.judging import names

@@ -7,7 +7,7 @@ import polars as pl
 from daydream.analysis.eras import markers
 from daydream.analysis.labels import as_text, find_value, noun
 from daydream.errors import DaydreamError
-from daydream.support.formats import listed
+from daydream.support.wording import listed
 
 
 class Sides(NamedTuple):

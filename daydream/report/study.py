@@ -29,7 +29,7 @@ from daydream.report.document import Lane
 from daydream.report.parameters import Settings
 from daydream.report.sharing import NOT_ASKED_FOR, Aliases, shareable
 from daydream.sources import load
-from daydream.support.formats import days, sentence_case
+from daydream.support.wording import days, sentence_case
 
 QUESTIONS = {
     "noob_friendliness": "Can a newcomer understand it?",

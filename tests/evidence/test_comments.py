@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daydream.evidence.comments import is_finding, is_notice, parse_comment, says_clean
+from daydream.evidence.pr_comments import is_finding, is_notice, parse_comment, says_clean
 
 
 @pytest.mark.parametrize(

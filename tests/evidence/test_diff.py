@@ -1,4 +1,4 @@
-from daydream.evidence.formats.diff import parse_diff
+from daydream.support.diff import parse_diff
 from tests.support.reviews import commit, git, make_checkout
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import daydream
-from daydream.evidence.rates import price
+from daydream.evidence.pricing.price_list import price
 from tests.support.trajectories import document, only_run, step, write
 
 DAY = datetime(2026, 8, 17, 12, tzinfo=UTC)

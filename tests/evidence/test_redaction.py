@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from daydream.evidence.formats.diff import parse_diff, redact_diff
-from daydream.evidence.redaction import known_secrets, redact, redact_json
 from daydream.evidence.rows import redacted
+from daydream.support.diff import parse_diff, redact_diff
+from daydream.support.redaction import known_secrets, redact, redact_json
 
 SECRET = "Zq7Xw9Kp2Lm4Nv6Bc8Df"
 KEY = f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n{SECRET[:6]}==\n-----END RSA PRIVATE KEY-----"

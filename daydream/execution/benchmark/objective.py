@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.rates import price
+from daydream.evidence.pricing.price_list import price
 from daydream.evidence.readers.workspace.defects import digest
 from daydream.evidence.readers.workspace.results import Account, Attempt, Results, Run
 from daydream.execution.benchmark.reward import rates, ratio

@@ -19,7 +19,6 @@ from daydream.evidence.model import from_frames
 from daydream.evidence.readers.workspace import defects, results
 from daydream.evidence.readers.workspace.results import Attempt, Run
 from daydream.evidence.readers.workspace.shapes import Case
-from daydream.evidence.redaction import redact
 from daydream.execution import process
 from daydream.execution.benchmark import harbor_dataset
 from daydream.execution.benchmark.containers import entry_points, verifier
@@ -28,6 +27,7 @@ from daydream.execution.benchmark.profile import NEVER_FOR_REVIEWERS
 from daydream.execution.benchmark.reward import Entry
 from daydream.judging.matching import match
 from daydream.support.files import write_atomic, write_json
+from daydream.support.redaction import redact
 
 _ONE_AT_A_TIME = threading.Lock()  # the offline judge's stemmer cannot be shared between threads
 _PROGRAM = re.compile(r"\s*([\w./-]{1,255})(?: +([\w./-]{1,255}))?(?=\s|$)")

@@ -11,7 +11,7 @@ from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import harbor_dataset
 from daydream.execution.benchmark.profile import Profile
-from daydream.support.formats import counted
+from daydream.support.wording import counted
 
 Record = Callable[[list[Attempt]], None]
 """Told of all the attempts that have ended, each time that there are more."""

@@ -20,13 +20,13 @@ from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.readers.workspace.defects import digest
 from daydream.evidence.readers.workspace.shapes import Privacy, Versioned
 from daydream.evidence.readers.workspace.store import Workspace, read_stored
-from daydream.evidence.redaction import redact
 from daydream.execution.benchmark.containers.egress_proxy import destination
 from daydream.execution.review.backends.settings import BACKENDS, Backend
 from daydream.execution.review.prompt_set import Profile as Prompts
 from daydream.execution.review.prompt_set import load_profile
 from daydream.judging import pairs
 from daydream.judging.client import Settings, is_loopback
+from daydream.support.redaction import redact
 
 _SAVED = "runtime/profile.json"
 _REMEMBERED = (

@@ -8,7 +8,7 @@ from pydantic import Field
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace.results import Results, Run, find_run, load_results
 from daydream.evidence.readers.workspace.store import Workspace
-from daydream.evidence.typed import Typed, line_of, read_typed
+from daydream.support.user_files import Typed, line_of, read_typed
 
 
 class Entry(Typed):

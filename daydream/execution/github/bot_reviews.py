@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from daydream.evidence import comments
+from daydream.evidence import pr_comments
 
 Pull = dict[str, Any]
 """GitHub's GraphQL object, with each connection as a whole list."""
@@ -66,14 +66,14 @@ def with_implied_reviews(pull: Pull) -> Pull:
 
 
 def _summary(body: str) -> str | None:
-    text = comments.visible_text(body)
-    return None if comments.is_notice(text) or comments.is_trigger(text) else text or None
+    text = pr_comments.visible_text(body)
+    return None if pr_comments.is_notice(text) or pr_comments.is_trigger(text) else text or None
 
 
 def _submitted(pull: Pull, key: str) -> list[Review]:
     threads: dict[str | None, list[dict[str, Any]]] = {}
     for thread in pull["reviewThreads"]:
-        if comments.is_finding(thread["comment"]["body"], inline=True):
+        if pr_comments.is_finding(thread["comment"]["body"], inline=True):
             threads.setdefault((thread["comment"]["pullRequestReview"] or {}).get("id"), []).append(thread)
     reviews: list[Review] = []
     for note in sorted(pull["reviews"], key=lambda note: note["submittedAt"] or ""):
@@ -118,8 +118,8 @@ def reviews_by(pull: Pull, key: str, head_at: Callable[[str], str | None]) -> li
         login, summary = author(note), _summary(note["body"])
         if not login or bot_key(login) != key or not summary or summary.startswith("@"):
             continue
-        at, clean = datetime.fromisoformat(note["createdAt"]), comments.says_clean(summary)
-        if not clean and not comments.is_finding(summary):
+        at, clean = datetime.fromisoformat(note["createdAt"]), pr_comments.says_clean(summary)
+        if not clean and not pr_comments.is_finding(summary):
             continue
         commit = head_at(note["createdAt"])
         beside = [

@@ -12,11 +12,11 @@ import polars as pl
 
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.base import derive_id
-from daydream.evidence.redaction import redact_json
 from daydream.evidence.rows import UNIT, Rows
 from daydream.evidence.schema import empty
 from daydream.execution.github.bot_reviews import Pull, authors
 from daydream.support.files import read_bytes, write_atomic
+from daydream.support.redaction import redact_json
 
 FOLDER = ".import"
 VERSION = 1

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from typing import Any, Protocol
 
-from daydream.evidence.comments import parse_comment
-from daydream.evidence.formats.diff import FileDiff, parse_diff, redact_diff
+from daydream.evidence.pr_comments import parse_comment
 from daydream.execution.github.bot_reviews import Pull, Review, author, bot_key, commit_of, reviews_by
 from daydream.execution.github.line_history import WHOLE_FILE, Anchor, History, follow
+from daydream.support.diff import FileDiff, parse_diff, redact_diff
 
 Row = dict[str, Any]
 

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.diff import FileDiff, parse_diff
 from daydream.execution import git
+from daydream.support.diff import FileDiff, parse_diff
 
 REVIEW_FILE = ".review-output.md"
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from daydream.evidence import vocabulary
-from daydream.evidence.redaction import redact
 from daydream.support.files import encodable
+from daydream.support.redaction import redact
 
 MAX_FINDINGS = 10_000
 _MAX_TITLE, _MAX_TEXT = 500, 20_000

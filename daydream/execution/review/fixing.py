@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from daydream.errors import DaydreamError
-from daydream.evidence.redaction import redact
 from daydream.execution import process
 from daydream.execution.git import REPOSITORY_VARIABLES
 from daydream.execution.review.backends.pi import guarding_project
@@ -22,6 +21,7 @@ from daydream.execution.review.reviewing import Review
 from daydream.execution.review.worktree_undo import Snapshots
 from daydream.support.files import read_text
 from daydream.support.progress import notice, warn
+from daydream.support.redaction import redact
 
 _TEST_SIGNS = (
     ("Makefile", r"^test\s*:", "make test"),

@@ -5,7 +5,7 @@ import re
 from daydream.execution.review.findings import Finding, printable
 from daydream.execution.review.recording.manifest import Fixes, Subject
 from daydream.execution.review.recording.outcome import Outcome
-from daydream.support.formats import counted, listed
+from daydream.support.wording import counted, listed
 
 _CODE = re.compile(r"(^```[^`\n]*\n.*?^```$|(?<![`\\])`[^`\n]+`(?!`))", re.DOTALL | re.MULTILINE)
 

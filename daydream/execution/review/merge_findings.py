@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from daydream.evidence.formats.diff import NEAR, FileDiff
 from daydream.evidence.vocabulary import SEVERITIES
 from daydream.execution.review.findings import Finding
+from daydream.support.diff import NEAR, FileDiff
 
 _SAME_WORDS = 0.6
 """The share of words that two titles must have in common to be one finding."""

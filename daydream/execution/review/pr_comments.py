@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from daydream.evidence.formats.diff import FileDiff
-from daydream.evidence.redaction import redact
 from daydream.execution.review.findings import Finding
 from daydream.execution.review.markdown import code, explanation, inert
 from daydream.execution.review.merge_findings import shown_line
-from daydream.support.formats import counted
+from daydream.support.diff import FileDiff
+from daydream.support.redaction import redact
+from daydream.support.wording import counted
 
 _MARKER = re.compile(r"<!-- daydream-finding: ([0-9a-f]{64}) -->")
 _BODY_CHARACTERS = 60_000  # GitHub refuses more than 65,536.

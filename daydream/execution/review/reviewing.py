@@ -16,7 +16,6 @@ from typing import Any
 
 from daydream import __version__
 from daydream.errors import DaydreamError
-from daydream.evidence.redaction import redact
 from daydream.execution.review import merge_findings
 from daydream.execution.review.backends.command import ask_command
 from daydream.execution.review.backends.pi import Pi, guarding_project
@@ -29,6 +28,7 @@ from daydream.execution.review.recording.trajectory import Agent, Recording
 from daydream.execution.review.stacks import PROMPT_CHARACTERS, WHOLE, Plan, plan_review
 from daydream.judging.asking import ASKS, Invalid, read_answer
 from daydream.support.files import read_text, write_atomic
+from daydream.support.redaction import redact
 
 _AT_ONCE = 4
 

@@ -10,8 +10,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.diff import redact_diff
-from daydream.evidence.redaction import redact
 from daydream.execution import process
 from daydream.execution.review import identity, pr_comments
 from daydream.execution.review.change import REVIEW_FILE, find_checkout, temporary_worktree
@@ -24,9 +22,11 @@ from daydream.execution.review.recording.folders import files_in, share_latest, 
 from daydream.execution.review.recording.manifest import Fixes, Subject, build_manifest, with_evaluation
 from daydream.execution.review.recording.upload import upload
 from daydream.execution.review.reviewing import Review
+from daydream.support.diff import redact_diff
 from daydream.support.files import write_atomic, write_json
-from daydream.support.formats import counted, formatted
 from daydream.support.progress import notice, warn
+from daydream.support.redaction import redact
+from daydream.support.wording import counted, formatted
 
 
 def run_review(options: Options) -> int:
@@ -189,8 +189,8 @@ class _Session:
         entries = [pr_comments.entry(finding, self.review.files) for finding in self.outcome.findings]
         summary = None
         with _only_warning("The findings file has no summary of the run.", self.options):
-            from daydream.evidence.one_run import read_trajectories
-            from daydream.evidence.prices import with_costs
+            from daydream.evidence.loading.one_run import read_trajectories
+            from daydream.evidence.pricing.costs import with_costs
             from daydream.report.run_summary import markdown
 
             summary = markdown(with_costs(read_trajectories(self.run)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.diff import FileDiff
+from daydream.support.diff import FileDiff
 
 PROMPT_CHARACTERS = 150_000
 """The most diff that one agent is shown: about 40,000 tokens."""

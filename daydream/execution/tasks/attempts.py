@@ -11,17 +11,17 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.diff import redact_diff
 from daydream.evidence.readers.base import read_json
 from daydream.evidence.readers.omnibench.results import VERSION, Record, claims_pass, excerpt
-from daydream.evidence.redaction import redact, redact_json
 from daydream.execution import git
 from daydream.execution.tasks.agent_telemetry import agent_report
 from daydream.execution.tasks.checkouts import Origin, fresh_copy, restore, snapshot
 from daydream.execution.tasks.manifest import Attempt
 from daydream.execution.tasks.manifest_schema import Task
 from daydream.execution.tasks.shell import CANNOT_RUN, Shell, Stage
+from daydream.support.diff import redact_diff
 from daydream.support.files import write_atomic, write_json
+from daydream.support.redaction import redact, redact_json
 
 
 @contextmanager

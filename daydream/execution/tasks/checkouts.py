@@ -14,10 +14,10 @@ from filelock import FileLock
 
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.base import derive_id
-from daydream.evidence.redaction import redact
 from daydream.execution import git
 from daydream.execution.tasks.manifest_schema import Task
 from daydream.support.files import encodable, read_bytes, write_atomic
+from daydream.support.redaction import redact
 
 DEPENDENCY_FOLDERS = (".git", "node_modules", "site-packages")
 """Never searched for hidden or protected files."""

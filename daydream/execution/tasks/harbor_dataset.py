@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.harbor.reader import LABELS_FILE
-from daydream.evidence.redaction import redact
 from daydream.execution import git
 from daydream.execution.tasks.checkouts import DEPENDENCY_FOLDERS, LINK, Origin, fresh_copy, spellings
 from daydream.execution.tasks.manifest import Manifest
@@ -18,6 +17,7 @@ from daydream.execution.tasks.manifest_schema import Task
 from daydream.execution.tasks.placeholders import FOLDER, VARIABLE
 from daydream.execution.tasks.running import origins, repos_folder
 from daydream.support.files import write_atomic, write_json
+from daydream.support.redaction import redact
 
 _MARKER = ".daydream-tasks"
 _IMAGES = {

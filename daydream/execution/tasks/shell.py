@@ -12,10 +12,10 @@ from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from daydream.evidence.readers.omnibench.results import ExitCode
-from daydream.evidence.redaction import known_secrets, redact
 from daydream.execution import git, process
 from daydream.execution.tasks import placeholders
 from daydream.support.files import MEGABYTE
+from daydream.support.redaction import known_secrets, redact
 
 KEPT_BYTES = 4 * MEGABYTE
 """Of a longer output, this much is kept from its start and as much from its end."""

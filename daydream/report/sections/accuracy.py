@@ -23,7 +23,7 @@ from daydream.report.document import (
 )
 from daydream.report.sections import gold
 from daydream.report.study import Study
-from daydream.support.formats import counted, formatted, listed
+from daydream.support.wording import counted, formatted, listed
 
 _COUNTING = {
     "one-to-one": "Counting is one-to-one: a finding earns at most one gold entry, and a duplicate is false.",

@@ -16,7 +16,7 @@ from daydream.report.document import Block, Details, Note, Paragraph, Section, V
 from daydream.report.sections import effects, outcomes
 from daydream.report.sections.accuracy import f1_chart, offline_board
 from daydream.report.study import Study
-from daydream.support.formats import counted, day, formatted, listed, sentence_case, span
+from daydream.support.wording import counted, day, formatted, listed, sentence_case, span
 
 _IN_VIEW = 5
 _NO_CHANGE = (

@@ -9,7 +9,7 @@ from daydream.analysis.counting import ONE_TO_ONE, Ground, run_counts
 from daydream.analysis.labels import configurations
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
-from daydream.evidence.rates import BUILT_IN, INCOMPLETE, PRICE_FILE
+from daydream.evidence.pricing.price_list import BUILT_IN, INCOMPLETE, PRICE_FILE
 from daydream.report import figures
 from daydream.report.document import (
     Beside,
@@ -26,7 +26,7 @@ from daydream.report.document import (
     Tiles,
 )
 from daydream.report.phases import NO_PHASE, phase_name
-from daydream.support.formats import Format, counted, formatted, listed
+from daydream.support.wording import Format, counted, formatted, listed
 
 MOST_BARS = 8
 MOST_OUTLIERS = 10

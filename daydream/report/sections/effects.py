@@ -10,7 +10,7 @@ from daydream.analysis.verdicts import Result
 from daydream.analysis.wording import amount, change, interval
 from daydream.report import figures
 from daydream.report.document import Block, Bullets, Column, Details, Figure, Table, Tone, Verdict
-from daydream.support.formats import formatted, sentence_case
+from daydream.support.wording import formatted, sentence_case
 
 BADGES: dict[str, tuple[str, Tone]] = {
     "better": ("Better", "good"),

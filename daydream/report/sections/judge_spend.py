@@ -6,7 +6,7 @@ from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging.both_jobs import left_by_agents
 from daydream.report.document import Block, Bullets, Column, Table
-from daydream.support.formats import counted
+from daydream.support.wording import counted
 
 _JOBS = {"assess": "Seven dimensions", "match": "Matching to gold"}
 _COLUMNS = (

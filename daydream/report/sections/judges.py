@@ -13,7 +13,7 @@ from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging.labelling import FOUND
 from daydream.report import figures
 from daydream.report.document import Block, Column, Details, Heading, Note, Paragraph, Section, Table
-from daydream.support.formats import counted, formatted, listed, sentence_case, span
+from daydream.support.wording import counted, formatted, listed, sentence_case, span
 
 _TO_READ, _IN_VIEW = 60, 8
 _STRENGTHS = ((0.8, "closely"), (0.6, "well"), (0.4, "moderately"))

@@ -17,7 +17,7 @@ from daydream.report.document import (
 )
 from daydream.report.sections import judge_spend
 from daydream.report.study import Study
-from daydream.support.formats import counted, sentence_case
+from daydream.support.wording import counted, sentence_case
 
 HOLDS = "It holds titles, repository names, finding text and code; --share writes a copy without them."
 _OPEN_UP_TO = 8

@@ -29,7 +29,7 @@ from daydream.report.document import (
     Verdict,
 )
 from daydream.report.sections import effects
-from daydream.support.formats import counted, days, formatted, sentence_case, span
+from daydream.support.wording import counted, days, formatted, sentence_case, span
 
 RATES = ("acted_on_rate", "dismissed_rate")
 _MOST_ROWS = 8

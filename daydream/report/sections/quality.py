@@ -10,7 +10,7 @@ from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.report import timeline
 from daydream.report.document import Block, GroupMeans, Lane, Lanes, Paragraph, Section
 from daydream.report.study import Study
-from daydream.support.formats import days, listed
+from daydream.support.wording import days, listed
 
 _KEYS = ["reviewer", *LABELS]
 _MEANS = "Plain means, not adjusted for what was reviewed; n counts the runs that have the value."

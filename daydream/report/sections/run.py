@@ -26,7 +26,7 @@ from daydream.report.document import (
 from daydream.report.phases import phase_name
 from daydream.report.run_summary import by_phase, cost_origin
 from daydream.support.dates import Moment, Period
-from daydream.support.formats import counted, day, formatted, listed
+from daydream.support.wording import counted, day, formatted, listed
 
 MOST_AGENTS = 60
 

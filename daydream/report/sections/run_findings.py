@@ -19,7 +19,7 @@ from daydream.report.document import (
     Tone,
     Verdict,
 )
-from daydream.support.formats import counted, listed, sentence_case
+from daydream.support.wording import counted, listed, sentence_case
 
 MOST_FINDINGS = 100
 EXCERPT_LINES = 4

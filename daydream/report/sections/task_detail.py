@@ -7,7 +7,7 @@ import polars as pl
 from daydream.analysis import tasks
 from daydream.report import figures, palette
 from daydream.report.document import Beside, Block, Column, Details, Figure, Grid, Section, Table
-from daydream.support.formats import counted, formatted
+from daydream.support.wording import counted, formatted
 
 _MOST_ROUNDS = 20
 _DIFFICULTIES = ("easy", "simple", "medium", "hard", "long")

@@ -22,7 +22,7 @@ from daydream.report.document import (
     Tiles,
 )
 from daydream.report.sections import effects, task_detail
-from daydream.support.formats import Format, counted, formatted, listed, span
+from daydream.support.wording import Format, counted, formatted, listed, span
 
 _SETTINGS = {"head_sha": "commit", "task_version": "version of the task", "context_window": "context"}
 _GATE_STYLES: dict[str, Format] = {

@@ -14,7 +14,7 @@ from daydream.report import palette
 from daydream.report.document import Block, Column, Details, Figure, GroupMeans, Section, Table, Tile, Tiles
 from daydream.report.sections import effects, quality
 from daydream.report.study import Study
-from daydream.support.formats import counted, sentence_case
+from daydream.support.wording import counted, sentence_case
 
 _TONES = {"won": "good", "lost": "bad", "tied": "neutral"}
 _MOST_BARS = 200

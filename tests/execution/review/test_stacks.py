@@ -1,8 +1,8 @@
 import pytest
 
 from daydream import DaydreamError
-from daydream.evidence.formats.diff import FileDiff
 from daydream.execution.review.stacks import plan_review
+from daydream.support.diff import FileDiff
 
 
 def file(path, size=10, binary=False):

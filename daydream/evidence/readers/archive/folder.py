@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.formats.diff import parse_diff
 from daydream.evidence.readers.archive.shapes import (
     Issue,
     MergedItems,
@@ -18,6 +17,7 @@ from daydream.evidence.readers.atif.shapes import Result, text_of
 from daydream.evidence.readers.atif.tool_reads import relative
 from daydream.evidence.readers.tolerant import Shape, read_tolerant
 from daydream.evidence.rows import Rows, describe
+from daydream.support.diff import parse_diff
 from daydream.support.files import read_bytes
 
 ROOT_NAMES = ("trajectory.json", "trajectory.json.partial")

@@ -6,8 +6,8 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from daydream.support.databases import open_database, settled_database
 from daydream.support.dates import parse_time
+from daydream.support.sqlite import open_database, settled_database
 
 # Where each column of the index stands in a manifest.
 _MANIFEST_KEYS = {

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from daydream.errors import DaydreamError
-from daydream.evidence.rates import REPORTED
+from daydream.evidence.pricing.price_list import REPORTED
 from daydream.evidence.readers.archive.folder import (
     RunFolder,
     add_candidates,
@@ -24,7 +24,7 @@ from daydream.evidence.readers.atif.trajectory import MAIN, Trajectory, read_run
 from daydream.evidence.rows import Rows
 from daydream.evidence.vocabulary import RECORDED
 from daydream.support.dates import as_utc
-from daydream.support.formats import listed
+from daydream.support.wording import listed
 
 _MODES = {"ttt": "review", "deep": "review-and-fix", "normal": "shallow", "pr": "feedback"}
 _LATER_LAYOUTS = {"evidence.otlp.jsonl", "run.jsonl", "runs.jsonl"}

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 from typing import Any
 
-from daydream.evidence.rates import REPORTED
+from daydream.evidence.pricing.price_list import REPORTED
 from daydream.evidence.readers.atif.shapes import Metrics, Result, Step, text_of
 from daydream.evidence.readers.atif.tool_reads import OTHER_PHASES, checkout_prefixes, examine
 from daydream.evidence.readers.atif.trajectory import Agent, Trajectory, backend_of

@@ -10,7 +10,7 @@ import msgspec
 
 from daydream.evidence.readers.atif.shapes import Arguments, Result, ToolCall, text_of
 from daydream.evidence.readers.atif.shell_reads import files_shown, has_extension, is_import_search
-from daydream.evidence.redaction import redact
+from daydream.support.redaction import redact
 
 OTHER_PHASES = ("exploration", "intent", "verify", "fix", "test", "parse")
 """Reading a file in these phases is not reviewing it."""

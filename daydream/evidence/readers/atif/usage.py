@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
-from daydream.evidence.rates import REPORTED
+from daydream.evidence.pricing.price_list import REPORTED
 from daydream.evidence.readers.atif.shapes import Document, Step
 from daydream.evidence.readers.atif.trajectory import Agent, Trajectory
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.rates import REPORTED
+from daydream.evidence.pricing.price_list import REPORTED
 from daydream.evidence.readers.base import derive_id, read_json
 from daydream.support.dates import parse_time
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from daydream.evidence.rates import REPORTED
+from daydream.evidence.pricing.price_list import REPORTED
 from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, stamp
 from daydream.evidence.readers.omnibench.results import (
     RESULTS_NAME,

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from daydream.errors import DaydreamError
-from daydream.support.databases import open_database
+from daydream.support.sqlite import open_database
 
 Row = dict[str, Any]
 

@@ -9,7 +9,7 @@ from daydream.evidence.readers.base import Reader, Source, Unit, stamp_of
 from daydream.evidence.readers.reviewphin import database, runs
 from daydream.evidence.readers.reviewphin.listing import DATABASE_NAME, database_of, list_logs, list_runs
 from daydream.evidence.rows import Rows
-from daydream.support.databases import open_database, settled_database
+from daydream.support.sqlite import open_database, settled_database
 
 
 def _detect(path: Path) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from daydream.evidence.comments import is_finding, parse_comment, says_clean
+from daydream.evidence.pr_comments import is_finding, parse_comment, says_clean
 from daydream.evidence.readers.workspace import defects
 from daydream.evidence.readers.workspace.shapes import Candidate, Comment, Imported, Location, PullRequest
 

@@ -13,8 +13,8 @@ from daydream.evidence.readers.harbor import trial as harbor_trial
 from daydream.evidence.readers.workspace import defects
 from daydream.evidence.readers.workspace.shapes import Stored, Versioned
 from daydream.evidence.readers.workspace.store import Workspace, read_stored
-from daydream.evidence.redaction import redact_json
 from daydream.support.files import MAX_FILE_BYTES
+from daydream.support.redaction import redact_json
 
 LEDGER = "runtime/harbor.json"
 REVIEW = "artifacts/logs/artifacts/review.json"

@@ -15,8 +15,8 @@ from pydantic import ValidationError
 
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.readers.workspace.shapes import Case, Imported, Manifest, Origin, Privacy, Stored
-from daydream.evidence.typed import Shape, first_fault, read_typed
 from daydream.support.files import read_bytes, write_atomic
+from daydream.support.user_files import Shape, first_fault, read_typed
 
 MANIFEST = "benchmark.yaml"
 _WAIT_SECONDS = 60

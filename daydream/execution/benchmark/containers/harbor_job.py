@@ -11,10 +11,10 @@ from typing import Any
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace import defects, results
 from daydream.evidence.readers.workspace.results import Attempt, Run
-from daydream.evidence.redaction import redact
 from daydream.execution import process
 from daydream.execution.benchmark.containers import docker_engine
 from daydream.execution.benchmark.plan import Plan, Record
+from daydream.support.redaction import redact
 
 _PLUGIN = "daydream.execution.benchmark.containers.harbor_plugin"
 

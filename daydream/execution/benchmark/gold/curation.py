@@ -23,9 +23,9 @@ from daydream.evidence.readers.workspace.shapes import (
     Provenance,
     Severity,
 )
-from daydream.evidence.typed import Typed, line_of, read_typed
 from daydream.support.files import read_text
 from daydream.support.progress import warn
+from daydream.support.user_files import Typed, line_of, read_typed
 
 LineCount = Callable[[str], int | None]
 """How many lines a file has at the case's head; None when there is no such file."""

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from daydream.errors import DaydreamError
-from daydream.evidence.comments import parse_comment
+from daydream.evidence.pr_comments import parse_comment
 from daydream.evidence.readers.workspace import candidates, defects
 from daydream.evidence.readers.workspace.shapes import (
     Candidate,

@@ -7,7 +7,6 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
-from daydream.evidence.formats.diff import parse_diff
 from daydream.execution import process
 from daydream.execution.git import REPOSITORY_VARIABLES
 from daydream.execution.review.backends.sarif import is_sarif, parse_sarif
@@ -16,6 +15,7 @@ from daydream.execution.review.change import Change
 from daydream.execution.review.findings import Answer, BadAnswer, parse_answer
 from daydream.execution.review.prompt_set import Profile
 from daydream.execution.review.recording.trajectory import Agent, Turn
+from daydream.support.diff import parse_diff
 from daydream.support.files import MEGABYTE, decode
 
 _MAX_OUTPUT = 64 * MEGABYTE

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.redaction import known_secrets
+from daydream.support.redaction import known_secrets
 
 BACKENDS = ("pi", "command")
 EFFORTS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")

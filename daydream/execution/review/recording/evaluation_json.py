@@ -10,9 +10,9 @@ from daydream.analysis.code_health import code_health, share
 from daydream.analysis.cost import usage_by
 from daydream.analysis.evaluation_tables import Evaluation
 from daydream.evidence import model
+from daydream.evidence.loading.one_run import read_one, stored_quality
 from daydream.evidence.model import Evidence
-from daydream.evidence.one_run import read_one, stored_quality
-from daydream.evidence.prices import with_costs
+from daydream.evidence.pricing.costs import with_costs
 from daydream.execution.review.recording.python_sources import python_sources
 
 Group = dict[str, Any]

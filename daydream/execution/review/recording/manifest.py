@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from daydream.evidence.formats.diff import FileDiff
-from daydream.evidence.redaction import redact_json
 from daydream.execution.review.recording.outcome import Outcome
 from daydream.execution.review.recording.trajectory import now
+from daydream.support.diff import FileDiff
+from daydream.support.redaction import redact_json
 
 _EVALUATED = {
     "total_findings": ("findings", "total"),

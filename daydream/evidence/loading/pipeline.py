@@ -12,14 +12,14 @@ from typing import NamedTuple
 import polars as pl
 
 from daydream.errors import DaydreamError
-from daydream.evidence.merging import merge
+from daydream.evidence.loading.merging import merge
+from daydream.evidence.loading.parquet_cache import ShardStore
+from daydream.evidence.loading.shards import Work, read_batch
 from daydream.evidence.model import Evidence
 from daydream.evidence.readers.base import Reader, Source, Unit, derive_id
 from daydream.evidence.readers.registry import KNOWN_FORMATS, discover
 from daydream.evidence.rows import UNIT, describe
 from daydream.evidence.schema import TEXT
-from daydream.evidence.shards import Work, read_batch
-from daydream.evidence.store import ShardStore
 from daydream.support.files import encodable
 from daydream.support.parallel import Processes, local_workers, spread
 from daydream.support.paths import output_folder

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.built_in_prices import BuiltInPrices, Rates
+from daydream.evidence.pricing.built_in import BuiltInPrices, Rates
 from daydream.support.files import read_text
 
 # The values of ``cost_source``. The first three are joined by "+" when a run's parts differ.

@@ -14,8 +14,8 @@ from importlib import metadata
 from pathlib import Path
 
 import daydream
-from daydream.evidence.shards import Part
-from daydream.support.disposable import code_checksum, read_disposable, write_disposable
+from daydream.evidence.loading.shards import Part
+from daydream.support.code_keyed_cache import code_checksum, read_disposable, write_disposable
 from daydream.support.files import write_atomic
 
 FORMAT_VERSION = 1

@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from daydream.evidence import duplicates
+from daydream.evidence.loading import duplicates
+from daydream.evidence.loading.shards import LARGE_TABLES, Part, StoredTable, in_run_order, scan_parts, tidy
 from daydream.evidence.model import Evidence, Table, with_tables
 from daydream.evidence.rows import UNIT, redacted
 from daydream.evidence.schema import RUN_TABLES, SCHEMAS, TABLES, TEXT, conform, empty
-from daydream.evidence.shards import LARGE_TABLES, Part, StoredTable, in_run_order, scan_parts, tidy
 
 
 def _live_rows(table: str, parts: Mapping[str, Part], units: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from daydream.evidence.redaction import PRIVATE_KEY, redact
+from daydream.support.redaction import PRIVATE_KEY, redact
 
 _HUNK = re.compile(r"\n@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
 _NAMED = re.compile(r"\n(?:rename|copy) to (.+)")

@@ -6,9 +6,17 @@ from pathlib import Path
 import polars as pl
 
 from daydream.evidence import model
-from daydream.evidence.built_in_prices import BuiltInPrices
 from daydream.evidence.model import Evidence
-from daydream.evidence.rates import BUILT_IN, INCOMPLETE, PRICE_FILE, REPORTED, UNAVAILABLE, PriceList, charge
+from daydream.evidence.pricing.built_in import BuiltInPrices
+from daydream.evidence.pricing.price_list import (
+    BUILT_IN,
+    INCOMPLETE,
+    PRICE_FILE,
+    REPORTED,
+    UNAVAILABLE,
+    PriceList,
+    charge,
+)
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT, TIME
 
 _TOKENS = ("input_tokens", "cached_tokens", "output_tokens")

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from daydream.support.disposable import code_checksum, read_disposable, write_disposable
+from daydream.support.code_keyed_cache import code_checksum, read_disposable, write_disposable
 
 _SNAPSHOT = re.compile(r"(?:[-@]\d{8}|-\d{4}-\d{2}-\d{2}|-latest)$")
 

@@ -1,0 +1,1 @@
+"""Price lists, and the cost of the tokens that runs used."""
