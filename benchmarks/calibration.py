@@ -16,12 +16,12 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import special
 
-from daydream.analysis.design import SETTINGS, Covariates
-from daydream.analysis.effects import Study
-from daydream.analysis.intervals import ALPHA, holm, two_sided_p
-from daydream.analysis.measures import Measure
+from daydream.analysis.comparing.effects import Study
+from daydream.analysis.comparing.verdicts import decide
+from daydream.analysis.metric_values import Measure
 from daydream.analysis.metrics import ACCURACY, describe
-from daydream.analysis.verdicts import decide
+from daydream.analysis.stats.design import SETTINGS, Covariates
+from daydream.analysis.stats.intervals import ALPHA, holm, two_sided_p
 from daydream.evidence.vocabulary import DIMENSIONS
 from daydream.support.parallel import Processes, spread
 

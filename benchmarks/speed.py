@@ -32,7 +32,7 @@ READ_TABLES = (
 )
 EVALUATE = """
 import sys, daydream
-from daydream.analysis.evaluation_tables import evaluate
+from daydream.analysis.behaviour.evaluation import evaluate
 evidence = daydream.load(sys.argv[1], output_dir=sys.argv[2])
 assert len(evaluate(evidence)) == evidence.runs.height == 2000 and not evidence.problems.height
 """

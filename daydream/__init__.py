@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from daydream.errors import DaydreamError
 
 if TYPE_CHECKING:
-    from daydream.analysis.accuracy import leaderboard
-    from daydream.analysis.comparison import compare
+    from daydream.analysis.comparing.comparison import compare
+    from daydream.analysis.gold.leaderboard import leaderboard
     from daydream.evidence.model import Evidence
     from daydream.judging.assessing import assess
     from daydream.judging.matching import match
@@ -23,8 +23,8 @@ __all__ = ["DaydreamError", "Evidence", "assess", "compare", "leaderboard", "loa
 _HOMES = {
     "Evidence": "daydream.evidence.model",
     "assess": "daydream.judging.assessing",
-    "compare": "daydream.analysis.comparison",
-    "leaderboard": "daydream.analysis.accuracy",
+    "compare": "daydream.analysis.comparing.comparison",
+    "leaderboard": "daydream.analysis.gold.leaderboard",
     "load": "daydream.sources",
     "match": "daydream.judging.matching",
 }

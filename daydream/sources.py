@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from daydream.analysis.behaviour import with_measures
+from daydream.analysis.behaviour.files_read import with_measures
 from daydream.errors import DaydreamError
 from daydream.evidence.dated_changes import with_changes
 from daydream.evidence.loading.merging import in_order

@@ -6,9 +6,9 @@ from typing import Literal
 
 import polars as pl
 
-from daydream.analysis.comparison import Comparison, comparison
-from daydream.analysis.intervals import pooled
+from daydream.analysis.comparing.comparison import Comparison, comparison
 from daydream.analysis.labels import UNKNOWN, case_key
+from daydream.analysis.stats.intervals import pooled
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, from_frames
 from daydream.evidence.readers.omnibench.results import SETTINGS

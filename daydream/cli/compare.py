@@ -92,9 +92,9 @@ def run(arguments: argparse.Namespace) -> int:
     if not options.source_paths(arguments):
         raise UsageError("Name the files or folders of runs to compare: daydream compare SOURCE... --by ...")
 
-    from daydream.analysis.comparison import comparison, two_sides
-    from daydream.analysis.gate import gate
-    from daydream.analysis.sides import judged_for
+    from daydream.analysis.comparing.ci_gate import gate
+    from daydream.analysis.comparing.comparison import comparison, two_sides
+    from daydream.analysis.comparing.sides import judged_for
     from daydream.report import verdict_text
     from daydream.sources import load
 

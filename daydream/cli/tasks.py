@@ -242,7 +242,7 @@ def _threshold(name: str, text: str) -> float | None:
 
 def _summarize(arguments: argparse.Namespace) -> int:
     import daydream
-    from daydream.analysis import task_gates, tasks
+    from daydream.analysis import task_readiness, tasks
     from daydream.evidence.readers.omnibench.reader import is_results
     from daydream.execution.tasks.manifest import read_manifest
     from daydream.support.wording import listed
@@ -265,14 +265,14 @@ def _summarize(arguments: argparse.Namespace) -> int:
     alone = (arguments.baseline or "raw", arguments.candidate or frame["arm"].sort()[0])
     baseline, candidate = ("raw", "omni") if ("raw", "omni") in found else found[0] if found else alone
     if arguments.action == "matrix":
-        emit_json(task_gates.matrix(frame, baseline, candidate), arguments.json or "-")
+        emit_json(task_readiness.matrix(frame, baseline, candidate), arguments.json or "-")
         return 0
 
-    thresholds = dict(manifest.gates if manifest else task_gates.recorded_thresholds(frame))
+    thresholds = dict(manifest.gates if manifest else task_readiness.recorded_thresholds(frame))
     thresholds |= {
         name: _threshold(name, text) for name, text in pairs(arguments.threshold, "--threshold").items()
     }
-    gates = task_gates.gates(frame, baseline, candidate, thresholds)
+    gates = task_readiness.gates(frame, baseline, candidate, thresholds)
     ready = bool(gates["passed"].all())
     if arguments.json:
         summary = {"baseline": baseline, "candidate": candidate, "ready": ready, "gates": gates.to_dicts()}

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from daydream import __version__
-from daydream.analysis.comparison import two_sides
+from daydream.analysis.comparing.comparison import two_sides
 from daydream.evidence.dated_changes import change_names, with_baselines
 from daydream.evidence.model import Evidence
 from daydream.report import display, front, page, parameters, study, summary

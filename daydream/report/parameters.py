@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis.counting import ONE_TO_ONE, check_counting
+from daydream.analysis.gold.counting import ONE_TO_ONE, check_counting
 from daydream.errors import DaydreamError, unknown_name
 from daydream.support.dates import Period
 

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from daydream.analysis.counting import Ground, finding_outcomes, gold_outcomes
+from daydream.analysis.gold.counting import Ground, finding_outcomes, gold_outcomes
 from daydream.analysis.metrics import describe
 from daydream.evidence.model import Evidence, findings_for
 from daydream.evidence.vocabulary import OFFLINE, RECORDED

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis.cost import known_sum, usage_by
+from daydream.analysis.behaviour.cost import known_sum, usage_by
 from daydream.evidence.model import Evidence
 from daydream.evidence.pricing.price_list import BUILT_IN, PRICE_FILE, REPORTED
 from daydream.report.phases import phase_name

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from daydream.analysis.eras import LABELS
+from daydream.analysis.history.eras import LABELS
 from daydream.analysis.metrics import METRICS
-from daydream.analysis.task_gates import recorded_thresholds
+from daydream.analysis.task_readiness import recorded_thresholds
 from daydream.evidence import model, vocabulary
 from daydream.evidence.model import Evidence
 from daydream.evidence.pricing.price_list import COST_SOURCES

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from daydream.analysis.eras import markers
+from daydream.analysis.history.eras import markers
 from daydream.analysis.labels import as_text, find_value, noun
 from daydream.errors import DaydreamError
 from daydream.support.wording import listed

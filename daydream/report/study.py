@@ -9,13 +9,13 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis import judges
-from daydream.analysis.accuracy import standings
-from daydream.analysis.changes import baseline_runs
-from daydream.analysis.counting import Ground, ground
-from daydream.analysis.measures import per_run
+from daydream.analysis.gold.counting import Ground, ground
+from daydream.analysis.gold.leaderboard import standings
+from daydream.analysis.history.change_verdicts import baseline_runs
+from daydream.analysis.history.shifts import lead_in
+from daydream.analysis.judges import choice
+from daydream.analysis.metric_values import per_run
 from daydream.analysis.metrics import describe
-from daydream.analysis.shifts import lead_in
 from daydream.errors import DaydreamError
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
@@ -60,8 +60,8 @@ class Study:
     @cached_property
     def assessor(self) -> str | None:
         """The judge of the seven dimensions."""
-        asked = self.judge and judges.choose_judge(self.evidence, "assess", self.judge)
-        return asked or judges.choose_judge(self.evidence, "assess")
+        asked = self.judge and choice.choose_judge(self.evidence, "assess", self.judge)
+        return asked or choice.choose_judge(self.evidence, "assess")
 
     @cached_property
     def ground(self) -> Ground | None:
@@ -69,7 +69,7 @@ class Study:
         evidence = self.evidence
         if not evidence.cases.height and not evidence.judgments["tp"].count():
             return None
-        asked = self.judge and judges.choose_judge(evidence, "match", self.judge)
+        asked = self.judge and choice.choose_judge(evidence, "match", self.judge)
         chosen = ground(evidence, asked or None)
         return chosen if chosen.runs.height else None
 
@@ -188,7 +188,7 @@ def shared(study: Study, keep: Iterable[str], named: Iterable[str], folder: Path
         ids = study.evidence.runs["run_id"].replace_strict(aliases.values["run"])
         evidence = replace(model.only_runs(history, ids), _period=model.period_of(study.evidence))
     asked = [
-        study.judge and judges.choose_judge(study.evidence, job, study.judge) for job in ("match", "assess")
+        study.judge and choice.choose_judge(study.evidence, job, study.judge) for job in ("match", "assess")
     ]
     judge = aliases.value("judge", next(filter(None, asked), None))
     return Study(evidence, history, judge, study.counting), aliases

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis.eras import LABELS, markers
+from daydream.analysis.history.eras import LABELS, markers
 from daydream.analysis.labels import short
 
 MOST_STRIPS = 9

@@ -2,10 +2,10 @@
 
 import re
 
-from daydream.analysis.comparison import Comparison
-from daydream.analysis.gate import Gate
-from daydream.analysis.verdicts import Result
-from daydream.analysis.wording import amount, change, interval
+from daydream.analysis.comparing.amounts import amount, change, interval
+from daydream.analysis.comparing.ci_gate import Gate
+from daydream.analysis.comparing.comparison import Comparison
+from daydream.analysis.comparing.verdicts import Result
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report.summary import escaped, printable
 

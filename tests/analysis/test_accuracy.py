@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import daydream
-from daydream.analysis import counting, ranking
+from daydream.analysis.gold import breakdowns, counting
 from daydream.evidence.model import with_tables
 from tests.support.histories import benchmark, evidence, only
 
@@ -55,7 +55,7 @@ def test_two_gold_entries_with_equal_text_and_different_severity_stay_two():
         runs, gold=runs.gold.with_columns(title=pl.lit(LEAK), severity=pl.Series(["high", "low"]))
     )
     assert daydream.leaderboard(runs)["tp", "fn"].row(0) == (1, 1)
-    recall = ranking.recall_by_severity(counting.ground(runs))
+    recall = breakdowns.recall_by_severity(counting.ground(runs))
     assert recall["severity", "found", "total"].rows() == [("high", 1, 1), ("low", 0, 1)]
 
 
@@ -180,10 +180,10 @@ def test_code_review_bench_gives_the_reference_figures(martian):
     assert (best["reviewer"], best["judge"], best["cases"]) == ("augment", OPUS, 50)
     assert (best["f1_low"], best["f1_high"]) == pytest.approx((0.475, 0.598), abs=0.015)
     assert daydream.leaderboard(martian)["tp", "fp", "fn"].row(0) == (80, 98, 57)
-    assert ranking.unfound_gold(counting.ground(martian)).height == 137 - 118
-    assert "Of the 11 gaps between neighbouring ranks, 1 is clear." in ranking.ranking_sentences(board)
+    assert breakdowns.unfound_gold(counting.ground(martian)).height == 137 - 118
+    assert "Of the 11 gaps between neighbouring ranks, 1 is clear." in breakdowns.ranking_sentences(board)
     other = daydream.leaderboard(martian, GPT, "published")
-    assert "Of the 11 gaps between neighbouring ranks, none are clear." in ranking.ranking_sentences(other)
+    assert "Of the 11 gaps between neighbouring ranks, none are clear." in breakdowns.ranking_sentences(other)
 
 
 def test_ties_are_mutual_and_a_rank_lies_in_its_range(martian):
@@ -195,7 +195,7 @@ def test_ties_are_mutual_and_a_rank_lies_in_its_range(martian):
 
 
 def test_sensitivity_covers_every_judge_and_counting(martian):
-    table = ranking.sensitivity(martian)
+    table = breakdowns.sensitivity(martian)
     assert table.height == 3 * 2 * 12
     assert dict(table.filter(judge=OPUS, reviewer="augment")["counting", "f1"].rows()) == pytest.approx(
         {"one-to-one": 160 / (160 + 98 + 57), "published": 172 / (172 + 97 + 51)}
@@ -210,5 +210,5 @@ def test_the_frontier_leaves_out_who_is_dearer_and_no_better():
         ("unpriced", "c", {"a": ["x"]}),
         gold={"c": ["x", "y"]},
     )
-    frontier = ranking.frontier(counting.ground(runs))
+    frontier = breakdowns.frontier(counting.ground(runs))
     assert frontier["reviewer", "on_frontier"].rows() == [("cheap", True), ("best", True), ("dear", False)]

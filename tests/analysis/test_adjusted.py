@@ -5,8 +5,8 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from daydream.analysis import clustered
-from daydream.analysis.adjusted import Regression
+from daydream.analysis.stats import cluster_variance
+from daydream.analysis.stats.regression import Regression
 
 
 def history(cases, tenants, seed=0, reviews=2):
@@ -46,7 +46,7 @@ def textbook_cr2(design, values, case):
 
 @pytest.mark.parametrize(("cases", "tenants"), [(16, 3), (120, 40), (400, 2)])
 def test_the_estimate_is_generalised_least_squares_with_cr2(cases, tenants, monkeypatch):
-    monkeypatch.setattr(clustered, "FEW_DEGREES", 0)
+    monkeypatch.setattr(cluster_variance, "FEW_DEGREES", 0)
     treated, case, factors, size, values, design = history(cases, tenants)
     covariance = np.eye(len(case)) + (case[:, None] == case)
     regression, whiten = Regression(treated, case, factors, size, None), inverse_root(covariance)

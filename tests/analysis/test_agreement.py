@@ -9,8 +9,8 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
 import daydream
-from daydream.analysis import judge_effects
-from daydream.analysis.agreement import agreement, disagreements
+from daydream.analysis.judges import sensitivity
+from daydream.analysis.judges.agreement import agreement, disagreements
 from daydream.cli.main import main
 from daydream.evidence.model import from_frames
 from daydream.judging.panel import convene
@@ -82,7 +82,7 @@ def test_a_verdict_that_changes_with_the_judge():
         started_at=pl.Series([datetime(2026, 8, 1, tzinfo=UTC) + timedelta(hours=6 * n) for n in range(80)]),
     )
     evidence = from_frames(runs=runs, scores=evidence.scores)
-    rows = judge_effects.verdicts(evidence, judge_effects.rankings(evidence))
+    rows = sensitivity.verdicts(evidence, sensitivity.rankings(evidence))
     assert rows.select("judge", "verdict", "changed").rows() == [
         ("flat", "inconclusive", True),
         ("keen", "better", True),

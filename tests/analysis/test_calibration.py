@@ -6,8 +6,8 @@ import statsmodels.api as sm
 
 import daydream
 from benchmarks import calibration
-from daydream.analysis.effects import Study
-from daydream.analysis.verdicts import decide
+from daydream.analysis.comparing.effects import Study
+from daydream.analysis.comparing.verdicts import decide
 from daydream.evidence.vocabulary import DIMENSIONS
 from tests.support.histories import evidence
 

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import daydream
-from daydream.analysis.changes import baseline_runs, changes
-from daydream.analysis.eras import eras, markers
-from daydream.analysis.shifts import level_shifts
+from daydream.analysis.history.change_verdicts import baseline_runs, changes
+from daydream.analysis.history.eras import eras, markers
+from daydream.analysis.history.shifts import level_shifts
 from daydream.cli.main import main
 from daydream.support.paths import bundled
 from tests.support.histories import START, era, evidence, only

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from daydream.analysis.code_health import code_health
+from daydream.analysis.behaviour.code_health import code_health
 from daydream.execution.review.recording.python_sources import python_sources
 from tests.support.trajectories import write
 

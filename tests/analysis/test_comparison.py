@@ -7,7 +7,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import daydream
-from daydream.analysis.comparison import cases_won_and_lost, comparison
+from daydream.analysis.comparing.comparison import cases_won_and_lost, comparison
 from daydream.evidence.model import with_tables
 from daydream.evidence.vocabulary import DIMENSIONS, RECORDED
 from tests.support.histories import benchmark, era, evidence, only

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import daydream
-from daydream.analysis.evaluation_tables import evaluate
+from daydream.analysis.behaviour.evaluation import evaluate
 from daydream.execution.review.recording.evaluation_json import evaluate_folder
 from tests.support.trajectories import sample_run, write
 

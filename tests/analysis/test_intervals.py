@@ -7,7 +7,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.power import TTestPower
 
-from daydream.analysis.intervals import Estimate, holm, pooled
+from daydream.analysis.stats.intervals import Estimate, holm, pooled
 from tests.support.histories import only
 
 

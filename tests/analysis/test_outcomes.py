@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 
 import daydream
-from daydream.analysis import outcomes
+from daydream.analysis.behaviour import outcomes
 from daydream.evidence import model
 from daydream.report.document import Table, Tiles, walk
 from daydream.report.sections.outcomes import answer, section

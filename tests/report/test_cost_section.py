@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import daydream
-from daydream.analysis.counting import ground
+from daydream.analysis.gold.counting import ground
 from daydream.evidence.model import from_frames
 from daydream.report.document import Figure, Lanes, Note, Table, Tiles, walk
 from daydream.report.sections import cost

@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis import ranking
-from daydream.analysis.accuracy import standings
-from daydream.analysis.counting import ONE_TO_ONE, Ground, gold_outcomes
-from daydream.analysis.judges import judges_of
+from daydream.analysis.gold import breakdowns
+from daydream.analysis.gold.counting import ONE_TO_ONE, Ground, gold_outcomes
+from daydream.analysis.gold.leaderboard import standings
+from daydream.analysis.judges.choice import judges_of
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report import figures, palette
 from daydream.report.document import (
@@ -37,7 +37,7 @@ def section(study: Study) -> Section | None:
         return None
     ranked = board.drop_nulls("f1")
     outcomes = gold_outcomes(ground)
-    recall = ranking.recall_by_severity(ground)
+    recall = breakdowns.recall_by_severity(ground)
     pictures = [chart for chart in (_precision_recall(ranked), _frontier(ground, board)) if chart]
     severities: Block | None = gold.severity_table(recall, ranked) if recall["severity"].count() else None
     if severities and len(pictures) == 1:
@@ -66,7 +66,7 @@ def _lead(ground: Ground, outcomes: pl.DataFrame, board: pl.DataFrame) -> str:
     entries = outcomes.select("case_id", "gold_id").n_unique() if outcomes.height else 0
     if not entries:
         return f"{reviewers} on {cases}."
-    found = entries - ranking.unfound_gold(ground).height
+    found = entries - breakdowns.unfound_gold(ground).height
     of = f"Of {counted(entries, 'known defect')}, {found:,} {'was' if found == 1 else 'were'}"
     return f"{reviewers} on {cases}. {of} found at least once."
 
@@ -197,7 +197,7 @@ def _same_f1(f1: float, top: float) -> dict[str, Any]:
 
 
 def _frontier(ground: Ground, board: pl.DataFrame) -> Block | None:
-    priced = ranking.frontier(ground, board)
+    priced = breakdowns.frontier(ground, board)
     if priced.height < 2:
         return None
     best = priced.filter("on_frontier")
@@ -233,7 +233,7 @@ def _frontier(ground: Ground, board: pl.DataFrame) -> Block | None:
 
 
 def _sensitivity(ground: Ground, board: pl.DataFrame) -> Block | None:
-    rows = ranking.sensitivity(ground.evidence).drop_nulls("f1")
+    rows = breakdowns.sensitivity(ground.evidence).drop_nulls("f1")
     ways = rows.partition_by("judge", "counting", maintain_order=True)
     if len(ways) < 2:
         return None

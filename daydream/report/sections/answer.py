@@ -4,12 +4,12 @@ from itertools import accumulate
 
 import polars as pl
 
-from daydream.analysis.changes import LIMIT, Change, baseline_runs, changes
-from daydream.analysis.comparison import Comparison
-from daydream.analysis.intervals import pooled
-from daydream.analysis.ranking import ranking_sentences
-from daydream.analysis.shifts import level_shifts
-from daydream.analysis.verdicts import TOO_FEW
+from daydream.analysis.comparing.comparison import Comparison
+from daydream.analysis.comparing.verdicts import TOO_FEW
+from daydream.analysis.gold.breakdowns import ranking_sentences
+from daydream.analysis.history.change_verdicts import LIMIT, Change, baseline_runs, changes
+from daydream.analysis.history.shifts import level_shifts
+from daydream.analysis.stats.intervals import pooled
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report import figures, timeline
 from daydream.report.document import Block, Details, Note, Paragraph, Section, Verdict

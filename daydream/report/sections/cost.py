@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis import cost
-from daydream.analysis.counting import ONE_TO_ONE, Ground, run_counts
+from daydream.analysis.behaviour import cost
+from daydream.analysis.gold.counting import ONE_TO_ONE, Ground, run_counts
 from daydream.analysis.labels import configurations
 from daydream.evidence import model
 from daydream.evidence.model import Evidence

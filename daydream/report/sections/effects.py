@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from daydream.analysis.comparison import Comparison
+from daydream.analysis.comparing.amounts import amount, change, interval
+from daydream.analysis.comparing.comparison import Comparison
+from daydream.analysis.comparing.verdicts import Result
 from daydream.analysis.metrics import Metric
-from daydream.analysis.verdicts import Result
-from daydream.analysis.wording import amount, change, interval
 from daydream.report import figures
 from daydream.report.document import Block, Bullets, Column, Details, Figure, Table, Tone, Verdict
 from daydream.support.wording import formatted, sentence_case

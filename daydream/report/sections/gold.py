@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from daydream.analysis import ranking
-from daydream.analysis.counting import Ground
+from daydream.analysis.gold import breakdowns
+from daydream.analysis.gold.counting import Ground
 from daydream.evidence.vocabulary import SEVERITIES
 from daydream.report.document import (
     Block,
@@ -55,7 +55,7 @@ def severity_table(recall: pl.DataFrame, board: pl.DataFrame) -> Block:
 
 
 def unfound(ground: Ground) -> Block | None:
-    gold = ranking.unfound_gold(ground)
+    gold = breakdowns.unfound_gold(ground)
     if not gold.height:
         return None
     runs = ground.evidence.runs.group_by("case_id").agg(

@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis.agreement import RESAMPLES, Agreement, disagreements
-from daydream.analysis.intervals import MIN_CASES
+from daydream.analysis.judges.agreement import RESAMPLES, Agreement, disagreements
 from daydream.analysis.metrics import describe
+from daydream.analysis.stats.intervals import MIN_CASES
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging.labelling import FOUND

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from daydream.analysis import outcomes
-from daydream.analysis.comparison import comparison
-from daydream.analysis.eras import LABELS, SMALL_ERA
+from daydream.analysis.behaviour import outcomes
+from daydream.analysis.comparing.comparison import comparison
+from daydream.analysis.history.eras import LABELS, SMALL_ERA
 from daydream.analysis.labels import short
-from daydream.analysis.measures import per_run
+from daydream.analysis.metric_values import per_run
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import SEVERITIES
 from daydream.report import figures

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from daydream.analysis.eras import LABELS, SMALL_ERA, eras
+from daydream.analysis.history.eras import LABELS, SMALL_ERA, eras
 from daydream.analysis.labels import configurations, short
-from daydream.analysis.measures import per_run
+from daydream.analysis.metric_values import per_run
 from daydream.evidence import model
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.report import timeline

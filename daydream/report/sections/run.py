@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis import cost
-from daydream.analysis.behaviour import Reading
+from daydream.analysis.behaviour import cost
+from daydream.analysis.behaviour.files_read import Reading
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence import model
 from daydream.evidence.model import Evidence

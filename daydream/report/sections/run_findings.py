@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis.behaviour import Reading
+from daydream.analysis.behaviour.files_read import Reading
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.report.document import (

@@ -1,7 +1,7 @@
 """Every run, to search, sort and open."""
 
-from daydream.analysis.counting import run_counts
-from daydream.analysis.measures import per_run
+from daydream.analysis.gold.counting import run_counts
+from daydream.analysis.metric_values import per_run
 from daydream.report.document import Lane, Paragraph, RunList, Section
 from daydream.report.study import Study
 

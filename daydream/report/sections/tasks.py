@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from daydream.analysis import task_gates, tasks
+from daydream.analysis import task_readiness, tasks
 from daydream.evidence.model import Evidence, only_runs
 from daydream.report import figures
 from daydream.report.document import (
@@ -217,11 +217,11 @@ def readiness(arms: Arms | None) -> Section | None:
     """The gates of each comparison, at the thresholds that the manifest set."""
     if not arms or not arms.matchups:
         return None
-    thresholds = task_gates.recorded_thresholds(arms.attempts)
+    thresholds = task_readiness.recorded_thresholds(arms.attempts)
     blocks: list[Block] = []
     said = []
     for baseline, candidate in arms.matchups[:_MOST_MATCHUPS]:
-        gates = task_gates.gates(arms.attempts, baseline, candidate, thresholds)
+        gates = task_readiness.gates(arms.attempts, baseline, candidate, thresholds)
         applied = gates.drop_nulls("passed")
         said.append(f"{candidate} clears {applied['passed'].sum()} of {counted(applied.height, 'gate')}")
         blocks.append(_gate_table(gates, f"{candidate} against {baseline}"))

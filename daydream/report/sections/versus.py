@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from daydream.analysis.comparison import Comparison, cases_won_and_lost
-from daydream.analysis.counting import finding_outcomes, gold_outcomes
-from daydream.analysis.eras import SMALL_ERA
+from daydream.analysis.comparing.amounts import amount, change
+from daydream.analysis.comparing.comparison import Comparison, cases_won_and_lost
+from daydream.analysis.gold.counting import finding_outcomes, gold_outcomes
+from daydream.analysis.history.eras import SMALL_ERA
 from daydream.analysis.labels import as_text, noun
-from daydream.analysis.wording import amount, change
 from daydream.evidence.model import findings_for
 from daydream.report import palette
 from daydream.report.document import Block, Column, Details, Figure, GroupMeans, Section, Table, Tile, Tiles

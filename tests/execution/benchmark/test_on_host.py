@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import daydream
-from daydream.analysis.eras import markers
+from daydream.analysis.history.eras import markers
 from daydream.evidence.readers.workspace.defects import task_key
 from daydream.execution.benchmark.judge_calibration import packaged_pairs
 from tests.support import benchmark as support

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import daydream
-from daydream.analysis.eras import eras
+from daydream.analysis.history.eras import eras
 from tests.support.hub import LoopbackHub
 from tests.support.processes import ends
 from tests.support.provider import Reply

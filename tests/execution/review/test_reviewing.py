@@ -10,7 +10,7 @@ import pytest
 from atif import Trajectory
 
 import daydream
-from daydream.analysis.eras import markers
+from daydream.analysis.history.eras import markers
 from daydream.execution.review.backends.settings import Backend
 from daydream.execution.review.reviewing import review_checkout
 from tests.support.browser import all_text

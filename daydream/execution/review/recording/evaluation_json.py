@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis.code_health import code_health, share
-from daydream.analysis.cost import usage_by
-from daydream.analysis.evaluation_tables import Evaluation
+from daydream.analysis.behaviour.code_health import code_health, share
+from daydream.analysis.behaviour.cost import usage_by
+from daydream.analysis.behaviour.evaluation import Evaluation
 from daydream.evidence import model
 from daydream.evidence.loading.one_run import read_one, stored_quality
 from daydream.evidence.model import Evidence

@@ -3,10 +3,17 @@
 import numpy as np
 import polars as pl
 
-from daydream.analysis.counting import ONE_TO_ONE, Ground, check_counting, ground, ratio_parts, run_counts
-from daydream.analysis.intervals import ALPHA, MIN_CASES, Floats, pooled, two_sided_p
+from daydream.analysis.gold.counting import (
+    ONE_TO_ONE,
+    Ground,
+    check_counting,
+    ground,
+    ratio_parts,
+    run_counts,
+)
 from daydream.analysis.labels import case_key
-from daydream.analysis.paired import jackknife
+from daydream.analysis.stats.intervals import ALPHA, MIN_CASES, Floats, pooled, two_sided_p
+from daydream.analysis.stats.paired import jackknife
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT, TEXT
 from daydream.evidence.selection import split

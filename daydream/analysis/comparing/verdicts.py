@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from daydream.analysis.effects import Effect
-from daydream.analysis.intervals import ALPHA, MIN_CASES, Estimate, holm
+from daydream.analysis.comparing.effects import Effect
+from daydream.analysis.stats.intervals import ALPHA, MIN_CASES, Estimate, holm
 
 BETTER, WORSE, INCONCLUSIVE, CONFOUNDED, TOO_FEW = "better", "worse", "inconclusive", "confounded", "too_few"
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from daydream.analysis.behaviour import with_columns_held
+from daydream.analysis.behaviour.files_read import with_columns_held
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import NUMBER, TEXT

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from daydream.analysis.wordiness import Function, own_nodes, wordy_lines
+from daydream.analysis.behaviour.verbosity_patterns import Function, own_nodes, wordy_lines
 
 HIGH_COMPLEXITY = 10
 CLONE_LINES = 3

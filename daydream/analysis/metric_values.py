@@ -7,10 +7,17 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from daydream.analysis import judges
-from daydream.analysis.counting import ONE_TO_ONE, Ground, check_counting, ground, ratio_parts, run_counts
-from daydream.analysis.intervals import Flags, Floats
+from daydream.analysis.gold.counting import (
+    ONE_TO_ONE,
+    Ground,
+    check_counting,
+    ground,
+    ratio_parts,
+    run_counts,
+)
+from daydream.analysis.judges import choice
 from daydream.analysis.metrics import ACCURACY, METRICS, ON_REQUEST, OUTCOME_RATES, Metric, describe
+from daydream.analysis.stats.intervals import Flags, Floats
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, findings_for, scan
 from daydream.evidence.schema import NUMBER, SCHEMAS, TEXT
@@ -56,16 +63,16 @@ class Measurer:
         self._ids = evidence.runs.select("run_id")
         self._counts: tuple[Ground, pl.DataFrame] | None = None
         self.notes: list[str] = []
-        present = judges.judges_of(evidence, "assess")
+        present = choice.judges_of(evidence, "assess")
         self.assessor = resolve(judge, present) if judge else min(present, default=None)
         if judge is None and len(present) > 1:
-            self.assessor = assessor or judges.best_judge(
-                judges.judged_runs(evidence, "assess"), present, sides
+            self.assessor = assessor or choice.best_judge(
+                choice.judged_runs(evidence, "assess"), present, sides
             )
-            self.notes.append(f"Scores are by the judge {self.assessor}. {judges.RULE}")
-        self._matches = judge in (None, OFFLINE) or judges.choose_judge(evidence, "match", judge) is not None
+            self.notes.append(f"Scores are by the judge {self.assessor}. {choice.RULE}")
+        self._matches = judge in (None, OFFLINE) or choice.choose_judge(evidence, "match", judge) is not None
         if judge and not self._matches and self.assessor is None:
-            raise judges.unknown_judge(evidence, judge)
+            raise choice.unknown_judge(evidence, judge)
 
     @cached_property
     def _scores(self) -> dict[tuple[str, ...], pl.DataFrame]:

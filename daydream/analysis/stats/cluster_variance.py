@@ -6,7 +6,7 @@ Pustejovsky and Tipton), and two rules for few clusters: ``_evened`` and ``_by_s
 
 import numpy as np
 
-from daydream.analysis.intervals import Flags, Floats, variances_differ
+from daydream.analysis.stats.intervals import Flags, Floats, variances_differ
 
 FEW_DEGREES = 30
 """Below this many degrees of freedom, the rules for few clusters apply."""

@@ -5,12 +5,20 @@ from functools import cache, partial
 
 import numpy as np
 
-from daydream.analysis.adjusted import USUAL_LIKENESS, Regression, sizes_differ
-from daydream.analysis.design import SIZE, SIZES, Covariates, Plan, distinct, overlap, plan
-from daydream.analysis.intervals import MIN_CASES, Codes, Estimate, Flags, Floats, binary_allowance, is_binary
-from daydream.analysis.measures import Measure
+from daydream.analysis.metric_values import Measure
 from daydream.analysis.metrics import Metric
-from daydream.analysis.paired import Pairs, paired_estimate
+from daydream.analysis.stats.design import SIZE, SIZES, Covariates, Plan, distinct, overlap, plan
+from daydream.analysis.stats.intervals import (
+    MIN_CASES,
+    Codes,
+    Estimate,
+    Flags,
+    Floats,
+    binary_allowance,
+    is_binary,
+)
+from daydream.analysis.stats.paired import Pairs, paired_estimate
+from daydream.analysis.stats.regression import USUAL_LIKENESS, Regression, sizes_differ
 
 REPEATS = "repeats"
 

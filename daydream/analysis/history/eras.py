@@ -6,7 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from daydream.analysis.labels import case_key
-from daydream.analysis.measures import Measurer
+from daydream.analysis.metric_values import Measurer
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from daydream.analysis import judges
-from daydream.analysis.comparison import Comparer, Comparison
-from daydream.analysis.counting import ONE_TO_ONE
-from daydream.analysis.eras import LABELS, stints, successions
-from daydream.analysis.intervals import Codes
-from daydream.analysis.measures import Measurer
+from daydream.analysis.comparing.comparison import Comparer, Comparison
+from daydream.analysis.gold.counting import ONE_TO_ONE
+from daydream.analysis.history.eras import LABELS, stints, successions
+from daydream.analysis.judges import choice
+from daydream.analysis.metric_values import Measurer
+from daydream.analysis.stats.intervals import Codes
 from daydream.evidence.dated_changes import BEFORE
 from daydream.evidence.model import Evidence
 
@@ -47,15 +47,15 @@ class Comparers:
 
     def __init__(self, history: Evidence, judge: str | None, counting: str = ONE_TO_ONE) -> None:
         self._history, self._judge, self._counting = history, judge, counting
-        self._present = judges.judges_of(history, "assess") if judge is None else []
-        self._judged = judges.judged_runs(history, "assess") if len(self._present) > 1 else None
+        self._present = choice.judges_of(history, "assess") if judge is None else []
+        self._judged = choice.judged_runs(history, "assess") if len(self._present) > 1 else None
         self._made: dict[str | None, tuple[Comparer, list[str]]] = {}
 
     def for_rows(self, *sides: Codes) -> tuple[Comparer, list[str]]:
         """The comparer for these rows of the runs, and how its judges were chosen."""
         runs, assessor = self._history.runs, None
         if self._judged is not None:
-            assessor = judges.best_judge(self._judged, self._present, [runs["run_id"][s] for s in sides])
+            assessor = choice.best_judge(self._judged, self._present, [runs["run_id"][s] for s in sides])
         if assessor not in self._made:
             measurer = Measurer(self._history, self._judge, self._counting, assessor=assessor)
             self._made[assessor] = Comparer(runs, measurer.measure(measurer.usual())), measurer.notes

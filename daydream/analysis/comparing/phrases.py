@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from daydream.analysis.design import SETTINGS, SIZE
-from daydream.analysis.effects import REPEATS, Effect
-from daydream.analysis.intervals import MIN_CASES
+from daydream.analysis.comparing.amounts import change, interval
+from daydream.analysis.comparing.effects import REPEATS, Effect
+from daydream.analysis.comparing.verdicts import BETTER, INCONCLUSIVE, Result
 from daydream.analysis.labels import noun, short
-from daydream.analysis.verdicts import BETTER, INCONCLUSIVE, Result
-from daydream.analysis.wording import change, interval
+from daydream.analysis.stats.design import SETTINGS, SIZE
+from daydream.analysis.stats.intervals import MIN_CASES
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.support.wording import counted, listed
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from daydream.analysis.verdicts import CONFOUNDED, TOO_FEW, WORSE, Result
-from daydream.analysis.wording import change, chosen_size
+from daydream.analysis.comparing.amounts import change, chosen_size
+from daydream.analysis.comparing.verdicts import CONFOUNDED, TOO_FEW, WORSE, Result
 from daydream.errors import unknown_name
 
 PASSED, FAILED, UNDECIDED = 0, 3, 4

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from daydream.analysis.intervals import MIN_CASES, Codes, Floats
 from daydream.analysis.labels import case_key
+from daydream.analysis.stats.intervals import MIN_CASES, Codes, Floats
 
 SIZE = "size"
 SIZES = ("lines_changed", "files_changed")

@@ -6,14 +6,14 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from daydream.analysis.changes import Comparers
-from daydream.analysis.comparison import Comparer
-from daydream.analysis.design import dense
-from daydream.analysis.eras import LABELS
-from daydream.analysis.intervals import Codes, Floats
-from daydream.analysis.measures import Measure
-from daydream.analysis.verdicts import wanted_effect
-from daydream.analysis.wording import amount, change, interval
+from daydream.analysis.comparing.amounts import amount, change, interval
+from daydream.analysis.comparing.comparison import Comparer
+from daydream.analysis.comparing.verdicts import wanted_effect
+from daydream.analysis.history.change_verdicts import Comparers
+from daydream.analysis.history.eras import LABELS
+from daydream.analysis.metric_values import Measure
+from daydream.analysis.stats.design import dense
+from daydream.analysis.stats.intervals import Codes, Floats
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT, NUMBER, TEXT, TIME
 from daydream.support.wording import counted, day, sentence_case

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from daydream.analysis import phrases
-from daydream.analysis.intervals import ALPHA
-from daydream.analysis.metrics import BASES
-from daydream.analysis.phrases import Setting
-from daydream.analysis.verdicts import (
+from daydream.analysis.comparing import phrases
+from daydream.analysis.comparing.amounts import change
+from daydream.analysis.comparing.phrases import Setting
+from daydream.analysis.comparing.verdicts import (
     BETTER,
     CONFOUNDED,
     INCONCLUSIVE,
@@ -15,7 +14,8 @@ from daydream.analysis.verdicts import (
     Result,
     repeats_reward,
 )
-from daydream.analysis.wording import change
+from daydream.analysis.metrics import BASES
+from daydream.analysis.stats.intervals import ALPHA
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.support.wording import listed, sentence_case
 

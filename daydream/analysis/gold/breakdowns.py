@@ -4,11 +4,18 @@ from itertools import pairwise
 
 import polars as pl
 
-from daydream.analysis.accuracy import standings
-from daydream.analysis.counting import COUNTINGS, ONE_TO_ONE, Ground, gold_outcomes, ratio_parts, run_counts
-from daydream.analysis.intervals import pooled
-from daydream.analysis.judges import judges_of
+from daydream.analysis.gold.counting import (
+    COUNTINGS,
+    ONE_TO_ONE,
+    Ground,
+    gold_outcomes,
+    ratio_parts,
+    run_counts,
+)
+from daydream.analysis.gold.leaderboard import standings
+from daydream.analysis.judges.choice import judges_of
 from daydream.analysis.labels import case_key
+from daydream.analysis.stats.intervals import pooled
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT, NUMBER, TEXT
 from daydream.evidence.vocabulary import OFFLINE, SEVERITIES

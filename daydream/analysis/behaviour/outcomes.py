@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from daydream.analysis.eras import LABELS
-from daydream.analysis.intervals import pooled
+from daydream.analysis.history.eras import LABELS
 from daydream.analysis.labels import case_key
+from daydream.analysis.stats.intervals import pooled
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT

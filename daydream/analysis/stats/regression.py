@@ -6,9 +6,9 @@ so thousands of pull requests and repositories cost little.
 
 import numpy as np
 
-from daydream.analysis.clustered import ClusteredVariance, Groups
-from daydream.analysis.design import SIZE, dense, distinct
-from daydream.analysis.intervals import Codes, Flags, Floats
+from daydream.analysis.stats.cluster_variance import ClusteredVariance, Groups
+from daydream.analysis.stats.design import SIZE, dense, distinct
+from daydream.analysis.stats.intervals import Codes, Flags, Floats
 
 USUAL_LIKENESS = 1.0
 """The variance between pull requests over that between reviews of one: here a correlation of a half.

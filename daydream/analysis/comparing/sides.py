@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from daydream.analysis import judges
-from daydream.analysis.intervals import Codes
+from daydream.analysis.judges import choice
 from daydream.analysis.labels import as_text, noun, short
-from daydream.analysis.measures import Measure, Measurer
+from daydream.analysis.metric_values import Measure, Measurer
 from daydream.analysis.metrics import ACCURACY
+from daydream.analysis.stats.intervals import Codes
 from daydream.errors import DaydreamError
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
@@ -37,7 +37,7 @@ def judged_for(evidence: Evidence, metrics: Sequence[str], judge: str | None, **
     scores, accuracy = (not metrics or bool(set(metrics) & set(names)) for names in (DIMENSIONS, ACCURACY))
     if judge is None:
         # Estimates must not stand in for a recorded judge that saw only one side: that is refused instead.
-        scores = scores and not judges.judges_of(evidence, "assess")
+        scores = scores and not choice.judges_of(evidence, "assess")
         accuracy = accuracy and lacks_verdicts(evidence)
     if scores and accuracy:
         return judged(evidence, judge, **options)
@@ -57,7 +57,7 @@ def measured(
 ) -> Sides:
     """Measure the runs that have these values. With no ``metrics``, the usual ones that they have."""
     wants_scores = (judge == OFFLINE and not metrics) or set(metrics) & set(DIMENSIONS)
-    if wants_scores and judge in (None, OFFLINE) and not judges.choose_judge(evidence, "assess", judge):
+    if wants_scores and judge in (None, OFFLINE) and not choice.choose_judge(evidence, "assess", judge):
         from daydream.judging.assessing import assess
 
         evidence = assess(evidence, OFFLINE)
@@ -89,7 +89,7 @@ def _other_ground(evidence: Evidence, measure: Measure, rows: Codes, run_ids: pl
         return None
     if measure.stale is not None and measure.stale[rows].any():
         return "against other gold than the current"
-    judged = judges.judged_runs(evidence, "match" if measure.metric.basis == "gold" else "assess")
+    judged = choice.judged_runs(evidence, "match" if measure.metric.basis == "gold" else "assess")
     others = set(judged.filter(pl.col("run_id").is_in(run_ids.implode()))["judge"]) - {measure.judge}
     if others and not measure.unscored[rows].any():
         return f"by {listed(sorted(others))} and not by the judge {measure.judge}"

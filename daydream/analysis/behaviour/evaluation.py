@@ -4,8 +4,8 @@ from functools import cached_property
 
 import polars as pl
 
-from daydream.analysis.behaviour import Reading, reader_of_agent, with_columns_held
-from daydream.analysis.cost import run_facts
+from daydream.analysis.behaviour.cost import run_facts
+from daydream.analysis.behaviour.files_read import Reading, reader_of_agent, with_columns_held
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.readers.atif.trajectory import MAIN

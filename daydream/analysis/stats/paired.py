@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from daydream.analysis.design import Covariates, distinct, pair_units
-from daydream.analysis.intervals import MIN_CASES, Codes, Estimate, Floats, binary_allowance, is_binary
-from daydream.analysis.measures import Measure
+from daydream.analysis.metric_values import Measure
+from daydream.analysis.stats.design import Covariates, distinct, pair_units
+from daydream.analysis.stats.intervals import MIN_CASES, Codes, Estimate, Floats, binary_allowance, is_binary
 
 
 def jackknife(

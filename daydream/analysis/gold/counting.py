@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from daydream.analysis import judges
+from daydream.analysis.judges import choice
 from daydream.analysis.labels import configurations
 from daydream.errors import unknown_name
 from daydream.evidence.model import Evidence, findings_for
@@ -43,7 +43,7 @@ class Ground:
     @cached_property
     def runs(self) -> pl.DataFrame:
         """The runs that have gold or recorded counts, each with its ``state`` under this judge."""
-        judgments = judges.match_judgments(self.evidence)
+        judgments = choice.match_judgments(self.evidence)
         counted = judgments.filter(pl.col("tp").is_not_null())["run_id"].implode()
         own = judgments.filter(pl.col("judge").eq_missing(self.judge)).select(
             "run_id", "state", "tp", "fp", "fn", judged_version="gold_version"
@@ -115,11 +115,11 @@ def ground(evidence: Evidence, judge: str | None = None, sides: Sequence[pl.Seri
 
     ``sides`` holds the run ids of each side of a comparison, all of which one judge must cover.
     """
-    present = judges.judges_of(evidence, "match")
+    present = choice.judges_of(evidence, "match")
     if judge is not None:
-        chosen = judges.choose_judge(evidence, "match", judge)
+        chosen = choice.choose_judge(evidence, "match", judge)
         if chosen is None and judge != OFFLINE:
-            raise judges.unknown_judge(evidence, judge)
+            raise choice.unknown_judge(evidence, judge)
         return _offline(evidence) if chosen in (None, OFFLINE) else Ground(evidence, chosen)
     grounds = {name: Ground(evidence, name) for name in present if name != OFFLINE}
     if not grounds:
@@ -131,14 +131,14 @@ def ground(evidence: Evidence, judge: str | None = None, sides: Sequence[pl.Seri
         )
         for name, each in grounds.items()
     )
-    best = grounds[judges.best_judge(seen.filter(state="scored"), list(grounds), sides) or min(grounds)]
+    best = grounds[choice.best_judge(seen.filter(state="scored"), list(grounds), sides) or min(grounds)]
     parts = [best.runs.filter(pl.col("run_id").is_in(side.implode())) for side in sides] or [best.runs]
     if any(_mostly_unseen(part) for part in parts):
         why = "against other gold" if (best.runs["state"] == "stale").any() else "by another judge or none"
         note = f"Many runs were scored {why}, so all were matched again offline against the current gold."
         return _offline(evidence, note)
     if len(present) > 1:
-        return Ground(evidence, best.judge, (f"Accuracy is by the judge {best.judge}. {judges.RULE}",))
+        return Ground(evidence, best.judge, (f"Accuracy is by the judge {best.judge}. {choice.RULE}",))
     return best
 
 

@@ -1,0 +1,1 @@
+"""Is one side better than the other?"""

@@ -1,0 +1,1 @@
+"""How many of the known defects did a reviewer find?"""

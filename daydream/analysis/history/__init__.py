@@ -1,0 +1,1 @@
+"""What changed over time, and what did each change do?"""
