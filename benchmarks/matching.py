@@ -19,8 +19,8 @@ import numpy as np
 import polars as pl
 
 import daydream
-from daydream.judging.contests import Contest, contests, matchable
-from daydream.judging.matcher.model import WEIGHTS_FILE, Fitted, chances, pair_features
+from daydream.judging.match_inputs import Contest, contests, matchable
+from daydream.judging.offline.matcher.model import WEIGHTS_FILE, Fitted, chances, pair_features
 from daydream.support.files import write_json
 
 REFERENCE = "anthropic_claude-opus-4-5-20251101"

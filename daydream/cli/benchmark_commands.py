@@ -262,7 +262,7 @@ def run(arguments: Namespace) -> None:
 def calibrate_judge(arguments: Namespace) -> int:
     from daydream.execution.benchmark import judge_calibration
     from daydream.execution.benchmark.profile import Profile
-    from daydream.judging.client import Client
+    from daydream.judging.model.client import Client
 
     workspace = Workspace.open(arguments.workspace)
     profile = Profile.resolve(workspace, {})

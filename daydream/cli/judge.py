@@ -176,7 +176,7 @@ def _sample(arguments: argparse.Namespace) -> int:
 
 
 def _prompts(arguments: argparse.Namespace) -> int:
-    from daydream.judging.prompting import BUNDLED, NAMES
+    from daydream.judging.model.prompting import BUNDLED, NAMES
 
     folder = Path(arguments.folder)
     _copy({folder / name: BUNDLED / name for name in NAMES})

@@ -8,13 +8,14 @@ from typing import Any
 
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.judging import assessments, names, paying
-from daydream.judging.asking import Outcome, Question
-from daydream.judging.assessments import KIND, REPEAT_KIND
+from daydream.judging import names
 from daydream.judging.cache import ScoreCache, digest
-from daydream.judging.choosing import Judge, Options, choose, models_kind, replace_rows
-from daydream.judging.packets import MAX_FINDINGS, assessable, packets
-from daydream.judging.prompting import fenced
+from daydream.judging.model import assessment_schema, budget
+from daydream.judging.model.asking import Outcome, Question
+from daydream.judging.model.assessment_schema import KIND, REPEAT_KIND
+from daydream.judging.model.packets import MAX_FINDINGS, assessable, packets
+from daydream.judging.model.prompting import fenced
+from daydream.judging.resolve import Judge, Options, choose, models_kind, replace_rows
 
 _TOO_LONG = Outcome(None, f"the review has more than {MAX_FINDINGS} findings")
 _PURPOSE = "Assessing reviews"
@@ -40,7 +41,7 @@ def assess(
     judge then writes nothing. ``force`` judges these runs again, ``cached_only`` pays for nothing, and
     ``max_cost`` is a limit in US dollars. ``scheduler`` is a Dask address for the offline judge.
     """
-    options = Options(output_dir, force, paying.Budget(max_cost), scheduler, cached_only)
+    options = Options(output_dir, force, budget.Budget(max_cost), scheduler, cached_only)
     return assess_with(evidence, judge, options)
 
 
@@ -49,7 +50,7 @@ def assess_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
     if chosen is None or assessable(evidence).is_empty():
         return evidence
     if chosen.kind == OFFLINE:
-        from daydream.judging.estimates import assess_offline
+        from daydream.judging.offline.assess import assess_offline
 
         folder = Path(options.output_dir) if options.output_dir else None
         return assess_offline(evidence, output_dir=folder, force=options.force, scheduler=options.scheduler)
@@ -64,14 +65,14 @@ def assess_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
         while batch := list(islice(asked, 500)):
             keys |= {run_id: key for run_id, key, _ in batch}
             if not options.force:
-                outcomes |= paying.cached(cache, KIND, [key for _, key, _ in batch])
+                outcomes |= budget.cached(cache, KIND, [key for _, key, _ in batch])
             outcomes |= {key: _TOO_LONG for _, key, question in batch if question is None}
             if may_pay:
                 pending |= {key: question for _, key, question in batch if question and key not in outcomes}
         if pending:
-            paying.announce(chosen.settings(), pending.values(), options.budget, _PURPOSE)
+            budget.announce(chosen.settings(), pending.values(), options.budget, _PURPOSE)
             cache.put(models_kind("assess"), chosen.model, "")
-            outcomes |= paying.buy(
+            outcomes |= budget.buy(
                 cache,
                 KIND,
                 pending,
@@ -87,17 +88,17 @@ def assess_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
 
 def questions(evidence: Evidence, judge: Judge) -> Iterator[tuple[str, str, Question | None]]:
     """Each run's id, cache key and question. A review that is too long to assess has no question."""
-    system = assessments.instructions()
+    system = assessment_schema.instructions()
     version = digest(system)
     for run_id, packet in packets(evidence, judge.name):
         count = len(packet["reviewOutput"]["findings"])
         question = Question(
             system,
             f"Assess this packet, and reply with the JSON object alone.\n\n{fenced('packet', packet)}",
-            partial(assessments.check, assessments.facts(packet)),
+            partial(assessment_schema.check, assessment_schema.facts(packet)),
             expected_tokens=450 + 150 * count,
         )
-        key = assessments.cache_key(judge.name, version, digest(packet))
+        key = assessment_schema.cache_key(judge.name, version, digest(packet))
         yield run_id, key, question if count <= MAX_FINDINGS else None
 
 
@@ -105,10 +106,12 @@ def with_assessments(evidence: Evidence, judge: str, outcomes: dict[str, Outcome
     judgments: list[dict[str, Any]] = []
     scores: list[dict[str, Any]] = []
     for run_id, outcome in outcomes.items():
-        judgment = {"run_id": run_id, "judge": judge, "job": "assess", **paying.usage_columns([outcome])}
+        judgment = {"run_id": run_id, "judge": judge, "job": "assess", **budget.usage_columns([outcome])}
         if outcome.value is None:
             judgments.append(judgment | {"state": "failed", "error": outcome.error})
         else:
-            judgments.append(judgment | {"state": "scored", "detail": assessments.detail(outcome.value)})
-            scores.extend(assessments.score_rows(run_id, judge, outcome.value))
+            judgments.append(
+                judgment | {"state": "scored", "detail": assessment_schema.detail(outcome.value)}
+            )
+            scores.extend(assessment_schema.score_rows(run_id, judge, outcome.value))
     return replace_rows(evidence, judge, "assess", judgments=judgments, scores=scores)

@@ -17,11 +17,11 @@ from daydream.evidence.readers.tables.columns import name_columns, typed
 from daydream.evidence.readers.tables.sheets import ROW, Sheet, read_sheet, squashed
 from daydream.evidence.schema import FLAG, NUMBER, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
-from daydream.judging import pairs
 from daydream.judging.cache import digest
-from daydream.judging.contests import contests, matchable
-from daydream.judging.packets import assessable, packets
-from daydream.judging.prompting import MATCH, RUBRIC, clipped, prompt
+from daydream.judging.match_inputs import contests, matchable
+from daydream.judging.model import pair_question
+from daydream.judging.model.packets import assessable, packets
+from daydream.judging.model.prompting import MATCH, RUBRIC, clipped, prompt
 from daydream.support.files import write_atomic
 from daydream.support.paths import output_folder
 from daydream.support.progress import warn
@@ -197,7 +197,7 @@ def _cell(parts: Iterable[str | None]) -> str | None:
 
 
 def _prose(defect: dict[str, Any]) -> str:
-    shown = pairs.content(defect)
+    shown = pair_question.content(defect)
     place = ":".join(str(shown[name]) for name in ("path", "start_line") if name in shown)
     return "\n".join(filter(None, [shown.get("title"), place, shown.get("body")]))
 

@@ -8,15 +8,16 @@ import polars as pl
 
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.judging import names, pairs, paying
-from daydream.judging.asking import Outcome, Question
+from daydream.judging import names
 from daydream.judging.cache import ScoreCache, digest
-from daydream.judging.choosing import Judge, Options, choose, models_kind, replace_rows
-from daydream.judging.client import Usage
-from daydream.judging.contests import MAX_PAIRS, Contest, contests, gold_by_version, matchable
-from daydream.judging.matcher.model import fitted
-from daydream.judging.offline_matching import Estimate, estimate_all
-from daydream.judging.packets import rows_by
+from daydream.judging.match_inputs import MAX_PAIRS, Contest, contests, gold_by_version, matchable
+from daydream.judging.model import budget, pair_question
+from daydream.judging.model.asking import Outcome, Question
+from daydream.judging.model.client import Usage
+from daydream.judging.model.packets import rows_by
+from daydream.judging.offline.match import Estimate, estimate_all
+from daydream.judging.offline.matcher.model import fitted
+from daydream.judging.resolve import Judge, Options, choose, models_kind, replace_rows
 
 KIND = "pair"
 _PURPOSE = "Matching findings to gold"
@@ -42,7 +43,7 @@ def match(
     (the model for the pairs that are not clear offline), ``agent``, or a judge that is already recorded.
     The judge's verdicts on older gold are replaced. The other arguments are those of ``assess``.
     """
-    options = Options(output_dir, force, paying.Budget(max_cost), scheduler, cached_only)
+    options = Options(output_dir, force, budget.Budget(max_cost), scheduler, cached_only)
     return match_with(evidence, judge, options)
 
 
@@ -83,8 +84,8 @@ def match_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
 
 def pair_keys(contest: Contest, judge: str, prompt_digest: str) -> dict[Pair, str]:
     """A verdict's key holds the two texts and no id, so it outlives a change to the case's other gold."""
-    ours = {name: digest(pairs.content(defect)) for name, defect in contest.findings.items()}
-    theirs = {name: digest(pairs.content(defect)) for name, defect in contest.gold.items()}
+    ours = {name: digest(pair_question.content(defect)) for name, defect in contest.findings.items()}
+    theirs = {name: digest(pair_question.content(defect)) for name, defect in contest.gold.items()}
     return {pair: digest(judge, prompt_digest, ours[pair[0]], theirs[pair[1]]) for pair in contest.pairs}
 
 
@@ -132,7 +133,7 @@ def _carried_over(
 
 def _ask(sized: list[Contest], verdicts: dict[str, Verdicts], judge: Judge, options: Options) -> None:
     """Fill in the open pairs from the cache, and then from the model."""
-    system, version = pairs.instructions(), pairs.prompt_digest()
+    system, version = pair_question.instructions(), pair_question.prompt_digest()
     open_pairs = [
         (contest, pair, key)
         for contest in sized
@@ -140,24 +141,26 @@ def _ask(sized: list[Contest], verdicts: dict[str, Verdicts], judge: Judge, opti
         if pair not in verdicts[contest.run_id]
     ]
     with ScoreCache(options.output_dir) as cache:
-        outcomes = {} if options.force else paying.cached(cache, KIND, [key for _, _, key in open_pairs])
+        outcomes = {} if options.force else budget.cached(cache, KIND, [key for _, _, key in open_pairs])
         if judge.kind != names.AGENT and not options.cached_only:
             pending: dict[str, Question] = {
-                key: pairs.question(
-                    system, pairs.content(contest.findings[ours]), pairs.content(contest.gold[theirs])
+                key: pair_question.question(
+                    system,
+                    pair_question.content(contest.findings[ours]),
+                    pair_question.content(contest.gold[theirs]),
                 )
                 for contest, (ours, theirs), key in open_pairs
                 if key not in outcomes
             }
-            paying.announce(judge.settings(), pending.values(), options.budget, _PURPOSE)
+            budget.announce(judge.settings(), pending.values(), options.budget, _PURPOSE)
             if judge.kind == names.MODEL:
                 cache.put(models_kind("match"), judge.model, "")
-            outcomes |= paying.buy(
+            outcomes |= budget.buy(
                 cache, KIND, pending, judge.settings(), options.budget, _PURPOSE, force=options.force
             )
     for contest, pair, key in open_pairs:
         if outcome := outcomes.get(key):
-            value = outcome.value and outcome.value | {"edge": pairs.is_edge(outcome.value)}
+            value = outcome.value and outcome.value | {"edge": pair_question.is_edge(outcome.value)}
             verdicts[contest.run_id][pair] = outcome._replace(value=value)
             # Runs that share a pair share its verdict, and only the first bears its cost.
             outcomes[key] = outcome._replace(usage=Usage())
@@ -176,7 +179,7 @@ def _rows(
     }
     if verdicts is None:
         return judgment | {"error": f"the findings and gold make more than {MAX_PAIRS:,} pairs"}, []
-    judgment |= paying.usage_columns(verdicts.values())
+    judgment |= budget.usage_columns(verdicts.values())
     if errors := [outcome.error for outcome in verdicts.values() if outcome.error]:
         return judgment | {
             "error": f"{len(errors):,} of {len(verdicts):,} pairs have no verdict ({errors[0]})"

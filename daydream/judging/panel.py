@@ -10,13 +10,14 @@ from daydream.errors import DaydreamError
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.judging import assessments, names, paying
+from daydream.judging import names
 from daydream.judging.assessing import assess_with, questions
-from daydream.judging.assessments import KIND, REPEAT_KIND
 from daydream.judging.cache import ScoreCache
-from daydream.judging.choosing import AGENTS_KIND, Judge, Options, models_kind
 from daydream.judging.labelling import FOUND, RATINGS, read_labels
 from daydream.judging.matching import match_with
+from daydream.judging.model import assessment_schema, budget
+from daydream.judging.model.assessment_schema import KIND, REPEAT_KIND
+from daydream.judging.resolve import AGENTS_KIND, Judge, Options, models_kind
 
 _PURPOSE = "Assessing reviews a second time"
 
@@ -49,7 +50,7 @@ def convene(
     if not isinstance(repeat, int) or repeat < 0:
         raise DaydreamError(f"--repeat is {repeat!r}; give a whole number of runs.")
     given = read_labels(labels, evidence)
-    paid = Options(output_dir, budget=paying.Budget(max_cost), scheduler=scheduler)
+    paid = Options(output_dir, budget=budget.Budget(max_cost), scheduler=scheduler)
     with ScoreCache(output_dir) as cache:
         agents = [f"{names.AGENT}:{name}" for name in cache.keys(AGENTS_KIND)]
         models = {job: cache.keys(models_kind(job)) for job in ("assess", "match")}
@@ -85,17 +86,17 @@ def _second_opinions(evidence: Evidence, name: str, wanted: int, options: Option
             if worth_a_look
             else {}
         )
-        outcomes = paying.cached(cache, REPEAT_KIND, asked)
+        outcomes = budget.cached(cache, REPEAT_KIND, asked)
         if judge.kind == names.MODEL:
             # Keys are digests, so their order is a random one that stays the same.
             chosen = sorted(asked.keys() - outcomes.keys())[: max(wanted - len(outcomes), 0)]
             pending = {key: asked[key][1] for key in chosen}
-            paying.announce(judge.settings(), pending.values(), options.budget, _PURPOSE)
-            outcomes |= paying.buy(cache, REPEAT_KIND, pending, judge.settings(), options.budget, _PURPOSE)
+            budget.announce(judge.settings(), pending.values(), options.budget, _PURPOSE)
+            outcomes |= budget.buy(cache, REPEAT_KIND, pending, judge.settings(), options.budget, _PURPOSE)
     rows = [
         row
         for key, outcome in outcomes.items()
         if outcome.value
-        for row in assessments.score_rows(asked[key][0], name, outcome.value)
+        for row in assessment_schema.score_rows(asked[key][0], name, outcome.value)
     ]
     return pl.DataFrame(rows, schema=RATINGS)

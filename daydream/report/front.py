@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from daydream.judging.both_jobs import left_by_agents
+from daydream.judging.assess_and_match import left_by_agents
 from daydream.report.document import Note
 from daydream.report.study import Study
 from daydream.support.wording import counted, days

@@ -20,8 +20,8 @@ from daydream.errors import DaydreamError
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
+from daydream.judging.assess_and_match import judged
 from daydream.judging.assessing import assess
-from daydream.judging.both_jobs import judged
 from daydream.judging.matching import match
 from daydream.judging.names import split
 from daydream.report import timeline

@@ -12,7 +12,7 @@ from email.utils import format_datetime
 import pytest
 
 import daydream
-from daydream.judging.client import OPENROUTER, Settings
+from daydream.judging.model.client import OPENROUTER, Settings
 from tests.support import provider as loopback
 from tests.support.judging import NULL_USER, answer, contest, edges, history, verdict
 from tests.support.provider import Reply
@@ -184,6 +184,8 @@ def test_the_openrouter_key_goes_to_openrouter_alone():
 
 
 def test_the_verifiers_modules_load_no_analysis_library():
-    code = "import sys, daydream.judging.pairs, daydream.judging.pairing; print(*sys.modules)"
+    code = (
+        "import sys, daydream.judging.model.pair_question, daydream.judging.one_to_one; print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"polars", "numpy", "scipy", "pydantic", "msgspec", "yaml"} & set(loaded)

@@ -3,7 +3,7 @@ import pytest
 
 import daydream
 from daydream.evidence.model import from_frames
-from daydream.judging.both_jobs import judged
+from daydream.judging.assess_and_match import judged
 from tests.support.judging import (
     NULL_USER,
     SQL_SEARCH,

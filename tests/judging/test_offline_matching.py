@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 import daydream
-from daydream.judging.matcher.model import WEIGHTS_FILE
+from daydream.judging.offline.matcher.model import WEIGHTS_FILE
 from tests.support.judging import NULL_USER, SQL_SEARCH, TYPO, contest, edges, fenced, verdict
 
 OPUS = "anthropic_claude-opus-4-5-20251101"

@@ -3,7 +3,7 @@ import json
 import polars as pl
 
 import daydream
-from daydream.judging.packets import packets
+from daydream.judging.model.packets import packets
 from tests.support.judging import NULL_USER, TYPO, history, tables
 
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from daydream.judging.pairing import one_to_one
+from daydream.judging.one_to_one import one_to_one
 
 
 def test_a_greedy_choice_would_find_one_of_two():

@@ -12,7 +12,7 @@ import daydream
 from daydream.cli.main import main
 from daydream.evidence import model
 from daydream.evidence.schema import TABLES
-from daydream.judging.both_jobs import judged
+from daydream.judging.assess_and_match import judged
 from daydream.report.sharing import shareable
 from daydream.support.paths import bundled
 from tests.report.histories import page_data, report, scored, tables

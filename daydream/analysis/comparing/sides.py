@@ -30,8 +30,8 @@ class Sides:
 
 def judged_for(evidence: Evidence, metrics: Sequence[str], judge: str | None, **options: Any) -> Evidence:
     """Have the judge do the jobs that these metrics need and no other, since it may be paid by the run."""
+    from daydream.judging.assess_and_match import judged, lacks_verdicts
     from daydream.judging.assessing import assess
-    from daydream.judging.both_jobs import judged, lacks_verdicts
     from daydream.judging.matching import match
 
     scores, accuracy = (not metrics or bool(set(metrics) & set(names)) for names in (DIMENSIONS, ACCURACY))

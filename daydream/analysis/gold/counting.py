@@ -12,7 +12,7 @@ from daydream.errors import unknown_name
 from daydream.evidence.model import Evidence, findings_for
 from daydream.evidence.schema import COUNT, TEXT
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.judging.pairing import one_to_one
+from daydream.judging.one_to_one import one_to_one
 
 ONE_TO_ONE, PUBLISHED = COUNTINGS = ("one-to-one", "published")
 _PAIRS = {"run_id": TEXT, "finding_id": TEXT, "gold_id": TEXT, "result": TEXT}

@@ -16,7 +16,7 @@ from daydream.execution.benchmark.containers import docker_engine, image_files
 from daydream.execution.benchmark.containers.entry_points import LAUNCH
 from daydream.execution.benchmark.gold.validation import examine, next_step
 from daydream.execution.benchmark.profile import Profile
-from daydream.judging import prompting
+from daydream.judging.model import prompting
 from daydream.support.progress import notice
 
 LOCK = "harbor/benchmark.lock.json"

@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 
 from daydream.errors import DaydreamError
-from daydream.judging import pairs
-from daydream.judging.asking import ask, concurrently
-from daydream.judging.client import Client
+from daydream.judging.model import pair_question
+from daydream.judging.model.asking import ask, concurrently
+from daydream.judging.model.client import Client
 
 REPEATS = 3
 MIN_BALANCED_ACCURACY = 0.9
@@ -40,7 +40,7 @@ def grade(examples: Sequence[dict[str, Any]], verdicts: Sequence[Sequence[dict[s
     right: dict[bool, list[bool]] = {True: [], False: []}
     wrong, unsteady = [], []
     for example, answers in zip(examples, verdicts, strict=True):
-        name, edges = f"{example['kind']}: {example['gold']['title']}", [*map(pairs.is_edge, answers)]
+        name, edges = f"{example['kind']}: {example['gold']['title']}", [*map(pair_question.is_edge, answers)]
         right[example["match"]] += [edge == example["match"] for edge in edges]
         if 2 * sum(answer["match"] == example["match"] for answer in answers) <= len(answers):
             wrong.append(name)
@@ -50,9 +50,11 @@ def grade(examples: Sequence[dict[str, Any]], verdicts: Sequence[Sequence[dict[s
 
 
 def calibrate(client: Client) -> Calibration:
-    examples, system = packaged_pairs(), pairs.instructions()
+    examples, system = packaged_pairs(), pair_question.instructions()
     questions = [
-        pairs.question(system, pairs.content(example["finding"]), pairs.content(example["gold"]))
+        pair_question.question(
+            system, pair_question.content(example["finding"]), pair_question.content(example["gold"])
+        )
         for example in examples
     ]
     calls = [(index, repeat) for repeat in range(REPEATS) for index in range(len(examples))]

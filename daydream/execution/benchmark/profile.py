@@ -24,8 +24,8 @@ from daydream.execution.benchmark.containers.egress_proxy import destination
 from daydream.execution.review.backends.settings import BACKENDS, Backend
 from daydream.execution.review.prompt_set import Profile as Prompts
 from daydream.execution.review.prompt_set import load_profile
-from daydream.judging import pairs
-from daydream.judging.client import Settings, is_loopback
+from daydream.judging.model import pair_question
+from daydream.judging.model.client import Settings, is_loopback
 from daydream.support.redaction import redact
 
 _SAVED = "runtime/profile.json"
@@ -159,8 +159,8 @@ class Profile:
             "judge_provider": self.settings.get("DAYDREAM_JUDGE_PROVIDER", "openai-compatible"),
             "judge_model": self.judge.model,
             "judge_host": self.judge.host,
-            "verifier_template_sha256": pairs.prompt_digest(),
-            "threshold": pairs.MIN_CONFIDENCE,
+            "verifier_template_sha256": pair_question.prompt_digest(),
+            "threshold": pair_question.MIN_CONFIDENCE,
         }
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from daydream.judging.pairing import one_to_one
-from daydream.judging.pairs import is_edge
+from daydream.judging.model.pair_question import is_edge
+from daydream.judging.one_to_one import one_to_one
 
 Entry = Mapping[str, Any]
 

@@ -26,7 +26,7 @@ from daydream.execution.review.prompt_set import Profile, load_profile
 from daydream.execution.review.recording.outcome import Outcome
 from daydream.execution.review.recording.trajectory import Agent, Recording
 from daydream.execution.review.stacks import PROMPT_CHARACTERS, WHOLE, Plan, plan_review
-from daydream.judging.asking import ASKS, Invalid, read_answer
+from daydream.judging.model.asking import ASKS, Invalid, read_answer
 from daydream.support.files import read_text, write_atomic
 from daydream.support.redaction import redact
 

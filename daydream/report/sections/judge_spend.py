@@ -4,7 +4,7 @@ import polars as pl
 
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.judging.both_jobs import left_by_agents
+from daydream.judging.assess_and_match import left_by_agents
 from daydream.report.document import Block, Bullets, Column, Table
 from daydream.support.wording import counted
 

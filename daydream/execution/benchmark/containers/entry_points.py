@@ -71,7 +71,7 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
 def verify_task(tests: Path) -> None:
     """Score the review against a compiled task's ``tests`` folder."""
     from daydream.execution.benchmark.containers.verifier import model_judge, verify
-    from daydream.judging.client import Settings
+    from daydream.judging.model.client import Settings
 
     brief = json.loads((tests / "verifier-metadata.json").read_bytes())
     gold = json.loads((tests / "golden-review.json").read_bytes())

@@ -8,8 +8,8 @@ from typing import Any
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace import defects
 from daydream.execution.benchmark.reward import Entry, score
-from daydream.judging import pairs
-from daydream.judging.client import Client, Settings, Usage
+from daydream.judging.model import pair_question
+from daydream.judging.model.client import Client, Settings, Usage
 from daydream.support.files import write_json
 
 Judge = Callable[[Sequence[Entry], Sequence[Entry]], dict[str, Any]]
@@ -19,7 +19,7 @@ Judge = Callable[[Sequence[Entry], Sequence[Entry]], dict[str, Any]]
 def model_judge(settings: Settings) -> Judge:
     def judge(findings: Sequence[Entry], gold: Sequence[Entry]) -> dict[str, Any]:
         with Client(settings) as client:
-            outcomes = pairs.judge_pairs(client, findings, gold)
+            outcomes = pair_question.judge_pairs(client, findings, gold)
         return {
             "verdicts": [
                 {"gold_id": gold[entry]["finding_id"], "candidate_id": findings[finding]["candidate_id"]}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from daydream.judging.matcher.terms import Terms, common_stems
+from daydream.judging.offline.matcher.terms import Terms, common_stems
 
 Grid = NDArray[np.float64]
 """A row for each gold entry, and a column for each finding."""

@@ -6,8 +6,8 @@ import polars as pl
 
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
-from daydream.judging.packets import rows_by
-from daydream.judging.pairs import CONTENT
+from daydream.judging.model.packets import rows_by
+from daydream.judging.model.pair_question import CONTENT
 
 MAX_PAIRS = 20_000
 """A run with more pairs than this is not matched."""

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from daydream.judging.matcher.lexicon import COMMON_WORDS, STOP_WORDS, concept_phrases
+from daydream.judging.offline.matcher.lexicon import COMMON_WORDS, STOP_WORDS, concept_phrases
 
 MAX_WORDS = 100
 """Only the opening is read: it states the defect, and what follows is mostly the fix."""

@@ -9,11 +9,11 @@ from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
 from daydream.judging.assessing import assess_with
-from daydream.judging.choosing import Options
-from daydream.judging.contests import matchable
+from daydream.judging.match_inputs import matchable
 from daydream.judging.matching import match_with
-from daydream.judging.packets import assessable
-from daydream.judging.paying import Budget
+from daydream.judging.model.budget import Budget
+from daydream.judging.model.packets import assessable
+from daydream.judging.resolve import Options
 from daydream.support.progress import warn
 from daydream.support.wording import counted
 

@@ -13,7 +13,7 @@ import polars as pl
 
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
-from daydream.judging.prompting import clipped
+from daydream.judging.model.prompting import clipped
 from daydream.support.redaction import redact
 
 Row = dict[str, Any]

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from daydream.evidence.vocabulary import DIMENSIONS
-from daydream.judging.asking import Invalid
 from daydream.judging.cache import digest
-from daydream.judging.prompting import ASSESS, RUBRIC, clipped, prompt
+from daydream.judging.model.asking import Invalid
+from daydream.judging.model.prompting import ASSESS, RUBRIC, clipped, prompt
 from daydream.support.files import encodable
 from daydream.support.redaction import redact
 

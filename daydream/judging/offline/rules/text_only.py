@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from daydream.judging.rules import lexicon
+from daydream.judging.offline.rules import lexicon
 
 _SEVERITY_POINTS = {"critical": 8.0, "high": 6.5, "medium": 4.5, "low": 2.0}
 _UNRATED_POINTS = 4.0

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from daydream.judging.asking import Invalid, Outcome, Question, ask, concurrently
 from daydream.judging.cache import digest
-from daydream.judging.client import Client
-from daydream.judging.prompting import MATCH, clipped, fenced, prompt
+from daydream.judging.model.asking import Invalid, Outcome, Question, ask, concurrently
+from daydream.judging.model.client import Client
+from daydream.judging.model.prompting import MATCH, clipped, fenced, prompt
 from daydream.support.files import encodable
 from daydream.support.redaction import redact
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.evidence.pricing.price_list import price
-from daydream.judging.asking import Outcome, Question, ask, concurrently
 from daydream.judging.cache import ScoreCache
-from daydream.judging.client import Client, Settings, Usage
+from daydream.judging.model.asking import Outcome, Question, ask, concurrently
+from daydream.judging.model.client import Client, Settings, Usage
 from daydream.support.progress import notice, progress, warn
 
 _CHARACTERS_PER_TOKEN = 3.5

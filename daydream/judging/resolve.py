@@ -14,8 +14,8 @@ from daydream.evidence.schema import SCHEMAS
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
 from daydream.judging.cache import ScoreCache
-from daydream.judging.client import Settings
-from daydream.judging.paying import Budget
+from daydream.judging.model.budget import Budget
+from daydream.judging.model.client import Settings
 
 AGENTS_KIND = "agent"
 """In the cache: a key for each agent's model that has stored an answer."""

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from daydream.judging.client import Client, Usage
+from daydream.judging.model.client import Client, Usage
 
 ASKS = 2
 """A reply that is not valid is asked for once more, and then the question is left unanswered."""

@@ -6,9 +6,9 @@ from functools import cache
 from typing import NamedTuple
 
 from daydream.judging.cache import ScoreCache, digest
-from daydream.judging.choosing import Options
-from daydream.judging.contests import Contest
-from daydream.judging.matcher.model import WEIGHTS_FILE, chances, fitted, reason
+from daydream.judging.match_inputs import Contest
+from daydream.judging.offline.matcher.model import WEIGHTS_FILE, chances, fitted, reason
+from daydream.judging.resolve import Options
 from daydream.support.parallel import Processes, spread
 from daydream.support.progress import progress
 

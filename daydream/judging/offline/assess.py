@@ -20,7 +20,7 @@ from daydream.evidence.model import (
 from daydream.evidence.schema import NUMBER, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.judging.cache import ScoreCache
-from daydream.judging.rules import grounds, wording
+from daydream.judging.offline.rules import against_change, text_only
 from daydream.support.code_keyed_cache import code_checksum
 from daydream.support.parallel import spread
 
@@ -52,12 +52,14 @@ class _Batch(NamedTuple):
 
 @cache
 def _rules_version() -> int:
-    return code_checksum(Path(wording.__file__).parent.glob("*.py"), pl.__version__)
+    return code_checksum(Path(text_only.__file__).parent.glob("*.py"), pl.__version__)
 
 
 def _estimate(batch: _Batch) -> pl.Series:
     """Each run's values and reasons, as the JSON that is cached."""
-    both = wording.estimate(batch.runs, batch.findings).hstack(grounds.estimate(*batch).drop("run_id"))
+    both = text_only.estimate(batch.runs, batch.findings).hstack(
+        against_change.estimate(*batch).drop("run_id")
+    )
     return both.select(pl.struct(field.name for field in _RESULT.fields).struct.json_encode()).to_series()
 
 

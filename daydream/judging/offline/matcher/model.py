@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daydream.judging.contests import Contest
-from daydream.judging.matcher.features import Grid, features
-from daydream.judging.matcher.terms import Terms, common_stems, statement, terms
+from daydream.judging.match_inputs import Contest
+from daydream.judging.offline.matcher.features import Grid, features
+from daydream.judging.offline.matcher.terms import Terms, common_stems, statement, terms
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 

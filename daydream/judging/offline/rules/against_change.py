@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from daydream.judging.rules import lexicon
-from daydream.judging.rules.wording import scored
+from daydream.judging.offline.rules import lexicon
+from daydream.judging.offline.rules.text_only import scored
 
 NEAR_LINES = 3
 WIDE_ANCHOR = 30

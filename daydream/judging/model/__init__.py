@@ -1,0 +1,1 @@
+"""Questions for a model or a coding agent, and the client that asks a model."""
