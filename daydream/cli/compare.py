@@ -95,7 +95,7 @@ def run(arguments: argparse.Namespace) -> int:
     from daydream.analysis.comparing.ci_gate import gate
     from daydream.analysis.comparing.comparison import comparison, two_sides
     from daydream.analysis.comparing.sides import judged_for
-    from daydream.report import verdict_text
+    from daydream.report.text import verdict_text
     from daydream.sources import load
 
     folder = options.cache_dir(arguments)

@@ -130,7 +130,7 @@ def _store(arguments: argparse.Namespace) -> int:
 def _agreement(arguments: argparse.Namespace) -> int:
     if arguments.sample is not None:
         return _sample(arguments)
-    from daydream.report import runner
+    from daydream.report import notebook_runner
 
     given = {name: getattr(arguments, name) for name in ("since", "until", "modes", "max_cost", "share")}
     given |= {"sources": options.source_paths(arguments), "output_dir": arguments.out} | options.loading(
@@ -141,7 +141,7 @@ def _agreement(arguments: argparse.Namespace) -> int:
         "labels": ",".join(arguments.labels),
         "repeat": arguments.repeat,
     }
-    variables = runner.run(
+    variables = notebook_runner.run(
         "judges",
         {name: value for name, value in given.items() if value},
         {name: str(value) for name, value in own.items() if value},

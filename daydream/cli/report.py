@@ -45,13 +45,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     # The matrices are small, and OpenBLAS's idle threads would spin on the cores that Polars needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from daydream.report import runner
+    from daydream.report import notebook_runner
     from daydream.report.notebook import Report
 
     named = ("since", "until", "modes", "judge", "force", "max_cost", "counting", "share")
     given = {name: getattr(arguments, name) for name in named} | options.loading(arguments)
     given |= {"sources": options.source_paths(arguments), "output_dir": arguments.out}
-    variables = runner.run(
+    variables = notebook_runner.run(
         arguments.notebook,
         {name: value for name, value in given.items() if value},
         dict(arguments.parameters),

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from daydream.evidence.loading.one_run import Unparsable, read_trajectories
     from daydream.evidence.pricing.costs import with_costs
-    from daydream.report.run_summary import markdown
+    from daydream.report.text.run_summary import markdown
 
     try:
         evidence = with_costs(read_trajectories(Path(arguments.path).expanduser()))

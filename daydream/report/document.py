@@ -19,7 +19,7 @@ class Block:
     """Anything that a section can hold."""
 
     def _ipython_display_(self) -> None:
-        from daydream.report.display import show
+        from daydream.report.jupyter import show
 
         show(self)
 

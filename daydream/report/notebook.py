@@ -14,14 +14,16 @@ from daydream import __version__
 from daydream.analysis.comparing.comparison import two_sides
 from daydream.evidence.dated_changes import change_names, with_baselines
 from daydream.evidence.model import Evidence
-from daydream.report import display, front, page, parameters, study, summary
+from daydream.report import jupyter, parameters, study
 from daydream.report.document import Document, Section
+from daydream.report.html import page
+from daydream.report.html.run_data import run_data
 from daydream.report.parameters import Settings
-from daydream.report.run_data import run_data
-from daydream.report.sections import limits, runs
+from daydream.report.sections import header, limits, run_list
 from daydream.report.sharing import Aliases
-from daydream.report.sides import Sides, choose_sides
+from daydream.report.side_names import Sides, choose_sides
 from daydream.report.study import Study
+from daydream.report.text import summary
 from daydream.support.files import write_atomic
 from daydream.support.paths import output_folder
 from daydream.support.wording import counted, day
@@ -117,20 +119,20 @@ class Report:
         # By key, so that a cell that is run again replaces its section.
         added = {section.key: section}
         self._sections = (added if first else {}) | self._sections | added
-        if display.in_kernel():
-            display.show(section, self.study.evidence.runs, self.study.strips)
+        if jupyter.in_kernel():
+            jupyter.show(section, self.study.evidence.runs, self.study.strips)
 
     def write(self) -> Written:
         """Add the runs and the limits, and write the page with its Markdown summary."""
         settings = self.settings
         command = parameters.command(settings, self.name if settings.share else self._notebook, self._own)
-        self.add(runs.section(self.study))
+        self.add(run_list.section(self.study))
         self.add(limits.section(self.study, command, settings.share, wide=self.name == "benchmark"))
         holds = "It holds only numbers and opaque labels." if settings.share else limits.HOLDS
         document = Document(
             title=self.title,
-            facts=front.facts(self.study),
-            notices=front.notices(self.study, settings.share),
+            facts=header.facts(self.study),
+            notices=header.notices(self.study, settings.share),
             sections=list(self._sections.values()),
             footer=f"Made by Daydream {__version__} on {day(datetime.now(UTC))}. Times are UTC. {holds}",
         )
@@ -169,6 +171,6 @@ class Report:
             "excluded": evidence.excluded.height,
             "assessed": judgments.filter(~pl.col("reused"))["run_id"].n_unique(),
             "cached": judgments.filter("reused")["run_id"].n_unique(),
-            "unscored": front.unscored(self.study),
+            "unscored": header.unscored(self.study),
             "problems": evidence.problems.height,
         }

@@ -24,9 +24,9 @@ from daydream.judging.assess_and_match import judged
 from daydream.judging.assessing import assess
 from daydream.judging.matching import match
 from daydream.judging.names import split
-from daydream.report import timeline
 from daydream.report.document import Lane
 from daydream.report.parameters import Settings
+from daydream.report.sections import markers
 from daydream.report.sharing import NOT_ASKED_FOR, Aliases, shareable
 from daydream.sources import load
 from daydream.support.wording import days, sentence_case
@@ -92,7 +92,7 @@ class Study:
 
     @cached_property
     def strips(self) -> list[dict[str, Any]]:
-        return timeline.strips(self.evidence.runs, self.history.runs)
+        return markers.strips(self.evidence.runs, self.history.runs)
 
     @property
     def has_markers(self) -> bool:

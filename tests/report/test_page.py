@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from daydream.report import payloads
 from daydream.report.document import Figure, Section
+from daydream.report.html import payloads
 from daydream.report.notebook import Report
 from tests.report.histories import contest, page_data, report, scored, tables
 from tests.support import browser as support

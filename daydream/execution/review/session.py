@@ -191,7 +191,7 @@ class _Session:
         with _only_warning("The findings file has no summary of the run.", self.options):
             from daydream.evidence.loading.one_run import read_trajectories
             from daydream.evidence.pricing.costs import with_costs
-            from daydream.report.run_summary import markdown
+            from daydream.report.text.run_summary import markdown
 
             summary = markdown(with_costs(read_trajectories(self.run)))
         text = findings_text(str(subject.repo), subject.pr_number or 0, subject.head_sha, entries, summary)

@@ -11,9 +11,9 @@ from daydream.analysis.history.change_verdicts import LIMIT, Change, baseline_ru
 from daydream.analysis.history.shifts import level_shifts
 from daydream.analysis.stats.intervals import pooled
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.report import figures, timeline
+from daydream.report import figures
 from daydream.report.document import Block, Details, Note, Paragraph, Section, Verdict
-from daydream.report.sections import effects, outcomes
+from daydream.report.sections import effects, markers, outcomes
 from daydream.report.sections.accuracy import f1_chart, offline_board
 from daydream.report.study import Study
 from daydream.support.wording import counted, day, formatted, listed, sentence_case, span
@@ -101,7 +101,7 @@ def _verdicts(study: Study, found: list[Change], in_view: int) -> list[Verdict]:
     several = len({change.reviewer for change in found}) > 1
     verdicts = []
     for index, change in enumerate(found):
-        note = timeline.note(study.evidence.runs, change.label, change.value)
+        note = markers.note(study.evidence.runs, change.label, change.value)
         about = [day(change.at), change.reviewer if several else None, change.title, note]
         chart = effects.chart(change.comparison, limit) if index < in_view else None
         verdicts.append(effects.verdict(change.comparison, " · ".join(filter(None, about)), chart))

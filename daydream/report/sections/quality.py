@@ -7,8 +7,8 @@ from daydream.analysis.labels import configurations, short
 from daydream.analysis.metric_values import per_run
 from daydream.evidence import model
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
-from daydream.report import timeline
 from daydream.report.document import Block, GroupMeans, Lane, Lanes, Paragraph, Section
+from daydream.report.sections import markers
 from daydream.report.study import Study
 from daydream.support.wording import days, listed
 
@@ -18,7 +18,7 @@ _MEANS = "Plain means, not adjusted for what was reviewed; n counts the runs tha
 
 def over_time(study: Study) -> Section | None:
     """The history of reviews."""
-    dated = study.evidence.runs.filter(timeline.on_timeline(study.evidence.runs))
+    dated = study.evidence.runs.filter(markers.on_timeline(study.evidence.runs))
     return _over_time(study, dated) if (dated["run_kind"] == "review").any() else None
 
 
@@ -38,7 +38,7 @@ def _over_time(study: Study, dated: pl.DataFrame) -> Section | None:
 def without_history(study: Study) -> Section | None:
     """Where there is no scored history: benchmark runs over time if they span a change, else by reviewer."""
     runs = study.evidence.runs
-    dated = runs.filter(timeline.on_timeline(runs))
+    dated = runs.filter(markers.on_timeline(runs))
     if not study.lanes or _has_scores(study, dated.filter(run_kind="review")):
         return None
     if study.has_markers and _has_scores(study, dated):

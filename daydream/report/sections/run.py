@@ -24,7 +24,7 @@ from daydream.report.document import (
     Tiles,
 )
 from daydream.report.phases import phase_name
-from daydream.report.run_summary import by_phase, cost_origin
+from daydream.report.text.run_summary import by_phase, cost_origin
 from daydream.support.dates import Moment, Period
 from daydream.support.wording import counted, day, formatted, listed
 

@@ -11,7 +11,8 @@ from daydream.analysis.gold.counting import Ground, finding_outcomes, gold_outco
 from daydream.analysis.metrics import describe
 from daydream.evidence.model import Evidence, findings_for
 from daydream.evidence.vocabulary import OFFLINE, RECORDED
-from daydream.report import payloads, timeline
+from daydream.report.html import payloads
+from daydream.report.sections import markers
 from daydream.support.wording import UNIT_FORMATS, sentence_case
 
 LABELS = ("tenant", "mode", "model", "prompt", "release", "reviewer")
@@ -47,7 +48,7 @@ class RunData:
 
 def run_data(evidence: Evidence, ground: Ground | None, strips: list[dict[str, Any]]) -> RunData:
     runs = evidence.runs.sort("started_at", "case_id", "reviewer", "run_id")
-    listed = runs.select(*_LISTED, on_timeline=timeline.on_timeline(runs))
+    listed = runs.select(*_LISTED, on_timeline=markers.on_timeline(runs))
     further = runs.drop(*_LISTED[1:], *_UNSHOWN).select(cs.string() | cs.numeric() | cs.boolean())
     details = {
         "runs": further[[column.name for column in further if column.count() or column.name == "run_id"]],

@@ -10,9 +10,10 @@ import polars as pl
 from markupsafe import Markup
 
 from daydream import __version__
-from daydream.report import figures, markup, payloads
+from daydream.report import figures
 from daydream.report.document import Document, Figure, GroupMeans, Lane, Lanes, RunList, walk
-from daydream.report.run_data import RunData
+from daydream.report.html import markup, payloads
+from daydream.report.html.run_data import RunData
 
 SCRIPTS = ("common", "state", "lanes", "tables", "dialog", "charts", "main")
 

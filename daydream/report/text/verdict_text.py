@@ -7,7 +7,7 @@ from daydream.analysis.comparing.ci_gate import Gate
 from daydream.analysis.comparing.comparison import Comparison
 from daydream.analysis.comparing.verdicts import Result
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.report.summary import escaped, printable
+from daydream.report.text.summary import escaped, printable
 
 
 def _table(found: Comparison) -> list[list[str]]:

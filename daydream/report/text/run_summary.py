@@ -9,7 +9,7 @@ from daydream.analysis.behaviour.cost import known_sum, usage_by
 from daydream.evidence.model import Evidence
 from daydream.evidence.pricing.price_list import BUILT_IN, PRICE_FILE, REPORTED
 from daydream.report.phases import phase_name
-from daydream.report.summary import escaped
+from daydream.report.text.summary import escaped
 from daydream.support.wording import formatted, listed
 
 _ORIGINS = {

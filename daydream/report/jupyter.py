@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from daydream.report import figures, markup, palette
+from daydream.report import figures, palette
 from daydream.report.document import (
     Beside,
     Block,
@@ -24,6 +24,7 @@ from daydream.report.document import (
     Verdict,
     walk,
 )
+from daydream.report.html import markup
 
 _LANE_HEIGHT = 90
 _LIGHT = {f"var(--{role})": light for role, (light, _) in palette.COLOURS.items()}

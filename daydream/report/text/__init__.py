@@ -1,0 +1,1 @@
+"""Reports and verdicts as text, for terminals and job summaries."""
