@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 
 import daydream
-from daydream.judging.match_inputs import Contest, contests, matchable
+from daydream.judging.match_inputs import MatchInput, contests, matchable
 from daydream.judging.offline.matcher.model import WEIGHTS_FILE, Fitted, chances, pair_features
 from daydream.support.files import write_json
 
@@ -34,7 +34,7 @@ ASKED_IN_FITTING = 0.135
 class Verdicts:
     """One judge's verdicts. ``decision`` says which of the decisions each pair belongs to."""
 
-    contests: list[Contest]
+    contests: list[MatchInput]
     names: list[str]
     features: np.ndarray
     is_match: np.ndarray
@@ -152,7 +152,7 @@ def fit(data: Verdicts, tenants: list[str]) -> Fitted:
     )
 
 
-def alone(contest: Contest) -> list[Contest]:
+def alone(contest: MatchInput) -> list[MatchInput]:
     return [
         contest._replace(findings={ours: contest.findings[ours]}, gold={theirs: contest.gold[theirs]})
         for theirs, ours in product(contest.gold, contest.findings)

@@ -9,9 +9,9 @@ import polars as pl
 
 from daydream.analysis.gold.counting import (
     ONE_TO_ONE,
-    Ground,
+    GoldBasis,
     check_counting,
-    ground,
+    choose_gold_basis,
     ratio_parts,
     run_counts,
 )
@@ -61,7 +61,7 @@ class Measurer:
         check_counting(counting)
         self.evidence, self._judge, self._counting, self._sides = evidence, judge, counting, sides
         self._ids = evidence.runs.select("run_id")
-        self._counts: tuple[Ground, pl.DataFrame] | None = None
+        self._counts: tuple[GoldBasis, pl.DataFrame] | None = None
         self.notes: list[str] = []
         present = choice.judges_of(evidence, "assess")
         self.assessor = resolve(judge, present) if judge else min(present, default=None)
@@ -191,7 +191,7 @@ class Measurer:
         if not self._matches or not (evidence.cases.height or evidence.judgments["tp"].is_not_null().any()):
             return None
         if self._counts is None:
-            chosen = ground(evidence, self._judge, self._sides)
+            chosen = choose_gold_basis(evidence, self._judge, self._sides)
             self._counts = chosen, self._aligned(run_counts(chosen, self._counting))
             self.notes += chosen.notes
         chosen, counts = self._counts

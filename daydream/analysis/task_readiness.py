@@ -18,7 +18,7 @@ _TESTS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
 
 
 @dataclass(frozen=True)
-class Gate:
+class Threshold:
     label: str
     test: str
     threshold: float
@@ -27,17 +27,17 @@ class Gate:
 
 
 GATES = {
-    "uplift": Gate("Mean uplift on medium and hard tasks", ">=", 0.10),
-    "falseCompletionRate": Gate("Candidate's false-completion rate", "<", 0.03),
-    "telemetryCompleteRate": Gate("Candidate's attempts with full telemetry", ">=", 1),
-    "costRatio": Gate("Mean cost ratio of a pair", "<=", 2.5),
-    "pairsPerTask": Gate("Fewest pairs for any task", ">=", 3),
-    "repositories": Gate("Distinct repositories", ">=", 50),
-    "tasks": Gate("Distinct tasks", ">=", 100),
-    "simpleUplift": Gate("Mean uplift on simple tasks", ">=", -0.02, optional=True),
-    "noopPrecision": Gate("Candidate's no-op precision", ">=", 0.90, optional=True),
-    "recoverySuccessRate": Gate("Candidate's recovery success rate", ">=", 0.75, optional=True),
-    "interventionReduction": Gate("Reduction in human interventions", ">=", 0.30, optional=True),
+    "uplift": Threshold("Mean uplift on medium and hard tasks", ">=", 0.10),
+    "falseCompletionRate": Threshold("Candidate's false-completion rate", "<", 0.03),
+    "telemetryCompleteRate": Threshold("Candidate's attempts with full telemetry", ">=", 1),
+    "costRatio": Threshold("Mean cost ratio of a pair", "<=", 2.5),
+    "pairsPerTask": Threshold("Fewest pairs for any task", ">=", 3),
+    "repositories": Threshold("Distinct repositories", ">=", 50),
+    "tasks": Threshold("Distinct tasks", ">=", 100),
+    "simpleUplift": Threshold("Mean uplift on simple tasks", ">=", -0.02, optional=True),
+    "noopPrecision": Threshold("Candidate's no-op precision", ">=", 0.90, optional=True),
+    "recoverySuccessRate": Threshold("Candidate's recovery success rate", ">=", 0.75, optional=True),
+    "interventionReduction": Threshold("Reduction in human interventions", ">=", 0.30, optional=True),
 }
 
 

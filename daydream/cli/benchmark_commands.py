@@ -187,11 +187,11 @@ def _options(arguments: Namespace) -> dict[str, str]:
 
 def build_harbor(arguments: Namespace) -> None:
     from daydream.execution.benchmark import harbor_dataset
-    from daydream.execution.benchmark.profile import Profile
+    from daydream.execution.benchmark.profile import BenchmarkProfile
 
     workspace = Workspace.open(arguments.workspace)
     with workspace.running():
-        profile = Profile.resolve(workspace, _options(arguments), fresh=True)
+        profile = BenchmarkProfile.resolve(workspace, _options(arguments), fresh=True)
         profile.judge_edge()
         if profile.backend.base_url or profile.backend.command:
             profile.reviewer_edge()
@@ -222,8 +222,8 @@ def upgrade(arguments: Namespace) -> int:
 
 def run(arguments: Namespace) -> None:
     from daydream.execution.benchmark import harbor_dataset, running
-    from daydream.execution.benchmark.plan import Plan, preflight
-    from daydream.execution.benchmark.profile import Profile
+    from daydream.execution.benchmark.plan import BenchmarkPlan, preflight
+    from daydream.execution.benchmark.profile import BenchmarkProfile
 
     if arguments.local and (arguments.DAYDREAM_BENCHMARK_IMAGE or arguments.daydream_wheel):
         raise UsageError(
@@ -231,11 +231,13 @@ def run(arguments: Namespace) -> None:
         )
     workspace = Workspace.open(arguments.workspace)
     with workspace.running():
-        profile = Profile.resolve(workspace, _options(arguments))
+        profile = BenchmarkProfile.resolve(workspace, _options(arguments))
         choices = {
             name: getattr(arguments, name) for name in ("oracle", "local", "attempts", "concurrency", "label")
         }
-        plan = Plan(workspace, profile, harbor_dataset.runnable(workspace, profile.ready_only), **choices)
+        plan = BenchmarkPlan(
+            workspace, profile, harbor_dataset.runnable(workspace, profile.ready_only), **choices
+        )
         preflight(plan)
         notice(plan.describe())
         if profile.judge or (profile.backend.name == "pi" and not plan.oracle):
@@ -261,11 +263,11 @@ def run(arguments: Namespace) -> None:
 
 def calibrate_judge(arguments: Namespace) -> int:
     from daydream.execution.benchmark import judge_calibration
-    from daydream.execution.benchmark.profile import Profile
+    from daydream.execution.benchmark.profile import BenchmarkProfile
     from daydream.judging.model.client import Client
 
     workspace = Workspace.open(arguments.workspace)
-    profile = Profile.resolve(workspace, {})
+    profile = BenchmarkProfile.resolve(workspace, {})
     judge, count = profile.require_judge(), len(judge_calibration.packaged_pairs())
     notice(
         f"{count} model-written pairs, which no person has checked, {judge_calibration.REPEATS} times each."

@@ -70,9 +70,9 @@ def _sizes(entries: list[str], option: str) -> dict[str, float]:
 
 def _column(typed: str, columns: list[str]) -> str:
     """A spreadsheet's headers are lowered when read, but its owner knows them as they are written."""
-    from daydream.evidence.readers.tables.sheets import squashed
+    from daydream.evidence.readers.tables.sheets import column_key
 
-    alike = [name for name in columns if squashed(name) == squashed(typed)]
+    alike = [name for name in columns if column_key(name) == column_key(typed)]
     return alike[0] if len(alike) == 1 else typed
 
 

@@ -82,7 +82,7 @@ def _selected(arguments: argparse.Namespace) -> tuple["Evidence", str]:
 
     given = vars(arguments) | options.loading(arguments)
     given |= {"sources": options.source_paths(arguments), "output_dir": arguments.out, "judge": None}
-    settings = parameters.Settings.read(given)
+    settings = parameters.ReportSettings.read(given)
     evidence = study.selected(study.read(settings, options.output_dir(arguments), None), settings)
     if evidence.runs["simulated"].any():
         notice("These runs are simulated.")

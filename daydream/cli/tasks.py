@@ -13,7 +13,7 @@ from daydream.support.files import MAX_FILE_BYTES, read_text
 from daydream.support.progress import notice, warn
 
 if TYPE_CHECKING:
-    from daydream.execution.tasks.manifest import Manifest
+    from daydream.execution.tasks.manifest import TaskManifest
 
 _SUMMARIES = {
     "plan": "check the manifest, listing every error, and print the run plan",
@@ -107,7 +107,7 @@ def run(arguments: argparse.Namespace) -> int:
     return actions.get(arguments.action, _build_harbor)(manifest, arguments)
 
 
-def _arm_choices(manifest: "Manifest") -> str:
+def _arm_choices(manifest: "TaskManifest") -> str:
     return "--arm " + " or ".join(arm.name for arm in manifest.arms)
 
 
@@ -117,7 +117,7 @@ def _print_table(rows: list[list[str]]) -> None:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def _plan(manifest: "Manifest", arguments: argparse.Namespace) -> int:
+def _plan(manifest: "TaskManifest", arguments: argparse.Namespace) -> int:
     from daydream.support.wording import counted, formatted
 
     attempts, warnings = manifest.attempts(arguments.seed or 0), manifest.warnings()
@@ -141,7 +141,7 @@ def _plan(manifest: "Manifest", arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _prepare(manifest: "Manifest", arguments: argparse.Namespace) -> int:
+def _prepare(manifest: "TaskManifest", arguments: argparse.Namespace) -> int:
     from daydream.execution.tasks.running import origins, prepare, repos_folder
 
     repos, status = (arguments.folder or repos_folder(manifest)).resolve(), 0
@@ -156,7 +156,7 @@ def _prepare(manifest: "Manifest", arguments: argparse.Namespace) -> int:
     return status
 
 
-def _generate(manifest: "Manifest", _arguments: argparse.Namespace) -> int:
+def _generate(manifest: "TaskManifest", _arguments: argparse.Namespace) -> int:
     from daydream.execution.tasks.running import generate
 
     paths = generate(manifest)
@@ -164,7 +164,7 @@ def _generate(manifest: "Manifest", _arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _verify(manifest: "Manifest", arguments: argparse.Namespace) -> int:
+def _verify(manifest: "TaskManifest", arguments: argparse.Namespace) -> int:
     from daydream.execution.tasks.running import outcome, verify
 
     if len(manifest.tasks) > 1 and (arguments.checkout or arguments.output):
@@ -191,7 +191,7 @@ def _newest_results(manifest: Path, by_hand: bool | None = None) -> Path:
     )
 
 
-def _run(manifest: "Manifest", arguments: argparse.Namespace) -> int:
+def _run(manifest: "TaskManifest", arguments: argparse.Namespace) -> int:
     from daydream.execution.tasks.running import execute
 
     resume = None
@@ -216,7 +216,7 @@ def _run(manifest: "Manifest", arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _build_harbor(manifest: "Manifest", arguments: argparse.Namespace) -> int:
+def _build_harbor(manifest: "TaskManifest", arguments: argparse.Namespace) -> int:
     from daydream.execution.tasks.harbor_dataset import build_dataset
 
     target = arguments.out or manifest.folder / "harbor-tasks"

@@ -83,7 +83,7 @@ def write_tables(
         name: {key: export_manifest.type_name(dtype) for key, dtype in rows.schema.items()}
         for name, rows in files.items()
     }
-    description = export_manifest.Manifest(export_manifest.VERSION, written_by, types)
+    description = export_manifest.ExportManifest(export_manifest.VERSION, written_by, types)
     with ExitStack() as staged:
         for name, rows in files.items():
             _write(rows, staged.enter_context(replacing(folder / name)), file_format)

@@ -11,13 +11,13 @@ from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
 from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.model import assessment_schema, budget
-from daydream.judging.model.asking import Outcome, Question
+from daydream.judging.model.asking import JudgeAnswer, Question
 from daydream.judging.model.assessment_schema import KIND, REPEAT_KIND
 from daydream.judging.model.packets import MAX_FINDINGS, assessable, packets
 from daydream.judging.model.prompting import fenced
 from daydream.judging.resolve import Judge, Options, choose, models_kind, replace_rows
 
-_TOO_LONG = Outcome(None, f"the review has more than {MAX_FINDINGS} findings")
+_TOO_LONG = JudgeAnswer(None, f"the review has more than {MAX_FINDINGS} findings")
 _PURPOSE = "Assessing reviews"
 
 
@@ -56,7 +56,7 @@ def assess_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
         return assess_offline(evidence, output_dir=folder, force=options.force, scheduler=options.scheduler)
 
     keys: dict[str, str] = {}
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, JudgeAnswer] = {}
     pending: dict[str, Question] = {}
     may_pay = chosen.kind == names.MODEL and not options.cached_only
     with ScoreCache(options.output_dir) as cache:
@@ -102,7 +102,7 @@ def questions(evidence: Evidence, judge: Judge) -> Iterator[tuple[str, str, Ques
         yield run_id, key, question if count <= MAX_FINDINGS else None
 
 
-def with_assessments(evidence: Evidence, judge: str, outcomes: dict[str, Outcome]) -> Evidence:
+def with_assessments(evidence: Evidence, judge: str, outcomes: dict[str, JudgeAnswer]) -> Evidence:
     judgments: list[dict[str, Any]] = []
     scores: list[dict[str, Any]] = []
     for run_id, outcome in outcomes.items():

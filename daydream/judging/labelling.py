@@ -14,7 +14,7 @@ from daydream.evidence import model
 from daydream.evidence.export import as_csv
 from daydream.evidence.model import Evidence
 from daydream.evidence.readers.tables.columns import name_columns, typed
-from daydream.evidence.readers.tables.sheets import ROW, Sheet, read_sheet, squashed
+from daydream.evidence.readers.tables.sheets import ROW, Sheet, column_key, read_sheet
 from daydream.evidence.schema import FLAG, NUMBER, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.judging.cache import digest
@@ -111,12 +111,12 @@ def _ratings(path: Path, evidence: Evidence) -> pl.DataFrame:
 
 def _long(sheet: Sheet, frame: pl.DataFrame) -> pl.DataFrame:
     """The rows that name their dimension in ``metric``."""
-    rows, names = frame.drop_nulls("value"), {squashed(name): name for name in DIMENSIONS}
+    rows, names = frame.drop_nulls("value"), {column_key(name): name for name in DIMENSIONS}
     for row, metric in rows.select(ROW, "metric").iter_rows():
-        if squashed(metric or "") not in names:
+        if column_key(metric or "") not in names:
             raise DaydreamError(f"{sheet.place(row)}: {unknown_name('dimension', metric or '', DIMENSIONS)}")
     return rows.with_columns(
-        metric=pl.Series([names[squashed(metric)] for metric in rows["metric"]], dtype=TEXT)
+        metric=pl.Series([names[column_key(metric)] for metric in rows["metric"]], dtype=TEXT)
     )
 
 

@@ -16,7 +16,7 @@ Defects = dict[str, dict[str, Any]]
 """The content fields of findings or gold entries, by id."""
 
 
-class Contest(NamedTuple):
+class MatchInput(NamedTuple):
     run_id: str
     gold_version: str | None
     findings: Defects
@@ -56,13 +56,13 @@ def gold_by_version(evidence: Evidence) -> dict[tuple[str, str | None], Defects]
     return gold
 
 
-def contests(evidence: Evidence, judge: str, runs: pl.DataFrame) -> list[Contest]:
+def contests(evidence: Evidence, judge: str, runs: pl.DataFrame) -> list[MatchInput]:
     """The contests of these ``matchable`` runs."""
     seen = model.findings_for(evidence, judge).filter(pl.col("run_id").is_in(runs["run_id"].implode()))
     findings = rows_by("run_id", seen.select("run_id", "finding_id", *CONTENT))
     gold = gold_by_version(evidence)
     return [
-        Contest(
+        MatchInput(
             run_id,
             version,
             {row["finding_id"]: _content(row) for row in findings[run_id]},

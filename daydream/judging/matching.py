@@ -10,9 +10,9 @@ from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
 from daydream.judging.cache import ScoreCache, digest
-from daydream.judging.match_inputs import MAX_PAIRS, Contest, contests, gold_by_version, matchable
+from daydream.judging.match_inputs import MAX_PAIRS, MatchInput, contests, gold_by_version, matchable
 from daydream.judging.model import budget, pair_question
-from daydream.judging.model.asking import Outcome, Question
+from daydream.judging.model.asking import JudgeAnswer, Question
 from daydream.judging.model.client import Usage
 from daydream.judging.model.packets import rows_by
 from daydream.judging.offline.match import Estimate, estimate_all
@@ -24,7 +24,7 @@ _PURPOSE = "Matching findings to gold"
 
 Pair = tuple[str, str]
 """A finding's id and a gold entry's."""
-Verdicts = dict[Pair, Outcome]
+Verdicts = dict[Pair, JudgeAnswer]
 
 
 def match(
@@ -82,18 +82,18 @@ def match_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
     return replace_rows(evidence, chosen.name, "match", judgments=judgments, matches=matches)
 
 
-def pair_keys(contest: Contest, judge: str, prompt_digest: str) -> dict[Pair, str]:
+def pair_keys(contest: MatchInput, judge: str, prompt_digest: str) -> dict[Pair, str]:
     """A verdict's key holds the two texts and no id, so it outlives a change to the case's other gold."""
     ours = {name: digest(pair_question.content(defect)) for name, defect in contest.findings.items()}
     theirs = {name: digest(pair_question.content(defect)) for name, defect in contest.gold.items()}
     return {pair: digest(judge, prompt_digest, ours[pair[0]], theirs[pair[1]]) for pair in contest.pairs}
 
 
-def _verdict(is_match: bool, confidence: float | None, reasoning: str | None, reused: bool) -> Outcome:
-    return Outcome({"edge": is_match, "confidence": confidence, "reasoning": reasoning}, reused=reused)
+def _verdict(is_match: bool, confidence: float | None, reasoning: str | None, reused: bool) -> JudgeAnswer:
+    return JudgeAnswer({"edge": is_match, "confidence": confidence, "reasoning": reasoning}, reused=reused)
 
 
-def _settled(contest: Contest, estimate: Estimate, *, only_clear: bool) -> Verdicts:
+def _settled(contest: MatchInput, estimate: Estimate, *, only_clear: bool) -> Verdicts:
     """The offline judge's verdicts; with ``only_clear``, those outside the cascade's band."""
     low, high = fitted().band if only_clear else (fitted().threshold, fitted().threshold)
     return {
@@ -111,8 +111,8 @@ def _recorded(evidence: Evidence, judge: str) -> pl.DataFrame:
 
 
 def _carried_over(
-    evidence: Evidence, judge: str, recorded: pl.DataFrame, current: list[Contest]
-) -> Iterator[tuple[str, Pair, Outcome]]:
+    evidence: Evidence, judge: str, recorded: pl.DataFrame, current: list[MatchInput]
+) -> Iterator[tuple[str, Pair, JudgeAnswer]]:
     """Verdicts recorded on older gold still hold for the entries that have not changed."""
     if recorded.is_empty():
         return
@@ -131,7 +131,7 @@ def _carried_over(
                 yield run_id, (finding_id, gold_id), verdict
 
 
-def _ask(sized: list[Contest], verdicts: dict[str, Verdicts], judge: Judge, options: Options) -> None:
+def _ask(sized: list[MatchInput], verdicts: dict[str, Verdicts], judge: Judge, options: Options) -> None:
     """Fill in the open pairs from the cache, and then from the model."""
     system, version = pair_question.instructions(), pair_question.prompt_digest()
     open_pairs = [
@@ -167,7 +167,7 @@ def _ask(sized: list[Contest], verdicts: dict[str, Verdicts], judge: Judge, opti
 
 
 def _rows(
-    contest: Contest, judge: str, verdicts: Verdicts | None
+    contest: MatchInput, judge: str, verdicts: Verdicts | None
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """A run's judgment and matches. One pair without a verdict leaves the whole run unscored."""
     whose = {"run_id": contest.run_id, "judge": judge}

@@ -15,7 +15,7 @@ from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
 from daydream.judging.cache import ScoreCache
 from daydream.judging.model.budget import Budget
-from daydream.judging.model.client import Settings
+from daydream.judging.model.client import JudgeEndpoint
 
 AGENTS_KIND = "agent"
 """In the cache: a key for each agent's model that has stored an answer."""
@@ -55,8 +55,8 @@ class Judge(NamedTuple):
         """The name in cache keys. A cascade and a model judge share that model's verdicts."""
         return f"{names.MODEL}:{self.model}" if self.kind == names.CASCADE else self.name
 
-    def settings(self) -> Settings:
-        return Settings.from_environment(self.model)
+    def settings(self) -> JudgeEndpoint:
+        return JudgeEndpoint.from_environment(self.model)
 
 
 def choose(evidence: Evidence, judge: str, options: Options) -> Judge | None:
@@ -93,7 +93,7 @@ def choose(evidence: Evidence, judge: str, options: Options) -> Judge | None:
     is_recorded = any(their_kind == kind and chosen in (None, theirs) for their_kind, theirs in brought)
     if is_recorded and not options.force and (chosen != configured if chosen else not configured):
         return None
-    return Judge(kind, Settings.from_environment(chosen).model)
+    return Judge(kind, JudgeEndpoint.from_environment(chosen).model)
 
 
 def replace_rows(evidence: Evidence, judge: str, job: str, **rows: list[dict[str, Any]]) -> Evidence:

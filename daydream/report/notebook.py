@@ -18,10 +18,10 @@ from daydream.report import jupyter, parameters, study
 from daydream.report.document import Document, Section
 from daydream.report.html import page
 from daydream.report.html.run_data import run_data
-from daydream.report.parameters import Settings
+from daydream.report.parameters import ReportSettings
 from daydream.report.sections import header, limits, run_list
 from daydream.report.sharing import Aliases
-from daydream.report.side_names import Sides, choose_sides
+from daydream.report.side_names import SideNames, choose_sides
 from daydream.report.study import Study
 from daydream.report.text import summary
 from daydream.support.files import write_atomic
@@ -49,7 +49,7 @@ class Report:
         self.name, self.title = name, title
         self._own = parameters.own_values(namespace)
         self._notebook = namespace.get(parameters.NOTEBOOK, name)
-        self.settings = Settings.read(namespace)
+        self.settings = ReportSettings.read(namespace)
         self._sections: dict[str, Section] = {}
         self.written: Written | None = None
         self._aliases = Aliases({}, {}, {})
@@ -100,7 +100,7 @@ class Report:
         """What a column or a metric that the user named is called in the evidence."""
         return self._aliases.column(name)
 
-    def sides(self, by: Any, baseline: Any, candidate: Any, metrics: Iterable[str] = ()) -> Sides:
+    def sides(self, by: Any, baseline: Any, candidate: Any, metrics: Iterable[str] = ()) -> SideNames:
         """Load and judge the runs of two sides, and say what the sides are called in that evidence."""
         chosen = []
 
@@ -110,7 +110,7 @@ class Report:
 
         self.evidence(judged=True, narrow=narrow, keep=[str(by), *metrics])
         column, *values = chosen[0]
-        return Sides(self.column(column), *(self._aliases.value(column, value) for value in values))
+        return SideNames(self.column(column), *(self._aliases.value(column, value) for value in values))
 
     def add(self, section: Section | None, first: bool = False) -> None:
         """Put a section at the end of the report, or ``first``, and in a notebook show it."""

@@ -21,7 +21,7 @@ _INJECTED = "# Parameters\n"
 
 
 @dataclass(frozen=True)
-class Settings:
+class ReportSettings:
     """The parameters that every report understands."""
 
     sources: tuple[Any, ...] = ()
@@ -40,7 +40,7 @@ class Settings:
     scheduler: str | None = None
 
     @classmethod
-    def read(cls, namespace: Mapping[str, Any]) -> "Settings":
+    def read(cls, namespace: Mapping[str, Any]) -> "ReportSettings":
         """From a notebook's variables. Papermill makes a number of whatever looks like one."""
         given = {field.name: namespace.get(field.name) for field in fields(cls)}
         values: dict[str, Any] = {name: value for name, value in given.items() if not _absent(value)}
@@ -62,7 +62,7 @@ class Settings:
         check_counting(settings.counting)
         return settings
 
-    def unshared(self) -> "Settings":
+    def unshared(self) -> "ReportSettings":
         return replace(self, share=False)
 
 
@@ -141,11 +141,11 @@ def own_values(namespace: Mapping[str, Any]) -> dict[str, Any]:
         if cell.startswith(_INJECTED) and index and (declared := assigned(cells[index - 1])):
             given = assigned(cell)
             check(given, declared)
-    usual = {field.name for field in fields(Settings)}
+    usual = {field.name for field in fields(ReportSettings)}
     return {name: namespace[name] for name in given if name not in usual}
 
 
-def command(settings: Settings, notebook: str, own: Mapping[str, Any]) -> str:
+def command(settings: ReportSettings, notebook: str, own: Mapping[str, Any]) -> str:
     """The command that makes the same report. For a shared one it names nothing but dates."""
     period = Period.parse(settings.since, settings.until)
     options: dict[str, Any] = {

@@ -10,13 +10,13 @@ from daydream.errors import DaydreamError
 from daydream.support.wording import listed
 
 
-class Sides(NamedTuple):
+class SideNames(NamedTuple):
     by: str
     baseline: str | None
     candidate: str | None
 
 
-def choose_sides(runs: pl.DataFrame, by: Any, baseline: Any, candidate: Any) -> Sides:
+def choose_sides(runs: pl.DataFrame, by: Any, baseline: Any, candidate: Any) -> SideNames:
     """What is not named is taken from the newest change, or from a label that has just two values."""
     typed = [value for value in (baseline, candidate) if value is not None]
     if by is None and typed:
@@ -27,12 +27,12 @@ def choose_sides(runs: pl.DataFrame, by: Any, baseline: Any, candidate: Any) -> 
         changes = markers(runs)
         changes = changes if by is None else changes.filter(label=str(by))
         if changes.height:
-            return Sides(*changes.select("label", "previous", "value").row(-1))
+            return SideNames(*changes.select("label", "previous", "value").row(-1))
     if by is None:
         by = next((name for name in ("reviewer", "source", "model") if runs[name].n_unique() > 1), "prompt")
     by = str(by)
     if len(typed) == 2:
-        return Sides(by, find_value(runs, by, baseline), find_value(runs, by, candidate))
+        return SideNames(by, find_value(runs, by, baseline), find_value(runs, by, candidate))
     values = as_text(runs.sort("started_at", "run_id"), by).drop_nulls().unique(maintain_order=True).to_list()
     if len(values) != 2:
         held = f"they have {listed(sorted(values), 8)}" if values else "they have none"
@@ -41,4 +41,4 @@ def choose_sides(runs: pl.DataFrame, by: Any, baseline: Any, candidate: Any) -> 
         )
     if typed and (find_value(runs, by, typed[0]) == values[0]) == (baseline is None):
         values.reverse()
-    return Sides(by, *values)
+    return SideNames(by, *values)

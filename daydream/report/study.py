@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis.gold.counting import Ground, ground
+from daydream.analysis.gold.counting import GoldBasis, choose_gold_basis
 from daydream.analysis.gold.leaderboard import standings
 from daydream.analysis.history.change_verdicts import baseline_runs
 from daydream.analysis.history.shifts import lead_in
@@ -25,7 +25,7 @@ from daydream.judging.assessing import assess
 from daydream.judging.matching import match
 from daydream.judging.names import split
 from daydream.report.document import Lane
-from daydream.report.parameters import Settings
+from daydream.report.parameters import ReportSettings
 from daydream.report.sections import markers
 from daydream.report.sharing import NOT_ASKED_FOR, Aliases, shareable
 from daydream.sources import load
@@ -64,13 +64,13 @@ class Study:
         return asked or choice.choose_judge(self.evidence, "assess")
 
     @cached_property
-    def ground(self) -> Ground | None:
+    def ground(self) -> GoldBasis | None:
         """What accuracy is counted on, when any run has gold."""
         evidence = self.evidence
         if not evidence.cases.height and not evidence.judgments["tp"].count():
             return None
         asked = self.judge and choice.choose_judge(evidence, "match", self.judge)
-        chosen = ground(evidence, asked or None)
+        chosen = choose_gold_basis(evidence, asked or None)
         return chosen if chosen.runs.height else None
 
     @cached_property
@@ -99,7 +99,7 @@ class Study:
         return any(marker["change"] for strip in self.strips for marker in strip["markers"])
 
 
-def read(settings: Settings, folder: Path, default: Path | None) -> Evidence:
+def read(settings: ReportSettings, folder: Path, default: Path | None) -> Evidence:
     return load(
         settings.sources or ([default] if default else []),
         logs=settings.logs,
@@ -110,7 +110,7 @@ def read(settings: Settings, folder: Path, default: Path | None) -> Evidence:
     )
 
 
-def selected(loaded: Evidence, settings: Settings) -> Evidence:
+def selected(loaded: Evidence, settings: ReportSettings) -> Evidence:
     evidence = loaded.select(settings.since, settings.until, settings.modes)
     if evidence.runs.height:
         return evidence
@@ -144,7 +144,7 @@ def narrowed(evidence: Evidence, part: Evidence) -> Evidence:
     )
 
 
-def judge_study(evidence: Evidence, loaded: Evidence | None, settings: Settings, folder: Path) -> Study:
+def judge_study(evidence: Evidence, loaded: Evidence | None, settings: ReportSettings, folder: Path) -> Study:
     """Judge the selected runs. Given ``loaded``, add the era before them, for which no judge is paid."""
     evidence = judged(
         evidence,

@@ -80,7 +80,7 @@ def _cluster(address: str) -> Iterator[tuple[Any, int]]:
         yield client.get_executor(pure=False), sum(client.nthreads().values())
 
 
-def spread(
+def map_batches(
     function: Callable[[Batch], Result],
     batches: Iterable[Batch],
     *,

@@ -36,7 +36,7 @@ def test_one_finding_matched_to_two_gold_entries_is_one_hit():
 
 def test_two_findings_matched_to_one_gold_entry_are_a_hit_and_a_duplicate():
     runs = benchmark(("bot", "c", {"a": ["x"], "b": ["x"], "c": []}), gold={"c": ["x"]})
-    outcomes = counting.finding_outcomes(counting.ground(runs))
+    outcomes = counting.finding_outcomes(counting.choose_gold_basis(runs))
     assert outcomes["gold_id", "result"].rows() == [
         ("x", "hit"),
         ("x", "duplicate"),
@@ -55,7 +55,7 @@ def test_two_gold_entries_with_equal_text_and_different_severity_stay_two():
         runs, gold=runs.gold.with_columns(title=pl.lit(LEAK), severity=pl.Series(["high", "low"]))
     )
     assert daydream.leaderboard(runs)["tp", "fn"].row(0) == (1, 1)
-    recall = breakdowns.recall_by_severity(counting.ground(runs))
+    recall = breakdowns.recall_by_severity(counting.choose_gold_basis(runs))
     assert recall["severity", "found", "total"].rows() == [("high", 1, 1), ("low", 0, 1)]
 
 
@@ -180,7 +180,7 @@ def test_code_review_bench_gives_the_reference_figures(martian):
     assert (best["reviewer"], best["judge"], best["cases"]) == ("augment", OPUS, 50)
     assert (best["f1_low"], best["f1_high"]) == pytest.approx((0.475, 0.598), abs=0.015)
     assert daydream.leaderboard(martian)["tp", "fp", "fn"].row(0) == (80, 98, 57)
-    assert breakdowns.unfound_gold(counting.ground(martian)).height == 137 - 118
+    assert breakdowns.unfound_gold(counting.choose_gold_basis(martian)).height == 137 - 118
     assert "Of the 11 gaps between neighbouring ranks, 1 is clear." in breakdowns.ranking_sentences(board)
     other = daydream.leaderboard(martian, GPT, "published")
     assert "Of the 11 gaps between neighbouring ranks, none are clear." in breakdowns.ranking_sentences(other)
@@ -210,5 +210,5 @@ def test_the_frontier_leaves_out_who_is_dearer_and_no_better():
         ("unpriced", "c", {"a": ["x"]}),
         gold={"c": ["x", "y"]},
     )
-    frontier = breakdowns.frontier(counting.ground(runs))
+    frontier = breakdowns.frontier(counting.choose_gold_basis(runs))
     assert frontier["reviewer", "on_frontier"].rows() == [("cheap", True), ("best", True), ("dear", False)]

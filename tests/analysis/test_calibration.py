@@ -6,7 +6,7 @@ import statsmodels.api as sm
 
 import daydream
 from benchmarks import calibration
-from daydream.analysis.comparing.effects import Study
+from daydream.analysis.comparing.effects import EffectEstimator
 from daydream.analysis.comparing.verdicts import decide
 from daydream.evidence.vocabulary import DIMENSIONS
 from tests.support.histories import evidence
@@ -46,7 +46,9 @@ def test_the_calibration_gets_the_answers_of_compare():
         for row, value in enumerate(measure.numerator)
     ]
     table = daydream.compare(evidence(runs, scores=scores), "prompt", "a", "b", DIMENSIONS)
-    study = Study(known, "prompt", np.flatnonzero(~history.treated), np.flatnonzero(history.treated))
+    study = EffectEstimator(
+        known, "prompt", np.flatnonzero(~history.treated), np.flatnonzero(history.treated)
+    )
     results = decide([study.effect(measure) for measure in history.measures])
     assert table["low", "p_adjusted"].to_numpy() == pytest.approx(
         np.array([(r.low, r.p_adjusted) for r in results])

@@ -12,7 +12,7 @@ from email.utils import format_datetime
 import pytest
 
 import daydream
-from daydream.judging.model.client import OPENROUTER, Settings
+from daydream.judging.model.client import OPENROUTER, JudgeEndpoint
 from tests.support import provider as loopback
 from tests.support.judging import NULL_USER, answer, contest, edges, history, verdict
 from tests.support.provider import Reply
@@ -173,14 +173,16 @@ def test_concurrency_is_bounded(provider, monkeypatch):
 def test_bad_settings(settings, message):
     environment = {f"DAYDREAM_JUDGE_{name}": value for name, value in ({"MODEL": "m"} | settings).items()}
     with pytest.raises(daydream.DaydreamError, match=message):
-        Settings.from_environment(environment=environment)
+        JudgeEndpoint.from_environment(environment=environment)
 
 
 def test_the_openrouter_key_goes_to_openrouter_alone():
     environment = {"DAYDREAM_JUDGE_MODEL": "m", "OPENROUTER_API_KEY": "key"}
-    assert Settings.from_environment(environment=environment) == Settings("m", OPENROUTER, "key")
+    assert JudgeEndpoint.from_environment(environment=environment) == JudgeEndpoint("m", OPENROUTER, "key")
     environment["DAYDREAM_JUDGE_BASE_URL"] = "https://judge.invalid/v1/"
-    assert Settings.from_environment(environment=environment) == Settings("m", "https://judge.invalid/v1")
+    assert JudgeEndpoint.from_environment(environment=environment) == JudgeEndpoint(
+        "m", "https://judge.invalid/v1"
+    )
 
 
 def test_the_verifiers_modules_load_no_analysis_library():

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import daydream
-from daydream.analysis.gold.counting import ground
+from daydream.analysis.gold.counting import choose_gold_basis
 from daydream.evidence.model import from_frames
 from daydream.report.document import Figure, Lanes, Note, Table, Tiles, walk
 from daydream.report.sections import cost
@@ -69,7 +69,7 @@ def test_cost_per_true_positive_pays_for_the_misses_too():
         judgments=pl.DataFrame({"run_id": ["r0", "r1"], "judge": "j", "job": "match", "gold_version": "1"}),
         matches=pl.DataFrame({"run_id": "r0", "judge": "j", "finding_id": ["a", "b"], "gold_id": ["x", "y"]}),
     )
-    assert tiles(cost.section(evidence, ground(evidence)))["Per true positive"] == (
+    assert tiles(cost.section(evidence, choose_gold_basis(evidence)))["Per true positive"] == (
         "$1.50",
         "2 hits in 2 runs",
     )

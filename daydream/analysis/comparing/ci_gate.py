@@ -12,7 +12,7 @@ _SLACK = 1e-9  # a loss that equals its margin does not exceed it, whatever the 
 
 
 @dataclass(frozen=True)
-class Gate:
+class CiDecision:
     status: int
     reasons: list[str]
 
@@ -22,7 +22,7 @@ class Gate:
         return f"Gate {word}: {'; '.join(self.reasons)}."
 
 
-def gate(results: Sequence[Result], margins: Mapping[str, float], named: Collection[str]) -> Gate:
+def gate(results: Sequence[Result], margins: Mapping[str, float], named: Collection[str]) -> CiDecision:
     """Apply the margins. A rule-based estimate counts only when it is among the ``named`` metrics."""
     names = [result.effect.metric.name for result in results]
     for name in margins:
@@ -45,8 +45,8 @@ def gate(results: Sequence[Result], margins: Mapping[str, float], named: Collect
             loss = change(result.largest_loss, metric, sign=False)
             doubts.append(f"{metric.name} could be worse by {loss}, beyond {limit}")
     if failures or doubts:
-        return Gate(FAILED, failures) if failures else Gate(UNDECIDED, doubts)
+        return CiDecision(FAILED, failures) if failures else CiDecision(UNDECIDED, doubts)
     reasons = ["no metric is shown to be worse by more than its margin"] if gating else ["nothing was gated"]
     if len(gating) < len(results):
         reasons.append("rule-based estimates gate only when named with --metric")
-    return Gate(PASSED, reasons)
+    return CiDecision(PASSED, reasons)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from daydream.analysis.comparing import sentences
-from daydream.analysis.comparing.effects import Study
+from daydream.analysis.comparing.effects import EffectEstimator
 from daydream.analysis.comparing.phrases import Setting
 from daydream.analysis.comparing.sides import measured
 from daydream.analysis.comparing.verdicts import CONFOUNDED, INCONCLUSIVE, TOO_FEW, Result, decide
@@ -118,10 +118,10 @@ class Comparer:
             measures, key=lambda m: (m.metric.family == "cost", BASES.index(m.metric.basis))
         )
 
-    def study(self, by: str, baseline: Codes, candidate: Codes) -> Study:
+    def study(self, by: str, baseline: Codes, candidate: Codes) -> EffectEstimator:
         # Sums of floats depend on their order, so the runs are put in one that the user cannot affect.
         first, second = (side[np.argsort(self._place[side])] for side in (baseline, candidate))
-        return Study(self.covariates, by, first, second)
+        return EffectEstimator(self.covariates, by, first, second)
 
     def compare(
         self,

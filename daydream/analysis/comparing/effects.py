@@ -7,7 +7,7 @@ import numpy as np
 
 from daydream.analysis.metric_values import Measure
 from daydream.analysis.metrics import Metric
-from daydream.analysis.stats.design import SIZE, SIZES, Covariates, Plan, distinct, overlap, plan
+from daydream.analysis.stats.design import SIZE, SIZES, Covariates, Design, distinct, overlap, plan
 from daydream.analysis.stats.intervals import (
     MIN_CASES,
     Codes,
@@ -124,7 +124,7 @@ class _Adjustment:
         return fitted if fitted.usable else usual
 
 
-class Study:
+class EffectEstimator:
     """Two sides, as rows of the runs. Metrics that the same runs have share the work of one design."""
 
     def __init__(self, covariates: Covariates, by: str, baseline: Codes, candidate: Codes) -> None:
@@ -139,7 +139,7 @@ class Study:
         baseline, candidate = self._sides
         return baseline[flags[: len(baseline)]], candidate[flags[len(baseline) :]]
 
-    def plan_for(self, measure: Measure) -> tuple[Plan, Flags]:
+    def plan_for(self, measure: Measure) -> tuple[Design, Flags]:
         """The design for a metric, and which of the sides' runs have a value."""
         has = ~np.isnan(measure.numerator[self._rows])
         due = has | measure.unscored[self._rows]
@@ -147,7 +147,7 @@ class Study:
             self._plans[key] = plan(self._covariates, self._by, self._of(due), self._whole.design == "paired")
         return self._plans[key], has
 
-    def pairs(self, chosen: Plan, has: Flags) -> Pairs:
+    def pairs(self, chosen: Design, has: Flags) -> Pairs:
         if (key := has.tobytes() + repr(chosen.keys).encode()) not in self._pairs:
             self._pairs[key] = Pairs(self._covariates, chosen.keys, self._of(has))
         return self._pairs[key]
@@ -218,7 +218,7 @@ class Study:
         )
 
     def _adjusted(
-        self, effect: Effect, measure: Measure, chosen: Plan, counts: Flags, scale: float
+        self, effect: Effect, measure: Measure, chosen: Design, counts: Flags, scale: float
     ) -> Effect:
         rows = self._rows[counts]
         sizes = measure.denominator[rows]

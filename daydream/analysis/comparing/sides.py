@@ -19,7 +19,7 @@ from daydream.support.wording import listed
 
 
 @dataclass(frozen=True)
-class Sides:
+class MeasuredSides:
     runs: pl.DataFrame
     rows: tuple[Codes, Codes]
     """The baseline's rows of ``runs``, and the candidate's."""
@@ -54,7 +54,7 @@ def measured(
     judge: str | None,
     counting: str,
     lower_is_better: Sequence[str],
-) -> Sides:
+) -> MeasuredSides:
     """Measure the runs that have these values. With no ``metrics``, the usual ones that they have."""
     wants_scores = (judge == OFFLINE and not metrics) or set(metrics) & set(DIMENSIONS)
     if wants_scores and judge in (None, OFFLINE) and not choice.choose_judge(evidence, "assess", judge):
@@ -80,7 +80,7 @@ def measured(
                     f"cannot be compared on {measure.metric.name}; have one judge score both, such as "
                     "--judge offline."
                 )
-    return Sides(evidence.runs, (first, second), measures, measurer.notes)
+    return MeasuredSides(evidence.runs, (first, second), measures, measurer.notes)
 
 
 def _other_ground(evidence: Evidence, measure: Measure, rows: Codes, run_ids: pl.Series) -> str | None:

@@ -7,7 +7,7 @@ import polars as pl
 from daydream.analysis.gold.counting import (
     COUNTINGS,
     ONE_TO_ONE,
-    Ground,
+    GoldBasis,
     gold_outcomes,
     ratio_parts,
     run_counts,
@@ -36,7 +36,7 @@ def sensitivity(evidence: Evidence) -> pl.DataFrame:
     schema = {"judge": TEXT, "counting": TEXT, "reviewer": TEXT, "cases": COUNT, "f1": NUMBER, "rank": COUNT}
     frames = [pl.DataFrame(schema=schema)]
     for judge in judges_of(evidence, "match"):
-        ground = Ground(evidence, judge)
+        ground = GoldBasis(evidence, judge)
         counts = {counting: run_counts(ground, counting) for counting in COUNTINGS}
         for counting, rows in counts.items():
             if counting == ONE_TO_ONE or not rows.equals(counts[ONE_TO_ONE]):
@@ -46,7 +46,7 @@ def sensitivity(evidence: Evidence) -> pl.DataFrame:
     return pl.concat(frames).sort("judge", "counting", "rank", "reviewer", nulls_last=True)
 
 
-def frontier(ground: Ground, board: pl.DataFrame | None = None) -> pl.DataFrame:
+def frontier(ground: GoldBasis, board: pl.DataFrame | None = None) -> pl.DataFrame:
     """The reviewers whose cost is known, cheapest first. None beats those ``on_frontier`` on both."""
     costs = (
         ground.runs.select("run_id", "reviewer")
@@ -73,7 +73,7 @@ def _severity_order() -> pl.Expr:
     return pl.col("severity").cast(pl.Enum(SEVERITIES))
 
 
-def unfound_gold(ground: Ground) -> pl.DataFrame:
+def unfound_gold(ground: GoldBasis) -> pl.DataFrame:
     """Required gold that no finding of any scored run matches, the most severe first."""
     runs = ground.runs.filter(state="scored")
     tried = runs.group_by("case_id").agg(
@@ -89,7 +89,7 @@ def unfound_gold(ground: Ground) -> pl.DataFrame:
     )
 
 
-def recall_by_severity(ground: Ground) -> pl.DataFrame:
+def recall_by_severity(ground: GoldBasis) -> pl.DataFrame:
     """``found`` of ``total`` gold entries by reviewer and severity, with ``recall`` and its interval."""
     outcomes = gold_outcomes(ground).with_columns(pl.col("found").cast(COUNT), one=pl.lit(1, COUNT))
     return (

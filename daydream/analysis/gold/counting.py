@@ -20,7 +20,7 @@ _FAILED_ATTEMPT = (pl.col("status") == "failed") & (pl.col("run_kind") != "revie
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
+class GoldBasis:
     """What accuracy is counted on: evidence, and the one judge whose matches are used."""
 
     evidence: Evidence
@@ -110,7 +110,9 @@ class Ground:
         return pl.concat([plain, pl.DataFrame(rows, schema=_PAIRS, orient="row")])
 
 
-def ground(evidence: Evidence, judge: str | None = None, sides: Sequence[pl.Series] = ()) -> Ground:
+def choose_gold_basis(
+    evidence: Evidence, judge: str | None = None, sides: Sequence[pl.Series] = ()
+) -> GoldBasis:
     """Choose the judge of accuracy, and match offline when no judge's verdicts will do.
 
     ``sides`` holds the run ids of each side of a comparison, all of which one judge must cover.
@@ -120,8 +122,8 @@ def ground(evidence: Evidence, judge: str | None = None, sides: Sequence[pl.Seri
         chosen = choice.choose_judge(evidence, "match", judge)
         if chosen is None and judge != OFFLINE:
             raise choice.unknown_judge(evidence, judge)
-        return _offline(evidence) if chosen in (None, OFFLINE) else Ground(evidence, chosen)
-    grounds = {name: Ground(evidence, name) for name in present if name != OFFLINE}
+        return _offline(evidence) if chosen in (None, OFFLINE) else GoldBasis(evidence, chosen)
+    grounds = {name: GoldBasis(evidence, name) for name in present if name != OFFLINE}
     if not grounds:
         return _offline(evidence)
     # Runs that the judge failed on count here: they are shown as unscored, not handed to a weaker judge.
@@ -138,7 +140,7 @@ def ground(evidence: Evidence, judge: str | None = None, sides: Sequence[pl.Seri
         note = f"Many runs were scored {why}, so all were matched again offline against the current gold."
         return _offline(evidence, note)
     if len(present) > 1:
-        return Ground(evidence, best.judge, (f"Accuracy is by the judge {best.judge}. {choice.RULE}",))
+        return GoldBasis(evidence, best.judge, (f"Accuracy is by the judge {best.judge}. {choice.RULE}",))
     return best
 
 
@@ -147,13 +149,13 @@ def _mostly_unseen(runs: pl.DataFrame) -> bool:
     return 2 * runs.filter("has_gold", pl.col("state").is_in(["stale", "unjudged"])).height > runs.height
 
 
-def _offline(evidence: Evidence, *notes: str) -> Ground:
-    held = Ground(evidence, OFFLINE, notes)
+def _offline(evidence: Evidence, *notes: str) -> GoldBasis:
+    held = GoldBasis(evidence, OFFLINE, notes)
     if not held.runs.filter("has_gold", pl.col("state").is_in(["stale", "unjudged"])).height:
         return held
     from daydream.judging.matching import match
 
-    return Ground(match(evidence, OFFLINE), OFFLINE, notes)
+    return GoldBasis(match(evidence, OFFLINE), OFFLINE, notes)
 
 
 def check_counting(counting: str) -> None:
@@ -161,7 +163,7 @@ def check_counting(counting: str) -> None:
         raise unknown_name("counting", counting, COUNTINGS)
 
 
-def run_counts(ground: Ground, counting: str = ONE_TO_ONE) -> pl.DataFrame:
+def run_counts(ground: GoldBasis, counting: str = ONE_TO_ONE) -> pl.DataFrame:
     """``tp``, ``fp`` and ``fn`` of each run. They are null unless its ``state`` is ``scored``.
 
     ``published`` takes the counts that a source recorded. Where it recorded none, they are made its way: a
@@ -169,18 +171,23 @@ def run_counts(ground: Ground, counting: str = ONE_TO_ONE) -> pl.DataFrame:
     """
     check_counting(counting)
     if counting == ONE_TO_ONE:
-        credit = ground.pairs.group_by("run_id").agg(
+        credit = choose_gold_basis.pairs.group_by("run_id").agg(
             hits=(pl.col("result") == "hit").sum(), sound=(pl.col("result") != "duplicate").sum()
         )
     else:
-        credit = ground.edges.group_by("run_id").agg(
+        credit = choose_gold_basis.edges.group_by("run_id").agg(
             hits=pl.col("gold_id").filter(~pl.col("optional")).n_unique(),
             sound=pl.col("finding_id").n_unique(),
         )
-    required = ground.gold.filter(~pl.col("optional")).group_by("case_id").len("required")
+    required = choose_gold_basis.gold.filter(~pl.col("optional")).group_by("case_id").len("required")
     runs = (
-        ground.runs.join(credit, on="run_id", how="left", maintain_order="left")
-        .join(ground.findings.group_by("run_id").len("found"), on="run_id", how="left", maintain_order="left")
+        choose_gold_basis.runs.join(credit, on="run_id", how="left", maintain_order="left")
+        .join(
+            choose_gold_basis.findings.group_by("run_id").len("found"),
+            on="run_id",
+            how="left",
+            maintain_order="left",
+        )
         .join(required, on="case_id", how="left", maintain_order="left")
         .with_columns(pl.col("hits", "sound", "found", "required").cast(COUNT).fill_null(0))
     )
@@ -206,26 +213,28 @@ def ratio_parts(metric: str) -> tuple[pl.Expr, pl.Expr]:
     return {"precision": (tp, tp + fp), "recall": (tp, tp + fn), "f1": (2 * tp, 2 * tp + fp + fn)}[metric]
 
 
-def finding_outcomes(ground: Ground) -> pl.DataFrame:
+def finding_outcomes(ground: GoldBasis) -> pl.DataFrame:
     """Each counted finding's ``result``: ``hit``, ``duplicate``, ``optional`` or ``false_positive``."""
     return (
-        ground.findings.drop("case_id")
-        .join(ground.pairs, on=["run_id", "finding_id"], how="left")
+        choose_gold_basis.findings.drop("case_id")
+        .join(choose_gold_basis.pairs, on=["run_id", "finding_id"], how="left")
         .with_columns(pl.col("result").fill_null("false_positive"))
         .sort("run_id", "finding_id")
     )
 
 
-def gold_outcomes(ground: Ground) -> pl.DataFrame:
+def gold_outcomes(ground: GoldBasis) -> pl.DataFrame:
     """For each scored run and required gold entry, whether it was ``found``, and by which finding."""
-    gold = ground.gold.filter(~pl.col("optional"))
+    gold = choose_gold_basis.gold.filter(~pl.col("optional"))
     return (
-        ground.runs.filter(state="scored")
+        choose_gold_basis.runs.filter(state="scored")
         .select("run_id", "reviewer", "case_id")
         .join(
             gold.select("case_id", "gold_id", "severity", "title", "body", "path", "start_line"), on="case_id"
         )
-        .join(ground.pairs.filter(result="hit").drop("result"), on=["run_id", "gold_id"], how="left")
+        .join(
+            choose_gold_basis.pairs.filter(result="hit").drop("result"), on=["run_id", "gold_id"], how="left"
+        )
         .with_columns(found=pl.col("finding_id").is_not_null())
         .sort("case_id", "gold_id", "reviewer", "run_id")
     )

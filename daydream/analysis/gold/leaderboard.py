@@ -5,9 +5,9 @@ import polars as pl
 
 from daydream.analysis.gold.counting import (
     ONE_TO_ONE,
-    Ground,
+    GoldBasis,
     check_counting,
-    ground,
+    choose_gold_basis,
     ratio_parts,
     run_counts,
 )
@@ -27,7 +27,7 @@ def leaderboard(evidence: Evidence, judge: str | None = None, counting: str = ON
     no judge has matched to gold are matched offline. The ``judge`` column names the judge that was used.
     """
     check_counting(counting)
-    return standings(ground(reviews_only(evidence), judge), counting)
+    return standings(choose_gold_basis(reviews_only(evidence), judge), counting)
 
 
 def reviews_only(evidence: Evidence) -> Evidence:
@@ -37,9 +37,9 @@ def reviews_only(evidence: Evidence) -> Evidence:
     return evidence.select()
 
 
-def standings(ground: Ground, counting: str = ONE_TO_ONE) -> pl.DataFrame:
+def standings(ground: GoldBasis, counting: str = ONE_TO_ONE) -> pl.DataFrame:
     """The leaderboard on a ground that is already chosen."""
-    counts = run_counts(ground, counting).with_columns(case_id=case_key())
+    counts = run_counts(choose_gold_basis, counting).with_columns(case_id=case_key())
     scored = counts.filter(state="scored")
     is_scored = pl.col("state") == "scored"
     board = counts.group_by("reviewer").agg(
@@ -64,7 +64,7 @@ def standings(ground: Ground, counting: str = ONE_TO_ONE) -> pl.DataFrame:
         *["reviewer", "cases", "tp", "fp", "fn", "precision", "recall", "f1", "f1_low", "f1_high"],
         *["precision_low", "precision_high", "recall_low", "recall_high"],
         *["rank_low", "rank_high", "tied_with", "runs", "unscored"],
-        judge=pl.lit(ground.judge, TEXT),
+        judge=pl.lit(choose_gold_basis.judge, TEXT),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from daydream.analysis.gold.counting import Ground
+from daydream.analysis.gold.counting import GoldBasis
 from daydream.analysis.judges.choice import judges_of
 from daydream.analysis.labels import case_key
 from daydream.analysis.stats.intervals import ALPHA, MIN_CASES, Floats
@@ -68,7 +68,7 @@ def _ratings(panel: Panel) -> pl.DataFrame:
 
 def _decisions(evidence: Evidence, judge: str) -> pl.DataFrame:
     """A gold entry is found when any finding matches it. The reason is that finding's opening."""
-    ground = Ground(evidence, judge)
+    ground = GoldBasis(evidence, judge)
     words = pl.concat_str("title", "body", separator=": ", ignore_nulls=True).str.slice(0, 600)
     texts = evidence.findings.select("run_id", "finding_id", reason=words)
     hits = ground.edges.join(texts, on=["run_id", "finding_id"], maintain_order="left")

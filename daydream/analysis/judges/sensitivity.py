@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis.gold.counting import Ground
+from daydream.analysis.gold.counting import GoldBasis
 from daydream.analysis.gold.leaderboard import standings
 from daydream.analysis.history.change_verdicts import changes
 from daydream.analysis.judges.choice import judged_runs
@@ -43,7 +43,9 @@ def rankings(evidence: Evidence) -> pl.DataFrame:
     """Each reviewer's F1 and rank under each judge of matches."""
     judges, shared = _common_ground(evidence, "match")
     rank = pl.col("f1").round(9).rank("min", descending=True).cast(COUNT)
-    boards = [standings(Ground(shared, judge)).drop_nulls("f1").with_columns(rank=rank) for judge in judges]
+    boards = [
+        standings(GoldBasis(shared, judge)).drop_nulls("f1").with_columns(rank=rank) for judge in judges
+    ]
     return pl.concat([pl.DataFrame(schema=_RANKINGS), *(board.select(*_RANKINGS) for board in boards)])
 
 

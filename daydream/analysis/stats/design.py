@@ -35,7 +35,7 @@ class Covariates:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Design:
     design: Literal["paired", "adjusted"]
     keys: tuple[str, ...] = ()
     """What must be equal, beside the case, for two runs to be paired."""
@@ -97,7 +97,7 @@ def _rivals(by: str) -> tuple[str, ...]:
     return ("model",) if by in ("prompt", "release", "tenant", "mode") else ()
 
 
-def plan(covariates: Covariates, by: str, sides: tuple[Codes, Codes], may_pair: bool = False) -> Plan:
+def plan(covariates: Covariates, by: str, sides: tuple[Codes, Codes], may_pair: bool = False) -> Design:
     """Choose the design for these rows of each side. ``may_pair`` says that their cases are known to pair."""
     known = {
         name: [codes[side][codes[side] > 0] for side in sides] for name, codes in covariates.labels.items()
@@ -111,7 +111,7 @@ def plan(covariates: Covariates, by: str, sides: tuple[Codes, Codes], may_pair: 
     keys = tuple(name for name in ("head_sha", "mode") if name in recorded)
     held_equal = (*keys, *(name for name in rivals if name in varying and name not in apart))
     if may_pair or _mostly_paired(covariates, held_equal, sides):
-        return Plan(
+        return Design(
             "paired", held_equal, {}, tuple(name for name in rivals if name in apart), tuple(companions)
         )
 
@@ -132,7 +132,7 @@ def plan(covariates: Covariates, by: str, sides: tuple[Codes, Codes], may_pair: 
         elif overlap(*known[name]) < 0.5:
             companions.append(name)
     confounders = tuple(name for name in ("tenant", "mode", *rivals) if name in apart)
-    return Plan("adjusted", keys, factors, confounders, tuple(companions))
+    return Design("adjusted", keys, factors, confounders, tuple(companions))
 
 
 def _unknown_apart(codes: Codes, sides: tuple[Codes, Codes]) -> Codes:

@@ -21,7 +21,7 @@ from daydream.evidence.readers.registry import KNOWN_FORMATS, discover
 from daydream.evidence.rows import UNIT, describe
 from daydream.evidence.schema import TEXT
 from daydream.support.files import encodable
-from daydream.support.parallel import Processes, local_workers, spread
+from daydream.support.parallel import Processes, local_workers, map_batches
 from daydream.support.paths import output_folder
 from daydream.support.progress import progress, warn
 
@@ -111,7 +111,7 @@ def _read_missing(
     work = (list(_work(batch)) for batch in batches)
     try:
         with progress("Reading", len(missing) if many else 0) as advance:
-            shards = spread(
+            shards = map_batches(
                 read_batch,
                 work,
                 processes=processes if many else None,

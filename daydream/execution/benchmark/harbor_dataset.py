@@ -15,7 +15,7 @@ from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark.containers import docker_engine, image_files
 from daydream.execution.benchmark.containers.entry_points import LAUNCH
 from daydream.execution.benchmark.gold.validation import examine, next_step
-from daydream.execution.benchmark.profile import Profile
+from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.judging.model import prompting
 from daydream.support.progress import notice
 
@@ -82,7 +82,7 @@ def gold_digest(cases: Sequence[Case]) -> str:
     )
 
 
-def reviewer_files(workspace: Workspace, case: Case, profile: Profile) -> Files:
+def reviewer_files(workspace: Workspace, case: Case, profile: BenchmarkProfile) -> Files:
     """All that a reviewer is given. There is no gold, comment, repository name or original commit in it."""
     fields = ("name", "model", "base_url", "effort", "command", "timeout")
     backend = {name: getattr(profile.backend, name) for name in fields}
@@ -94,7 +94,7 @@ def reviewer_files(workspace: Workspace, case: Case, profile: Profile) -> Files:
     }
 
 
-def _task_files(workspace: Workspace, case: Case, profile: Profile, image: str) -> Files:
+def _task_files(workspace: Workspace, case: Case, profile: BenchmarkProfile, image: str) -> Files:
     key, judge = defects.task_key(case.case_id), profile.judge
     task = _TASK.format(
         key=key,
@@ -138,7 +138,7 @@ def _on_disk(workspace: Workspace) -> dict[str, Path]:
     return {path.relative_to(root).as_posix(): path for path in paths if path.is_symlink() or path.is_file()}
 
 
-def compile_dataset(workspace: Workspace, cases: Sequence[Case], profile: Profile) -> dict[str, Any]:
+def compile_dataset(workspace: Workspace, cases: Sequence[Case], profile: BenchmarkProfile) -> dict[str, Any]:
     """Bring ``harbor/`` up to date, writing only what differs, and return its lock."""
     code, code_digest = image_files.own_code(profile.wheel)
     context = image_files.build_context(code, profile.base_image)
@@ -170,7 +170,7 @@ def compile_dataset(workspace: Workspace, cases: Sequence[Case], profile: Profil
     return lock
 
 
-def build(workspace: Workspace, cases: Sequence[Case], profile: Profile) -> dict[str, Any]:
+def build(workspace: Workspace, cases: Sequence[Case], profile: BenchmarkProfile) -> dict[str, Any]:
     """Compile the dataset, build its image, and check the engine live."""
     docker_engine.require_harbor()
     with docker_engine.connected() as client:

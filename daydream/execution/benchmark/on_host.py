@@ -22,7 +22,7 @@ from daydream.evidence.readers.workspace.shapes import Case
 from daydream.execution import process
 from daydream.execution.benchmark import harbor_dataset
 from daydream.execution.benchmark.containers import entry_points, verifier
-from daydream.execution.benchmark.plan import Plan, Record
+from daydream.execution.benchmark.plan import BenchmarkPlan, Record
 from daydream.execution.benchmark.profile import NEVER_FOR_REVIEWERS
 from daydream.execution.benchmark.reward import Entry
 from daydream.judging.matching import match
@@ -35,7 +35,7 @@ _INTERPRETER = re.compile(r"python[\d.]*|node|bash|sh|ruby|perl")
 
 
 def run_trials(
-    plan: Plan, run: Run, ended: list[Attempt], record: Record, cancel: process.Interruption
+    plan: BenchmarkPlan, run: Run, ended: list[Attempt], record: Record, cancel: process.Interruption
 ) -> None:
     done = {(attempt.case_id, attempt.attempt) for attempt in ended}
     with ThreadPoolExecutor(plan.concurrency) as pool:
@@ -53,7 +53,9 @@ def run_trials(
             raise
 
 
-def _trial(plan: Plan, run: Run, case: Case, number: int, cancel: process.Interruption) -> Attempt | None:
+def _trial(
+    plan: BenchmarkPlan, run: Run, case: Case, number: int, cancel: process.Interruption
+) -> Attempt | None:
     if cancel.is_set():
         return None
     key, gold, error = defects.task_key(case.case_id), case.gold(), None
@@ -83,7 +85,7 @@ def _anchored(command: str) -> str:
     return command
 
 
-def _review(plan: Plan, case: Case, trial: Path, cancel: process.Interruption) -> str | None:
+def _review(plan: BenchmarkPlan, case: Case, trial: Path, cancel: process.Interruption) -> str | None:
     """Review in a folder away from the workspace. The result is why the reviewer did not end well."""
     backend = plan.profile.backend
     profile = replace(

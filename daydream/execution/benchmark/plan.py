@@ -10,7 +10,7 @@ from daydream.evidence.readers.workspace.results import Attempt
 from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import harbor_dataset
-from daydream.execution.benchmark.profile import Profile
+from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.support.wording import counted
 
 Record = Callable[[list[Attempt]], None]
@@ -18,9 +18,9 @@ Record = Callable[[list[Attempt]], None]
 
 
 @dataclass(frozen=True)
-class Plan:
+class BenchmarkPlan:
     workspace: Workspace
-    profile: Profile
+    profile: BenchmarkProfile
     cases: list[Case]
     oracle: bool
     local: bool
@@ -59,7 +59,7 @@ class Plan:
         )
 
 
-def preflight(plan: Plan) -> None:
+def preflight(plan: BenchmarkPlan) -> None:
     """Refuse, before anything is built or spent, what could not run or could not be trusted."""
     profile = plan.profile
     if profile.judge or not plan.local:

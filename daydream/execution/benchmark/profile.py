@@ -22,10 +22,10 @@ from daydream.evidence.readers.workspace.shapes import Privacy, Versioned
 from daydream.evidence.readers.workspace.store import Workspace, read_stored
 from daydream.execution.benchmark.containers.egress_proxy import destination
 from daydream.execution.review.backends.settings import BACKENDS, Backend
-from daydream.execution.review.prompt_set import Profile as Prompts
+from daydream.execution.review.prompt_set import PromptSet as Prompts
 from daydream.execution.review.prompt_set import load_profile
 from daydream.judging.model import pair_question
-from daydream.judging.model.client import Settings, is_loopback
+from daydream.judging.model.client import JudgeEndpoint, is_loopback
 from daydream.support.redaction import redact
 
 _SAVED = "runtime/profile.json"
@@ -48,17 +48,19 @@ class _Saved(Versioned):
 
 
 @dataclass(frozen=True)
-class Profile:
+class BenchmarkProfile:
     settings: Mapping[str, str]
     backend: Backend
     prompts: Prompts | None
     """None for the bundled ones."""
-    judge: Settings | None
+    judge: JudgeEndpoint | None
     privacy: Privacy
     ready_only: bool
 
     @classmethod
-    def resolve(cls, workspace: Workspace, options: Mapping[str, str], *, fresh: bool = False) -> "Profile":
+    def resolve(
+        cls, workspace: Workspace, options: Mapping[str, str], *, fresh: bool = False
+    ) -> "BenchmarkProfile":
         """``options`` are named like the variables. With ``fresh``, the last build has no say."""
         path = workspace.path(_SAVED)
         saved = read_stored(path, _Saved) if path.exists() and not fresh else _Saved(schema_version=1)
@@ -123,7 +125,7 @@ class Profile:
         destinations = _destinations("reviewer", self.privacy.reviewer_allowed_hosts, self.reviewer_url)
         return {"destinations": destinations, "variables": ["DAYDREAM_REVIEW_API_KEY", *self.passed()]}
 
-    def require_judge(self) -> Settings:
+    def require_judge(self) -> JudgeEndpoint:
         if not self.judge:
             raise DaydreamError("No judge is set; set DAYDREAM_JUDGE_MODEL and DAYDREAM_JUDGE_API_KEY.")
         self.judge_edge()
@@ -164,7 +166,7 @@ class Profile:
         }
 
 
-def _judge(settings: Mapping[str, str]) -> Settings | None:
+def _judge(settings: Mapping[str, str]) -> JudgeEndpoint | None:
     if "DAYDREAM_JUDGE_MODEL" not in settings:
         return None
     key, provider = settings.get("DAYDREAM_JUDGE_API_KEY", "sk-or-"), settings.get("DAYDREAM_JUDGE_PROVIDER")
@@ -175,7 +177,9 @@ def _judge(settings: Mapping[str, str]) -> Settings | None:
     }
     if provider not in addresses:
         raise unknown_name("judge provider", str(provider), filter(None, addresses))
-    return Settings.from_environment(environment={"DAYDREAM_JUDGE_BASE_URL": addresses[provider], **settings})
+    return JudgeEndpoint.from_environment(
+        environment={"DAYDREAM_JUDGE_BASE_URL": addresses[provider], **settings}
+    )
 
 
 def _destinations(edge: str, hosts: list[str], url: str | None) -> list[str]:

@@ -12,11 +12,11 @@ from daydream.evidence.readers.workspace.store import now
 from daydream.execution import process
 from daydream.execution.benchmark import harbor_dataset, on_host
 from daydream.execution.benchmark.containers import docker_engine, harbor_job, image_files
-from daydream.execution.benchmark.plan import Plan
+from daydream.execution.benchmark.plan import BenchmarkPlan
 from daydream.support.progress import notice, progress
 
 
-def start(plan: Plan, announce: Callable[[Run], None]) -> tuple[Run, Results]:
+def start(plan: BenchmarkPlan, announce: Callable[[Run], None]) -> tuple[Run, Results]:
     """Run to the end, or resume an unfinished run of the same plan. The caller holds ``running``."""
     if plan.local and plan.profile.judge and not plan.oracle and not plan.has_receipt():
         notice("The Oracle has not passed for this dataset and judge, so it goes first.")
@@ -54,7 +54,7 @@ def start(plan: Plan, announce: Callable[[Run], None]) -> tuple[Run, Results]:
     return run, recorded
 
 
-def _open(plan: Plan) -> tuple[Run, Results]:
+def _open(plan: BenchmarkPlan) -> tuple[Run, Results]:
     workspace, profile = plan.workspace, plan.profile
     identity = profile.judge_identity() | ({} if plan.oracle else profile.reviewer_identity())
     if plan.local:
@@ -87,7 +87,7 @@ def _open(plan: Plan) -> tuple[Run, Results]:
     return run, recorded
 
 
-def _close(plan: Plan, run: Run, recorded: Results) -> None:
+def _close(plan: BenchmarkPlan, run: Run, recorded: Results) -> None:
     missed = [
         _line(attempt) for attempt in recorded.attempts if not attempt.reward or attempt.reward.reward < 1
     ]

@@ -4,7 +4,7 @@ import re
 
 from daydream.execution.review.findings import Finding, printable
 from daydream.execution.review.recording.manifest import Fixes, Subject
-from daydream.execution.review.recording.outcome import Outcome
+from daydream.execution.review.recording.outcome import ReviewResult
 from daydream.support.wording import counted, listed
 
 _CODE = re.compile(r"(^```[^`\n]*\n.*?^```$|(?<![`\\])`[^`\n]+`(?!`))", re.DOTALL | re.MULTILINE)
@@ -32,7 +32,7 @@ def explanation(finding: Finding) -> list[str]:
     return list(filter(None, [finding.body, suggestion, finding.location_note]))
 
 
-def render_review(subject: Subject, outcome: Outcome) -> str:
+def render_review(subject: Subject, outcome: ReviewResult) -> str:
     name = f"{code(subject.branch or subject.head_sha[:12])} against {code(subject.base_branch)}"
     heading = {"complete": "Review", "partial": "Incomplete review", "failed": "Failed review"}
     parts = [f"# {heading['complete' if _whole(outcome) else outcome.status]} of {name}"]
@@ -56,7 +56,7 @@ def render_review(subject: Subject, outcome: Outcome) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _whole(outcome: Outcome) -> bool:
+def _whole(outcome: ReviewResult) -> bool:
     """The review itself finished, whatever became of the fixes."""
     return outcome.verdicts is not None and not outcome.failures
 
@@ -69,7 +69,7 @@ def _item(number: int, finding: Finding) -> str:
     return marker + re.sub(r"\n(?=.)", "\n" + " " * len(marker), "\n\n".join(paragraphs))
 
 
-def troubles(outcome: Outcome, fixes: Fixes) -> list[str]:
+def troubles(outcome: ReviewResult, fixes: Fixes) -> list[str]:
     """A sentence for each thing that went wrong. None, if the run succeeded."""
     sentences = [outcome.error] if outcome.error else []
     by_cause: dict[str, list[str]] = {}
@@ -85,7 +85,7 @@ def troubles(outcome: Outcome, fixes: Fixes) -> list[str]:
     return sentences
 
 
-def render_handoff(subject: Subject, outcome: Outcome, fixes: Fixes, failures: list[str]) -> str:
+def render_handoff(subject: Subject, outcome: ReviewResult, fixes: Fixes, failures: list[str]) -> str:
     """What failed, what stands, and how to go on: for a person, or to hand to a coding agent."""
     kept = [code(path) for path in fixes.attempted if path not in fixes.failures]
     state = [

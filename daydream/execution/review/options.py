@@ -6,14 +6,14 @@ from pathlib import Path
 from threading import Event
 
 from daydream.execution.review.backends.settings import Backend
-from daydream.execution.review.prompt_set import Profile
+from daydream.execution.review.prompt_set import PromptSet
 
 
 @dataclass(frozen=True)
 class Options:
     target: Path
     backend: Backend
-    profile: Profile
+    profile: PromptSet
     base: str | None
     branch: str | None
     repo: str | None

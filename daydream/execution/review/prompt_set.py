@@ -16,7 +16,7 @@ _BUNDLED = Path(__file__).parent / "prompts"
 
 
 @dataclass(frozen=True)
-class Profile:
+class PromptSet:
     name: str
     prompts: Mapping[str, str]
     """By file name, without ``.md``."""
@@ -48,11 +48,11 @@ class Profile:
         return "\n\n".join(filter(None, [*parts, self.prompts["answer"] if task == "review" else ""]))
 
 
-def load_profile(folder: str | Path | None = None) -> Profile:
+def load_profile(folder: str | Path | None = None) -> PromptSet:
     """The default prompts, with those in ``folder`` taking their place."""
     prompts = {path.stem: _read(path) for path in sorted(_BUNDLED.glob("*.md"))}
     if not folder:
-        return Profile("default", prompts)
+        return PromptSet("default", prompts)
     folder = Path(folder).expanduser().resolve()
     known = [f"{name}.md" for name in (*prompts, *(f"review-{stack}" for stack in STACKS))]
     held = [path for path in sorted(folder.glob("*")) if not path.name.lower().startswith((".", "readme."))]
@@ -70,7 +70,7 @@ def load_profile(folder: str | Path | None = None) -> Profile:
             f"In {folder}, what is no prompt file does not count in the fingerprint, and is not given to a "
             f"benchmark's reviewer: {others}."
         )
-    return Profile(folder.name, prompts, folder)
+    return PromptSet(folder.name, prompts, folder)
 
 
 def _read(path: Path) -> str:

@@ -22,10 +22,10 @@ from daydream.execution.review.backends.pi import Pi, guarding_project
 from daydream.execution.review.backends.settings import Backend, Interrupted, ReviewFailed
 from daydream.execution.review.change import Change, commit_of, find_checkout, read_change
 from daydream.execution.review.findings import BadAnswer, Finding, parse_answer
-from daydream.execution.review.prompt_set import Profile, load_profile
-from daydream.execution.review.recording.outcome import Outcome
+from daydream.execution.review.prompt_set import PromptSet, load_profile
+from daydream.execution.review.recording.outcome import ReviewResult
 from daydream.execution.review.recording.trajectory import Agent, Recording
-from daydream.execution.review.stacks import PROMPT_CHARACTERS, WHOLE, Plan, plan_review
+from daydream.execution.review.stacks import PROMPT_CHARACTERS, WHOLE, StackPlan, plan_review
 from daydream.judging.model.asking import ASKS, Invalid, read_answer
 from daydream.support.files import read_text, write_atomic
 from daydream.support.redaction import redact
@@ -38,12 +38,12 @@ def review_checkout(
     base: str,
     head: str,
     backend: Backend,
-    profile: Profile | None = None,
+    profile: PromptSet | None = None,
     *,
     pr_text: str = "",
     shallow: bool = False,
     cancel: threading.Event | None = None,
-) -> Outcome:
+) -> ReviewResult:
     """Review a checkout that has ``head`` checked out. A review that fails says so in ``error``.
 
     Raises ``DaydreamError`` only when it cannot start: no Pi, no key, no such commit, nothing to review.
@@ -66,7 +66,7 @@ class Review:
         self,
         change: Change,
         backend: Backend,
-        profile: Profile,
+        profile: PromptSet,
         flow: str,
         cancel: threading.Event,
         *,
@@ -78,15 +78,17 @@ class Review:
         self.pi = Pi(backend, change.checkout, profile.prompts["system"], cancel)
         self.recording = Recording(__version__, flow, backend.secrets)
         self.recording.facts |= {"target_dir": str(change.checkout), "backend": backend.name}
-        self.outcome = Outcome(self.recording, "daydream", __version__, backend.model, profile.digest[:12])
+        self.outcome = ReviewResult(
+            self.recording, "daydream", __version__, backend.model, profile.digest[:12]
+        )
         self.files = {file.path: file for file in change.files}
-        self.plan = Plan({WHOLE: dict.fromkeys(self.files, "")}, {})
+        self.plan = StackPlan({WHOLE: dict.fromkeys(self.files, "")}, {})
         if backend.name == "pi":
             self.plan = plan_review(change.files, one_pass=flow == "normal")
         self.outcome.assigned = {stack: list(share) for stack, share in self.plan.shares.items()}
         self.outcome.gaps = self.plan.gaps
 
-    def run(self, *, repeats: bool = False) -> Outcome:
+    def run(self, *, repeats: bool = False) -> ReviewResult:
         outcome = self.outcome
         try:
             if self.backend.name == "command":

@@ -31,14 +31,14 @@ _STACK_OF = {suffix: stack for stack, suffixes in STACKS.items() for suffix in s
 
 
 @dataclass(frozen=True)
-class Plan:
+class StackPlan:
     shares: dict[str, dict[str, str]]
     """For each reviewer (``python``, or ``python#0`` when a stack needs several), its diff by path."""
     gaps: dict[str, str]
     """For each file that no reviewer is shown whole, the reason."""
 
 
-def plan_review(files: list[FileDiff], *, one_pass: bool) -> Plan:
+def plan_review(files: list[FileDiff], *, one_pass: bool) -> StackPlan:
     groups: dict[str, list[dict[str, str]]] = {}
     gaps = {}
     for file in files:
@@ -72,4 +72,4 @@ def plan_review(files: list[FileDiff], *, one_pass: bool) -> Plan:
             f"The change needs {len(named)} reviewers, over the limit of {MAX_SHARES}; "
             "check --base, or give one of its folders as TARGET."
         )
-    return Plan(named, gaps)
+    return StackPlan(named, gaps)

@@ -28,7 +28,7 @@ METRICS = (
 _REPORTED_SETTINGS = ("model", "reasoningEffort", "tools", "context", "simulated")
 
 
-class Report(NamedTuple):
+class AgentTelemetry(NamedTuple):
     metrics: dict[str, Any]
     """Every one of ``METRICS``, null where it was not reported."""
     settings: dict[str, Any]
@@ -70,7 +70,7 @@ def _setting(value: Any) -> Any:
     return encodable(value)[:200]
 
 
-def agent_report(output: str, trajectory: Path | None) -> Report:
+def agent_report(output: str, trajectory: Path | None) -> AgentTelemetry:
     """The telemetry line's values, and where it has none, the trajectory's."""
     found, problem = {}, None
     if trajectory and trajectory.exists():
@@ -80,4 +80,4 @@ def agent_report(output: str, trajectory: Path | None) -> Report:
             problem = f"The agent's trajectory was not used. {describe(error)}"
     found |= {name: value for name, value in _telemetry(output).items() if value is not None}
     settings = {name: _setting(found[name]) for name in _REPORTED_SETTINGS if found.get(name)}
-    return Report({name: amount(found.get(name)) for name in METRICS}, settings, problem)
+    return AgentTelemetry({name: amount(found.get(name)) for name in METRICS}, settings, problem)

@@ -12,7 +12,7 @@ from daydream.errors import DaydreamError
 from daydream.evidence.readers.harbor.reader import LABELS_FILE
 from daydream.execution import git
 from daydream.execution.tasks.checkouts import DEPENDENCY_FOLDERS, LINK, Origin, fresh_copy, spellings
-from daydream.execution.tasks.manifest import Manifest
+from daydream.execution.tasks.manifest import TaskManifest
 from daydream.execution.tasks.manifest_schema import Task
 from daydream.execution.tasks.placeholders import FOLDER, VARIABLE
 from daydream.execution.tasks.running import origins, repos_folder
@@ -117,7 +117,7 @@ def _write_task(task: Task, origin: Origin, folder: Path, base_image: str | None
     )
 
 
-def build_dataset(manifest: Manifest, target: Path, base_image: str | None) -> None:
+def build_dataset(manifest: TaskManifest, target: Path, base_image: str | None) -> None:
     """Write a folder per task, all or none: Harbor would skip an incomplete task in silence."""
     if target.exists() and any(target.iterdir()) and not (target / _MARKER).exists():
         raise DaydreamError(f"{target} holds files that build-harbor did not write; choose another --out.")

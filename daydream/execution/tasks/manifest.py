@@ -56,7 +56,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Manifest:
+class TaskManifest:
     path: Path
     tasks: Sequence[Task]
     arms: Sequence[Arm]
@@ -70,7 +70,9 @@ class Manifest:
     def folder(self) -> Path:
         return self.path.resolve().parent
 
-    def narrowed(self, tasks: Sequence[str], arms: Sequence[str], agent_command: str | None) -> "Manifest":
+    def narrowed(
+        self, tasks: Sequence[str], arms: Sequence[str], agent_command: str | None
+    ) -> "TaskManifest":
         """Only these tasks and arms (all, where none is named), perhaps with one command for all."""
         known_tasks, known_arms = {task.id: task for task in self.tasks}, {arm.name: arm for arm in self.arms}
         for name in tasks:
@@ -238,7 +240,7 @@ def _entries(path: Path, errors: list[str]) -> list[Any]:
     return data if isinstance(data, list) else [data]
 
 
-def read_manifest(path: Path) -> Manifest:
+def read_manifest(path: Path) -> TaskManifest:
     """Read a task, a list of tasks, or an object whose other fields are defaults for its ``tasks``."""
     errors: list[str] = []
     remarks: list[str] = []
@@ -274,7 +276,7 @@ def read_manifest(path: Path) -> Manifest:
         listing = "".join(f"\n  - {line}" for line in dict.fromkeys([*errors, *remarks]))
         raise DaydreamError(f"{path} is not a valid manifest; mend these:{listing}")
     baseline = min(arms, key=lambda arm: arm.name != "raw").name
-    return Manifest(path, tasks, arms, gates, baseline, remarks)
+    return TaskManifest(path, tasks, arms, gates, baseline, remarks)
 
 
 def _conflicts(task: Task, arms: list[Arm]) -> Iterator[str]:

@@ -18,7 +18,7 @@ from daydream.evidence.readers.omnibench.results import Record, newest_results, 
 from daydream.execution import git, process
 from daydream.execution.tasks.attempts import check_task, new_record, run_attempt, score_checkout
 from daydream.execution.tasks.checkouts import Origin, fetch_origin, fresh_copy, ignored_folder
-from daydream.execution.tasks.manifest import Attempt, Manifest
+from daydream.execution.tasks.manifest import Attempt, TaskManifest
 from daydream.execution.tasks.manifest_schema import Task
 from daydream.execution.tasks.shell import Shell
 from daydream.support.files import write_atomic
@@ -28,11 +28,11 @@ _Item = TypeVar("_Item")
 _PREPARED = ".git/daydream-prepared"
 
 
-def repos_folder(manifest: Manifest) -> Path:
+def repos_folder(manifest: TaskManifest) -> Path:
     return Path(os.environ.get("OMNIBENCH_REPOS") or manifest.folder / "repos").resolve()
 
 
-def origins(manifest: Manifest, repos: Path) -> Iterator[tuple[Task, Origin | str]]:
+def origins(manifest: TaskManifest, repos: Path) -> Iterator[tuple[Task, Origin | str]]:
     """Each task with its origin, or with the reason why it has none: one bad task never stops the others."""
     with progress("Cloning", len(manifest.tasks)) as advance:
         for task in manifest.tasks:
@@ -59,11 +59,11 @@ def prepare(task: Task, origin: Origin, repos: Path, force: bool) -> str:
     return f"{checkout} at {origin.commit[:12]}"
 
 
-def _prompt_path(manifest: Manifest, attempt: Attempt) -> Path:
+def _prompt_path(manifest: TaskManifest, attempt: Attempt) -> Path:
     return manifest.folder / "prompts" / f"{attempt.name}.txt"
 
 
-def generate(manifest: Manifest) -> list[Path]:
+def generate(manifest: TaskManifest) -> list[Path]:
     ignored_folder(manifest.folder / "prompts")
     return [
         write_atomic(_prompt_path(manifest, attempt), attempt.prompt, 0o644, durable=False)
@@ -74,7 +74,7 @@ def generate(manifest: Manifest) -> list[Path]:
 class Results:
     """A results file that one process adds to. It is whole on disk after every attempt."""
 
-    def __init__(self, manifest: Manifest, path: Path) -> None:
+    def __init__(self, manifest: TaskManifest, path: Path) -> None:
         self.manifest, self.path = manifest, path
         self.records = {(r.id, r.arm, r.run): r for r in (read_records(path) if path.exists() else [])}
         self._lock = threading.Lock()
@@ -106,7 +106,7 @@ class Results:
 
 
 @contextmanager
-def _opened(manifest: Manifest, path: Path | None) -> Iterator[Results]:
+def _opened(manifest: TaskManifest, path: Path | None) -> Iterator[Results]:
     path = path or results_folder(manifest.path) / f"omnibench-v2-{time.time_ns() // 1_000_000}.json"
     try:
         with FileLock(path.with_name(f".{path.name}.lock"), timeout=0):
@@ -135,7 +135,7 @@ def outcome(record: Record) -> str:
     return f"{record.id} {record.arm} #{record.run}: {word}. {record.reason or ''}{claim}".strip()
 
 
-def execute(manifest: Manifest, *, seed: int | None, jobs: int, resume: Path | None) -> Results:
+def execute(manifest: TaskManifest, *, seed: int | None, jobs: int, resume: Path | None) -> Results:
     """Run every attempt that has no score yet. A resumed run keeps its seed unless it is given another."""
     for attempt in manifest.attempts():
         if not attempt.arm.agent_command:
@@ -188,7 +188,13 @@ def execute(manifest: Manifest, *, seed: int | None, jobs: int, resume: Path | N
 
 
 def verify(
-    manifest: Manifest, run: int | None, checkout: Path | None, output: str | None, *, new: bool, save: bool
+    manifest: TaskManifest,
+    run: int | None,
+    checkout: Path | None,
+    output: str | None,
+    *,
+    new: bool,
+    save: bool,
 ) -> tuple[Results, list[Record]]:
     """Score each task's checkout for the manifest's one arm. ``save`` adds to the newest results by hand."""
     by_hand = None if new else newest_results(manifest.path, by_hand=True)

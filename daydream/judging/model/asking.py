@@ -30,7 +30,7 @@ class Question(NamedTuple):
     """About how long the answer is."""
 
 
-class Outcome(NamedTuple):
+class JudgeAnswer(NamedTuple):
     """A checked answer, or in ``error`` why there is none."""
 
     value: dict[str, Any] | None
@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
     reused: bool = False
 
 
-def ask(client: Client, question: Question) -> Outcome:
+def ask(client: Client, question: Question) -> JudgeAnswer:
     # The allowance leaves room for a reasoning model's thinking, which counts as output.
     usage, allowance, complaint = Usage(), 1024 + 2 * question.expected_tokens, ""
     for _ in range(ASKS):
@@ -51,15 +51,15 @@ def ask(client: Client, question: Question) -> Outcome:
         reply = client.complete(messages, allowance)
         usage += reply.usage
         if reply.error:
-            return Outcome(None, reply.error, usage)
+            return JudgeAnswer(None, reply.error, usage)
         if reply.cut_off:
             complaint, allowance = "it was cut off", allowance * 3
             continue
         try:
-            return Outcome(read_answer(reply.text, question.check), None, usage)
+            return JudgeAnswer(read_answer(reply.text, question.check), None, usage)
         except Invalid as error:
             complaint = str(error)
-    return Outcome(None, f"no valid reply in {ASKS} tries: {complaint}", usage)
+    return JudgeAnswer(None, f"no valid reply in {ASKS} tries: {complaint}", usage)
 
 
 def read_answer(text: str, check: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:

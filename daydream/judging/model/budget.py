@@ -11,8 +11,8 @@ from typing import Any
 from daydream.errors import DaydreamError
 from daydream.evidence.pricing.price_list import price
 from daydream.judging.cache import ScoreCache
-from daydream.judging.model.asking import Outcome, Question, ask, concurrently
-from daydream.judging.model.client import Client, Settings, Usage
+from daydream.judging.model.asking import JudgeAnswer, Question, ask, concurrently
+from daydream.judging.model.client import Client, JudgeEndpoint, Usage
 from daydream.support.progress import notice, progress, warn
 
 _CHARACTERS_PER_TOKEN = 3.5
@@ -36,13 +36,13 @@ class Budget:
         return math.inf if self.limit is None else self.limit - self.spent
 
 
-def cached(cache: ScoreCache, kind: str, keys: Iterable[str]) -> dict[str, Outcome]:
+def cached(cache: ScoreCache, kind: str, keys: Iterable[str]) -> dict[str, JudgeAnswer]:
     """The stored answers. One that cannot be read is reported, and counts as absent."""
     found, unreadable = {}, 0
     for key, text in cache.get_many(kind, keys).items():
         try:
             entry = json.loads(text)
-            found[key] = Outcome(dict(entry["answer"]), None, Usage(**entry["usage"]), reused=True)
+            found[key] = JudgeAnswer(dict(entry["answer"]), None, Usage(**entry["usage"]), reused=True)
         except (ValueError, TypeError, KeyError):
             unreadable += 1
     if unreadable:
@@ -55,7 +55,7 @@ def entry(answer: Mapping[str, Any], usage: Usage | None = None) -> str:
     return json.dumps({"answer": answer, "usage": asdict(usage or Usage())})
 
 
-def usage_columns(outcomes: Collection[Outcome]) -> dict[str, Any]:
+def usage_columns(outcomes: Collection[JudgeAnswer]) -> dict[str, Any]:
     """A judgment's usage: what its answers cost whenever they were bought, and what was spent just now."""
     paid = [outcome for outcome in outcomes if outcome.usage.requests]
     whole = sum((outcome.usage for outcome in paid), Usage())
@@ -64,7 +64,7 @@ def usage_columns(outcomes: Collection[Outcome]) -> dict[str, Any]:
     return vars(whole) | {"requests": now.requests, "spent_usd": now.cost_usd, "reused": reused}
 
 
-def _price(settings: Settings, usage: Usage) -> float | None:
+def _price(settings: JudgeEndpoint, usage: Usage) -> float | None:
     if usage.input_tokens is None or usage.output_tokens is None:
         return None
     return price(settings.model, usage.input_tokens, usage.output_tokens, usage.cached_tokens or 0)
@@ -81,7 +81,7 @@ def dollars(amount: float) -> str:
     return f"${amount:.2g}" if amount >= 1e-4 else "under $0.0001"
 
 
-def announce(settings: Settings, questions: Collection[Question], budget: Budget, purpose: str) -> None:
+def announce(settings: JudgeEndpoint, questions: Collection[Question], budget: Budget, purpose: str) -> None:
     """Say what the questions will cost, and refuse them if that is over the budget."""
     if not questions:
         return
@@ -104,13 +104,13 @@ def announce(settings: Settings, questions: Collection[Question], budget: Budget
 class _Meter:
     """Decides whether another call may start, from what the calls so far have cost."""
 
-    def __init__(self, settings: Settings, budget: Budget) -> None:
+    def __init__(self, settings: JudgeEndpoint, budget: Budget) -> None:
         self.settings, self.budget = settings, budget
         self.dearest: float | None = None
         self.failures_in_a_row = 0
         self.unpriced = False
 
-    def record(self, outcome: Outcome) -> None:
+    def record(self, outcome: JudgeAnswer) -> None:
         if outcome.reused:
             return
         self.failures_in_a_row = self.failures_in_a_row + 1 if outcome.error else 0
@@ -144,13 +144,13 @@ def buy(
     cache: ScoreCache,
     kind: str,
     questions: Mapping[str, Question],
-    settings: Settings,
+    settings: JudgeEndpoint,
     budget: Budget,
     purpose: str,
     *,
     force: bool = False,
     keep_as: str | None = None,
-) -> dict[str, Outcome]:
+) -> dict[str, JudgeAnswer]:
     """Ask each question, by its cache key. A valid answer is committed as it arrives; a failure is not.
 
     ``force`` drops the earlier answers, or moves them to the kind ``keep_as``. It waits for the first
@@ -162,7 +162,7 @@ def buy(
     outdated, turn = set(questions if force else ()), threading.Lock()
     with Client(settings) as client, progress(purpose, len(questions)) as advance:
 
-        def answer(key: str) -> Outcome:
+        def answer(key: str) -> JudgeAnswer:
             with cache.claim(key):
                 if key not in outdated and (found := cached(cache, kind, [key])):
                     return found[key]  # another process has just paid for it
@@ -182,13 +182,13 @@ def buy(
             outcomes[key] = outcome
             meter.record(outcome)
             advance(1)
-    unasked = Outcome(None, f"not asked: {meter.stop_reason()}")
+    unasked = JudgeAnswer(None, f"not asked: {meter.stop_reason()}")
     outcomes = {key: outcomes.get(key, unasked) for key in questions}
     _sum_up(outcomes.values(), purpose)
     return outcomes
 
 
-def _sum_up(outcomes: Collection[Outcome], purpose: str) -> None:
+def _sum_up(outcomes: Collection[JudgeAnswer], purpose: str) -> None:
     errors = Counter(outcome.error for outcome in outcomes if outcome.error)
     spent = usage_columns(outcomes)["spent_usd"]
     cost = "" if spent is None else f", for {dollars(spent)}"

@@ -38,7 +38,7 @@ _REMEDIES = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class JudgeEndpoint:
     model: str
     base_url: str = OPENROUTER
     api_key: str | None = field(default=None, repr=False)
@@ -48,7 +48,7 @@ class Settings:
     @classmethod
     def from_environment(
         cls, model: str | None = None, environment: Mapping[str, str] = os.environ
-    ) -> "Settings":
+    ) -> "JudgeEndpoint":
         """Read ``DAYDREAM_JUDGE_*``. ``model`` takes the place of ``DAYDREAM_JUDGE_MODEL``."""
 
         def setting(name: str) -> str:
@@ -158,7 +158,7 @@ class _Fault(Exception):
 class Client:
     """Use as ``with Client(settings) as client``. Threads can share it. Redirects are never followed."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: JudgeEndpoint) -> None:
         import httpx
 
         settings.require_key()

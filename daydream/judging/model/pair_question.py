@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from daydream.judging.cache import digest
-from daydream.judging.model.asking import Invalid, Outcome, Question, ask, concurrently
+from daydream.judging.model.asking import Invalid, JudgeAnswer, Question, ask, concurrently
 from daydream.judging.model.client import Client
 from daydream.judging.model.prompting import MATCH, clipped, fenced, prompt
 from daydream.support.files import encodable
@@ -65,7 +65,7 @@ def is_edge(verdict: Mapping[str, Any] | None) -> bool:
 
 def judge_pairs(
     client: Client, findings: Sequence[Defect], gold: Sequence[Defect]
-) -> dict[tuple[int, int], Outcome]:
+) -> dict[tuple[int, int], JudgeAnswer]:
     """Ask about every pair, with no cache. The keys are (index of the finding, index of the gold entry)."""
     system, ours, theirs = instructions(), [*map(content, findings)], [*map(content, gold)]
     outcomes = concurrently(

@@ -22,7 +22,7 @@ from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.judging.cache import ScoreCache
 from daydream.judging.offline.rules import against_change, text_only
 from daydream.support.code_keyed_cache import code_checksum
-from daydream.support.parallel import spread
+from daydream.support.parallel import map_batches
 
 BATCH = 2500
 _KIND = "estimates"
@@ -112,7 +112,7 @@ def assess_offline(
         reused = results.is_not_null()
         if not reused.all():
             batches = _batches(evidence, runs.filter(~reused), findings)
-            fresh = pl.concat(spread(_estimate, batches, scheduler=scheduler))
+            fresh = pl.concat(map_batches(_estimate, batches, scheduler=scheduler))
             results.scatter((~reused).arg_true(), fresh)
             if store:
                 store.put_many(_KIND, zip(keys.filter(~reused), fresh, strict=True))

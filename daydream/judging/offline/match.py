@@ -6,10 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 from daydream.judging.cache import ScoreCache, digest
-from daydream.judging.match_inputs import Contest
+from daydream.judging.match_inputs import MatchInput
 from daydream.judging.offline.matcher.model import WEIGHTS_FILE, chances, fitted, reason
 from daydream.judging.resolve import Options
-from daydream.support.parallel import Processes, spread
+from daydream.support.parallel import Processes, map_batches
 from daydream.support.progress import progress
 
 KIND = "offline-match"
@@ -32,7 +32,7 @@ def _version() -> str:
     return digest([file.read_text(encoding="utf-8") for file in files])
 
 
-def _estimate(contest: Contest) -> Estimate:
+def _estimate(contest: MatchInput) -> Estimate:
     found = chances(contest, model := fitted())
     reasons = [
         reason(contest.findings[ours], contest.gold[theirs]) if chance >= model.threshold else None
@@ -41,7 +41,7 @@ def _estimate(contest: Contest) -> Estimate:
     return Estimate(found, reasons)
 
 
-def _estimate_batch(batch: list[tuple[str, Contest]]) -> dict[str, Estimate]:
+def _estimate_batch(batch: list[tuple[str, MatchInput]]) -> dict[str, Estimate]:
     return {key: _estimate(contest) for key, contest in batch}
 
 
@@ -53,7 +53,7 @@ def _stored(text: str) -> Estimate | None:
     return Estimate(found, reasons, reused=True)
 
 
-def estimate_all(contests: list[Contest], options: Options) -> list[Estimate]:
+def estimate_all(contests: list[MatchInput], options: Options) -> list[Estimate]:
     keys = [digest(_version(), [*each.findings.values()], [*each.gold.values()]) for each in contests]
     with ScoreCache(options.output_dir) if options.output_dir and contests else nullcontext() as store:
         texts = store.get_many(KIND, keys) if store and not options.force else {}
@@ -65,7 +65,7 @@ def estimate_all(contests: list[Contest], options: Options) -> list[Estimate]:
         with progress("Matching findings to gold", len(new)) as advance, Processes() as workers:
             processes = workers if len(new) >= _WORTH_PROCESSES else None
             scheduler = options.scheduler if new else None
-            for batch in spread(_estimate_batch, batches, processes=processes, scheduler=scheduler):
+            for batch in map_batches(_estimate_batch, batches, processes=processes, scheduler=scheduler):
                 estimates |= batch
                 if store:
                     store.put_many(KIND, [(key, json.dumps(each[:2])) for key, each in batch.items()])

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from daydream.analysis.gold.counting import Ground, finding_outcomes, gold_outcomes
+from daydream.analysis.gold.counting import GoldBasis, finding_outcomes, gold_outcomes
 from daydream.analysis.metrics import describe
 from daydream.evidence.model import Evidence, findings_for
 from daydream.evidence.vocabulary import OFFLINE, RECORDED
@@ -46,7 +46,7 @@ class RunData:
     """Findings and reasons, compressed in chunks. The oldest runs' are left out of too large a page."""
 
 
-def run_data(evidence: Evidence, ground: Ground | None, strips: list[dict[str, Any]]) -> RunData:
+def run_data(evidence: Evidence, ground: GoldBasis | None, strips: list[dict[str, Any]]) -> RunData:
     runs = evidence.runs.sort("started_at", "case_id", "reviewer", "run_id")
     listed = runs.select(*_LISTED, on_timeline=markers.on_timeline(runs))
     further = runs.drop(*_LISTED[1:], *_UNSHOWN).select(cs.string() | cs.numeric() | cs.boolean())
@@ -80,7 +80,7 @@ def _cut(name: str, length: int) -> pl.Expr:
     return pl.when(text.str.len_chars() > length).then(text.str.head(length) + " […]").otherwise(text)
 
 
-def _findings(evidence: Evidence, ground: Ground | None) -> pl.DataFrame:
+def _findings(evidence: Evidence, ground: GoldBasis | None) -> pl.DataFrame:
     own = ["run_id", "finding_id"]
     # A comment's hunk ends at the commented line, so its tail is what matters.
     hunk = pl.col("diff_hunk").str.split("\n").list.tail(_HUNK_LINES).list.join("\n")

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from daydream.analysis.gold import breakdowns
-from daydream.analysis.gold.counting import ONE_TO_ONE, Ground, gold_outcomes
+from daydream.analysis.gold.counting import ONE_TO_ONE, GoldBasis, gold_outcomes
 from daydream.analysis.gold.leaderboard import standings
 from daydream.analysis.judges.choice import judges_of
 from daydream.evidence.vocabulary import OFFLINE
@@ -61,7 +61,7 @@ def section(study: Study) -> Section | None:
     )
 
 
-def _lead(ground: Ground, outcomes: pl.DataFrame, board: pl.DataFrame) -> str:
+def _lead(ground: GoldBasis, outcomes: pl.DataFrame, board: pl.DataFrame) -> str:
     reviewers, cases = counted(board.height, "reviewer"), counted(ground.runs["case_id"].n_unique(), "case")
     entries = outcomes.select("case_id", "gold_id").n_unique() if outcomes.height else 0
     if not entries:
@@ -85,7 +85,7 @@ def f1_chart(board: pl.DataFrame) -> Figure:
     return figures.intervals(rows, "F1 against gold", style="ratio", caption=caption, row_height=22)
 
 
-def _leaderboard(ground: Ground, board: pl.DataFrame, counting: str, title: str = "Leaderboard") -> Table:
+def _leaderboard(ground: GoldBasis, board: pl.DataFrame, counting: str, title: str = "Leaderboard") -> Table:
     runs = ground.runs.select("run_id", name="reviewer").join(ground.evidence.runs, on="run_id")
     exposed = runs.filter(~pl.col("isolated"))["name"].implode()
     low, high, name = pl.col("rank_low"), pl.col("rank_high"), pl.col("reviewer")
@@ -120,7 +120,7 @@ def _leaderboard(ground: Ground, board: pl.DataFrame, counting: str, title: str 
     return Table(frame, columns, title, caption)
 
 
-def _limitations(ground: Ground) -> list[Block]:
+def _limitations(ground: GoldBasis) -> list[Block]:
     limited = (
         ground.runs.select("run_id", "reviewer")
         .join(ground.evidence.runs.select("run_id", "limitation").drop_nulls(), on="run_id")
@@ -141,16 +141,16 @@ def offline_board(study: Study) -> pl.DataFrame | None:
         return None
     if OFFLINE not in judges_of(ground.evidence, "match"):
         return None
-    others = standings(Ground(ground.evidence, OFFLINE), study.counting)
+    others = standings(GoldBasis(ground.evidence, OFFLINE), study.counting)
     return others if others["f1"].count() > board["f1"].count() else None
 
 
-def _unjudged(study: Study, ground: Ground) -> list[Block]:
+def _unjudged(study: Study, ground: GoldBasis) -> list[Block]:
     if (board := offline_board(study)) is None:
         return []
     return [
         _leaderboard(
-            Ground(ground.evidence, OFFLINE), board, study.counting, "Every reviewer, matched offline"
+            GoldBasis(ground.evidence, OFFLINE), board, study.counting, "Every reviewer, matched offline"
         )
     ]
 
@@ -196,7 +196,7 @@ def _same_f1(f1: float, top: float) -> dict[str, Any]:
     }
 
 
-def _frontier(ground: Ground, board: pl.DataFrame) -> Block | None:
+def _frontier(ground: GoldBasis, board: pl.DataFrame) -> Block | None:
     priced = breakdowns.frontier(ground, board)
     if priced.height < 2:
         return None
@@ -232,7 +232,7 @@ def _frontier(ground: Ground, board: pl.DataFrame) -> Block | None:
     )
 
 
-def _sensitivity(ground: Ground, board: pl.DataFrame) -> Block | None:
+def _sensitivity(ground: GoldBasis, board: pl.DataFrame) -> Block | None:
     rows = breakdowns.sensitivity(ground.evidence).drop_nulls("f1")
     ways = rows.partition_by("judge", "counting", maintain_order=True)
     if len(ways) < 2:

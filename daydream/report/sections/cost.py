@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from daydream.analysis.behaviour import cost
-from daydream.analysis.gold.counting import ONE_TO_ONE, Ground, run_counts
+from daydream.analysis.gold.counting import ONE_TO_ONE, GoldBasis, run_counts
 from daydream.analysis.labels import configurations
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
@@ -50,7 +50,9 @@ _CODE_LANES: dict[str, tuple[str, Format, str]] = {
 _MEASURES = {"cost_usd": "cost", "duration_s": "latency", "input_tokens": "input tokens"}
 
 
-def section(evidence: Evidence, ground: Ground | None = None, counting: str = ONE_TO_ONE) -> Section | None:
+def section(
+    evidence: Evidence, ground: GoldBasis | None = None, counting: str = ONE_TO_ONE
+) -> Section | None:
     """``ground`` adds the cost per true positive."""
     others = evidence.runs.filter(pl.col("run_kind") != "task")
     attempts = evidence.runs.height - others.height if others.height else 0

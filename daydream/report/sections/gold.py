@@ -3,7 +3,7 @@
 import polars as pl
 
 from daydream.analysis.gold import breakdowns
-from daydream.analysis.gold.counting import Ground
+from daydream.analysis.gold.counting import GoldBasis
 from daydream.evidence.vocabulary import SEVERITIES
 from daydream.report.document import (
     Block,
@@ -54,7 +54,7 @@ def severity_table(recall: pl.DataFrame, board: pl.DataFrame) -> Block:
     return Table(frame, columns, "Recall by severity", "Counted one-to-one, with 95% intervals.")
 
 
-def unfound(ground: Ground) -> Block | None:
+def unfound(ground: GoldBasis) -> Block | None:
     gold = breakdowns.unfound_gold(ground)
     if not gold.height:
         return None

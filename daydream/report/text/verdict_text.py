@@ -3,7 +3,7 @@
 import re
 
 from daydream.analysis.comparing.amounts import amount, change, interval
-from daydream.analysis.comparing.ci_gate import Gate
+from daydream.analysis.comparing.ci_gate import CiDecision
 from daydream.analysis.comparing.comparison import Comparison
 from daydream.analysis.comparing.verdicts import Result
 from daydream.evidence.vocabulary import OFFLINE
@@ -43,7 +43,7 @@ def _notes(found: Comparison) -> list[str]:
     return notes + found.notes + [f"Judged by {' and '.join(judges)}."] * bool(judges and not found.judging)
 
 
-def plain(found: Comparison, gate: Gate | None = None) -> str:
+def plain(found: Comparison, gate: CiDecision | None = None) -> str:
     rows = [list(map(printable, row)) for row in _table(found)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
@@ -55,7 +55,7 @@ def plain(found: Comparison, gate: Gate | None = None) -> str:
     return "\n\n".join(parts + ([printable(gate.sentence)] if gate else []))
 
 
-def markdown(found: Comparison, gate: Gate | None = None) -> str:
+def markdown(found: Comparison, gate: CiDecision | None = None) -> str:
     heading, *rows = [list(map(escaped, row)) for row in _table(found)]
     for row, result in zip(rows, found.results, strict=True):
         row[-1] = f"**{row[-1]}**" if result.decided else row[-1]

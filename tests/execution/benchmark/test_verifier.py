@@ -9,14 +9,14 @@ from daydream.evidence.readers.workspace import defects
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import harbor_dataset
 from daydream.execution.benchmark.containers import egress_proxy, entry_points
-from daydream.execution.benchmark.profile import Profile
+from daydream.execution.benchmark.profile import BenchmarkProfile
 
 
 @pytest.mark.parametrize("out", ["scores", "scores/reward.json"])
 def test_two_variables_move_the_review_and_the_reward(workspace, judge, monkeypatch, out):
     opened = Workspace.open(workspace)
     case = opened.cases()[0]
-    harbor_dataset.compile_dataset(opened, [case], Profile.resolve(opened, {}))
+    harbor_dataset.compile_dataset(opened, [case], BenchmarkProfile.resolve(opened, {}))
     key = defects.task_key(case.case_id)
     found = [entry for entry in case.gold() if "tenant" in entry["title"]]
     Path("mine.json").write_text(json.dumps(defects.review_of(key, found)))

@@ -16,7 +16,7 @@ from daydream.evidence.readers.archive.folder import (
     path_of,
 )
 from daydream.evidence.readers.archive.index import Indexed
-from daydream.evidence.readers.archive.shapes import Manifest, PostedFindings, Quality, StoredEvaluation
+from daydream.evidence.readers.archive.shapes import PostedFindings, Quality, RunManifest, StoredEvaluation
 from daydream.evidence.readers.atif.shapes import Result
 from daydream.evidence.readers.atif.steps import add_trajectory, model_of
 from daydream.evidence.readers.atif.tool_reads import checkout_prefixes
@@ -31,10 +31,10 @@ _LATER_LAYOUTS = {"evidence.otlp.jsonl", "run.jsonl", "runs.jsonl"}
 _MERGE = "__merge__"
 
 
-def _manifest(folder: RunFolder, indexed: Indexed) -> Manifest:
-    manifest = folder.json("manifest.json", Manifest)
+def _manifest(folder: RunFolder, indexed: Indexed) -> RunManifest:
+    manifest = folder.json("manifest.json", RunManifest)
     if manifest is None:
-        return msgspec.convert(indexed.as_manifest(), Manifest, strict=False)
+        return msgspec.convert(indexed.as_manifest(), RunManifest, strict=False)
     if str(manifest.schema_version or 1).partition(".")[0] != "1":
         raise DaydreamError(
             f"Its manifest has version {manifest.schema_version}, and this release reads 1.x; upgrade."
@@ -59,7 +59,7 @@ def read_run(rows: Rows, folder: RunFolder, indexed: Indexed) -> None:
 
 
 def add_run(
-    rows: Rows, folder: RunFolder, trajectory: Trajectory, manifest: Manifest, indexed: Indexed
+    rows: Rows, folder: RunFolder, trajectory: Trajectory, manifest: RunManifest, indexed: Indexed
 ) -> None:
     root = trajectory.root
     run_id = manifest.session_id or str(root.session_id or Path(folder.path or "").resolve().name)
@@ -129,7 +129,7 @@ def add_run(
 
 
 def _identity(
-    trajectory: Trajectory, manifest: Manifest, posted: PostedFindings, indexed: Indexed
+    trajectory: Trajectory, manifest: RunManifest, posted: PostedFindings, indexed: Indexed
 ) -> dict[str, Any]:
     """Who reviewed what. A live run has no manifest, and must come out as its archived copy does."""
     root, settings = trajectory.root, manifest.run
@@ -164,7 +164,7 @@ def _model(trajectory: Trajectory, configured: str | None) -> str | None:
 
 
 def _status(
-    folder: RunFolder, trajectory: Trajectory, manifest: Manifest, *, has_findings: bool, fix_failed: bool
+    folder: RunFolder, trajectory: Trajectory, manifest: RunManifest, *, has_findings: bool, fix_failed: bool
 ) -> tuple[str, str | None]:
     extra = trajectory.root.extra
     failures: dict[str, Any] = folder.json("deep/per-stack-failures.json", dict[str, Any]) or {}
@@ -185,7 +185,7 @@ def _status(
     return "partial" if unfinished or fix_failed or failures else "complete", error
 
 
-def _stored_usage(manifest: Manifest, backend: str | None, measured: dict[str, Any]) -> dict[str, Any]:
+def _stored_usage(manifest: RunManifest, backend: str | None, measured: dict[str, Any]) -> dict[str, Any]:
     """The manifest's totals, where they hold more than the trajectories that are left."""
     stored = manifest.metrics
     tokens, cost = stored.total_prompt_tokens, stored.total_cost_usd
@@ -212,7 +212,7 @@ def _limitations(trajectory: Trajectory, whole: bool, has_findings: bool, has_di
     return [sentence for sentence, applies in lacks.items() if applies]
 
 
-def _add_code_health(rows: Rows, run_id: str, folder: RunFolder, manifest: Manifest) -> None:
+def _add_code_health(rows: Rows, run_id: str, folder: RunFolder, manifest: RunManifest) -> None:
     """Erosion and verbosity need the checkout, which is not archived, so the stored values stand."""
     quality: Quality = manifest.metrics
     if quality.erosion is None and quality.verbosity is None:

@@ -16,7 +16,7 @@ class Release(_Part, frozen=True):
     version: str | None = None
 
 
-class Settings(_Part, frozen=True):
+class RunSettings(_Part, frozen=True):
     flow: str | None = None
     model: str | None = None
     per_stack_review_model: str | None = None
@@ -26,7 +26,7 @@ class Settings(_Part, frozen=True):
     release: str | None = None
 
 
-class Profile(_Part, frozen=True):
+class RecordedProfile(_Part, frozen=True):
     digest: str | None = None
 
 
@@ -59,7 +59,7 @@ class StoredMetrics(Quality, frozen=True):
     wall_clock_seconds: float | None = None
 
 
-class Outcome(_Part, frozen=True):
+class HumanLabel(_Part, frozen=True):
     labels: list[str] | None = None
 
 
@@ -71,7 +71,7 @@ class PhaseStates(_Part, frozen=True):
     merge: PhaseState = PhaseState()
 
 
-class Manifest(_Part, frozen=True):
+class RunManifest(_Part, frozen=True):
     schema_version: str | float | None = None
     session_id: str | None = None
     started_at: datetime | None = None
@@ -85,13 +85,13 @@ class Manifest(_Part, frozen=True):
     profile_digest: str | None = None
     phase_states: PhaseStates = PhaseStates()
     daydream: Release = Release()
-    run: Settings = Settings()
-    profile: Profile | None = None
+    run: RunSettings = RunSettings()
+    profile: RecordedProfile | None = None
     git: Git = Git()
     code_context: CodeContext = CodeContext()
     pr: PullRequest = PullRequest()
     metrics: StoredMetrics = StoredMetrics()
-    outcome: Outcome = Outcome()
+    outcome: HumanLabel = HumanLabel()
 
 
 class StoredEvaluation(_Part, frozen=True):

@@ -13,7 +13,7 @@ from daydream.evidence.readers.archive.folder import ROOT_NAMES, RunFolder
 from daydream.evidence.readers.archive.index import Indexed
 from daydream.evidence.readers.archive.reader import head, is_run_folder, read_unit, run_unit
 from daydream.evidence.readers.archive.rows import add_run
-from daydream.evidence.readers.archive.shapes import Manifest
+from daydream.evidence.readers.archive.shapes import RunManifest
 from daydream.evidence.readers.atif.shapes import text_of
 from daydream.evidence.readers.atif.steps import add_trajectory, model_of
 from daydream.evidence.readers.atif.trajectory import Trajectory, read_trajectory, resolve
@@ -121,7 +121,7 @@ def add_standalone(rows: Rows, trajectory: Trajectory) -> None:
     """Add a run of which only the trajectory is known."""
     root = trajectory.root
     if root.by_daydream and root.session_id:
-        add_run(rows, RunFolder(None), trajectory, Manifest(), Indexed())
+        add_run(rows, RunFolder(None), trajectory, RunManifest(), Indexed())
         return
     if not any(agent.steps for agent in trajectory.agents) and not root.final_metrics:
         raise DaydreamError("It has no steps and no totals, so there is no run in it.")

@@ -9,7 +9,7 @@ import polars as pl
 
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.tables import numbers
-from daydream.evidence.readers.tables.sheets import ROW, Sheet, normalized, parse_json, squashed
+from daydream.evidence.readers.tables.sheets import ROW, Sheet, column_key, normalized, parse_json
 from daydream.evidence.readers.tables.times import to_times
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT, TIME
 from daydream.evidence.vocabulary import SEVERITY_OF
@@ -38,7 +38,7 @@ def name_columns(
 
     Returns the keys of ``renames`` that found their column.
     """
-    ours = {squashed(name): name for name in types}
+    ours = {column_key(name): name for name in types}
     frame = sheet.frame
     while structs := [
         name for name, dtype in frame.schema.items() if dtype == pl.Struct and name != "detail"
@@ -51,15 +51,17 @@ def name_columns(
         if (
             source := theirs
             if theirs in given
-            else next((n for n in given if squashed(n) == squashed(theirs)), None)
+            else next((n for n in given if column_key(n) == column_key(theirs)), None)
         ):
-            chosen[ours.get(squashed(name), name)] = source
+            chosen[ours.get(column_key(name), name)] = source
             used.add(name)
     mapped = dict(chosen)
     for source in given:
         if source in mapped.values():
             continue
-        name = ours.get(squashed(source)) or (_snake_case(source) if sheet.separator else source.lstrip("_"))
+        name = ours.get(column_key(source)) or (
+            _snake_case(source) if sheet.separator else source.lstrip("_")
+        )
         name = f"original_{name}" if name in mapped else name or "column"
         if (
             name in chosen
@@ -71,7 +73,7 @@ def name_columns(
         else:
             chosen[name] = source
     for alias, name in (aliases or {}).items():
-        if name not in chosen and (key := next((key for key in chosen if squashed(key) == alias), None)):
+        if name not in chosen and (key := next((key for key in chosen if column_key(key) == alias), None)):
             chosen[name] = chosen.pop(key)
     sheet.frame = pl.DataFrame([frame[ROW], *(frame[source].alias(name) for name, source in chosen.items())])
     return used
@@ -200,7 +202,7 @@ def keywords(sheet: Sheet, frame: pl.DataFrame, name: str, spellings: Mapping[st
     if name not in frame.columns:
         return frame
     meaning = {
-        squashed(word): value for value, words in spellings.items() for word in [value, *words.split()]
+        column_key(word): value for value, words in spellings.items() for word in [value, *words.split()]
     }
     written = normalized(frame[name], "NFKC").str.to_lowercase().str.replace_all(r"[\W_]+", "")
     values = written.replace_strict(meaning, default=None, return_dtype=TEXT)

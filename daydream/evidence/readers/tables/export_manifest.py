@@ -25,21 +25,21 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-class Manifest(_Versioned):
+class ExportManifest(_Versioned):
     written_by: str
     """``export`` or ``import``."""
     files: dict[str, dict[str, str]]
     """Each file's columns, with their types."""
 
 
-def read_manifest(folder: Path) -> Manifest | None:
+def read_manifest(folder: Path) -> ExportManifest | None:
     path = folder / NAME
     if not path.exists():
         return None
     try:
         if (version := read_json(path, _Versioned).version) > VERSION:
             raise DaydreamError(f"{path} has version {version}, from a later Daydream; upgrade to read it.")
-        manifest: Manifest = read_json(path, Manifest)
+        manifest: ExportManifest = read_json(path, ExportManifest)
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
         raise DaydreamError(
             f"{path} is damaged ({error}); write the folder again, or delete this file."

@@ -18,10 +18,10 @@ from daydream.evidence.readers.tables.sheets import (
     ROW,
     SUFFIXES,
     Sheet,
+    column_key,
     from_records,
     parse_json,
     read_sheet,
-    squashed,
 )
 from daydream.evidence.rows import Rows
 from daydream.evidence.schema import COUNT, NUMBER, SCHEMAS, TABLES, TEXT
@@ -61,7 +61,7 @@ _SIGNS = {
     "context": {"kind"},
 }
 _AMOUNTS = ("cost_usd", "duration_s", "input_tokens", "cached_tokens", "output_tokens", *COUNTS)
-_RUN_NAMES = {squashed(name) for name in _TYPES["runs"]}
+_RUN_NAMES = {column_key(name) for name in _TYPES["runs"]}
 
 
 def _table_files(folder: Path) -> list[Path]:
@@ -73,7 +73,7 @@ def _table_files(folder: Path) -> list[Path]:
 def _is_log(path: Path) -> bool:
     """Whether JSON Lines hold an application's log or an agent's events, going by the first line."""
     with path.open("rb") as file:
-        keys = {squashed(key.decode()) for key in re.findall(rb'"(\w+)"\s*:', file.readline(65_536))}
+        keys = {column_key(key.decode()) for key in re.findall(rb'"(\w+)"\s*:', file.readline(65_536))}
     logged = {"level", "levelname"} & keys and {"msg", "message", "event"} & keys and "findings" not in keys
     return bool(logged or ({"type", "event"} & keys and not keys & _RUN_NAMES))
 
@@ -129,7 +129,7 @@ def _add(rows: Rows, tables: Mapping[str, pl.DataFrame], sheets: list[Sheet]) ->
 
 
 def _read_written(
-    source: Source, files: dict[str, Path], described: export_manifest.Manifest, rows: Rows
+    source: Source, files: dict[str, Path], described: export_manifest.ExportManifest, rows: Rows
 ) -> None:
     """Tables that the user has added beside ours, such as gold, are completed like any others."""
     tables, sheets = {}, {}

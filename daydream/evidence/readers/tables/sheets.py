@@ -59,7 +59,7 @@ class Sheet:
             raise DaydreamError(sentence.replace(" is left unknown, as", ":"))
 
 
-def squashed(name: str) -> str:
+def column_key(name: str) -> str:
     """What ``Run ID``, ``runId`` and ``run_id`` have in common."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
@@ -84,7 +84,7 @@ def read_sheet(path: Path, known: Collection[str], *, short_rows: bool = False) 
     if suffix in (*JSON_SUFFIXES, ".json"):
         sheet.frame = from_records(sheet, _json_records(sheet, text))
     else:
-        _read_delimited(sheet, text, {squashed(name) for name in known}, short_rows)
+        _read_delimited(sheet, text, {column_key(name) for name in known}, short_rows)
     return sheet
 
 
@@ -167,7 +167,7 @@ def _find_header(text: str, separator: str, known: set[str]) -> tuple[tuple[int,
     widths = [len(cells) for cells in rows]
     marks = [
         (
-            sum(squashed(cell) in known for cell in cells),
+            sum(column_key(cell) in known for cell in cells),
             len(cells) > 1 and not any(map(_NUMERIC.fullmatch, cells)),
             len(cells),
         )

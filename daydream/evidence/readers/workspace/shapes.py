@@ -97,7 +97,7 @@ class CaseEntry(Stored):
     case_file: InnerPath
 
 
-class Manifest(Versioned):
+class WorkspaceManifest(Versioned):
     benchmark_id: str
     created_at: str
     source: Origin

@@ -14,7 +14,14 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.readers.workspace.shapes import Case, Imported, Manifest, Origin, Privacy, Stored
+from daydream.evidence.readers.workspace.shapes import (
+    Case,
+    Imported,
+    Origin,
+    Privacy,
+    Stored,
+    WorkspaceManifest,
+)
 from daydream.support.files import read_bytes, write_atomic
 from daydream.support.user_files import Shape, first_fault, read_typed
 
@@ -67,7 +74,9 @@ class Workspace:
         workspace.root.chmod(0o700)
         workspace.write(".gitignore", "*\n!.gitignore\n")
         identity: dict[str, Any] = {"benchmark_id": str(uuid.uuid4()), "created_at": now()}
-        workspace.save_manifest(Manifest(schema_version=1, source=source, privacy=privacy, **identity))
+        workspace.save_manifest(
+            WorkspaceManifest(schema_version=1, source=source, privacy=privacy, **identity)
+        )
         return workspace
 
     def path(self, name: str) -> Path:
@@ -87,10 +96,10 @@ class Workspace:
         self.folder(str(Path(name).parent))
         write_atomic(self.path(name), content, durable=durable)
 
-    def manifest(self) -> Manifest:
-        return read_typed(self.path(MANIFEST), Manifest, guess_types=True)
+    def manifest(self) -> WorkspaceManifest:
+        return read_typed(self.path(MANIFEST), WorkspaceManifest, guess_types=True)
 
-    def save_manifest(self, manifest: Manifest) -> None:
+    def save_manifest(self, manifest: WorkspaceManifest) -> None:
         manifest.pull_requests.sort(key=lambda entry: entry.number)
         manifest.cases.sort(key=lambda entry: (entry.pr_number, entry.case_id))
         self._save(MANIFEST, manifest)

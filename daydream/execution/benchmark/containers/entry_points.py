@@ -71,12 +71,12 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
 def verify_task(tests: Path) -> None:
     """Score the review against a compiled task's ``tests`` folder."""
     from daydream.execution.benchmark.containers.verifier import model_judge, verify
-    from daydream.judging.model.client import Settings
+    from daydream.judging.model.client import JudgeEndpoint
 
     brief = json.loads((tests / "verifier-metadata.json").read_bytes())
     gold = json.loads((tests / "golden-review.json").read_bytes())
     os.environ["DAYDREAM_JUDGE_PROMPTS"] = str(tests)
-    settings = Settings(**brief["judge"], api_key=os.environ.get("DAYDREAM_JUDGE_API_KEY"))
+    settings = JudgeEndpoint(**brief["judge"], api_key=os.environ.get("DAYDREAM_JUDGE_API_KEY"))
     egress_proxy.attach(settings.base_url)
     review = Path(os.environ.get("DAYDREAM_JUDGE_ARTIFACT_PATH") or "/logs/artifacts/review.json")
     out = Path(os.environ.get("DAYDREAM_JUDGE_OUT_PATH") or "/logs/verifier")

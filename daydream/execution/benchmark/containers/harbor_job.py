@@ -13,13 +13,13 @@ from daydream.evidence.readers.workspace import defects, results
 from daydream.evidence.readers.workspace.results import Attempt, Run
 from daydream.execution import process
 from daydream.execution.benchmark.containers import docker_engine
-from daydream.execution.benchmark.plan import Plan, Record
+from daydream.execution.benchmark.plan import BenchmarkPlan, Record
 from daydream.support.redaction import redact
 
 _PLUGIN = "daydream.execution.benchmark.containers.harbor_plugin"
 
 
-def _job(plan: Plan, run: Run) -> dict[str, Any]:
+def _job(plan: BenchmarkPlan, run: Run) -> dict[str, Any]:
     closed: dict[str, list[str]] = {"destinations": [], "variables": []}
     edges = {
         "reviewer": closed if plan.oracle else plan.profile.reviewer_edge(),
@@ -41,7 +41,7 @@ def _job(plan: Plan, run: Run) -> dict[str, Any]:
 
 
 def run_trials(
-    plan: Plan, run: Run, ended: list[Attempt], record: Record, cancel: process.Interruption
+    plan: BenchmarkPlan, run: Run, ended: list[Attempt], record: Record, cancel: process.Interruption
 ) -> None:
     workspace, job = plan.workspace, plan.workspace.folder(run.job)
     case_ids = [case.case_id for case in plan.cases]

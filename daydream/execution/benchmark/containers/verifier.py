@@ -9,14 +9,14 @@ from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace import defects
 from daydream.execution.benchmark.reward import Entry, score
 from daydream.judging.model import pair_question
-from daydream.judging.model.client import Client, Settings, Usage
+from daydream.judging.model.client import Client, JudgeEndpoint, Usage
 from daydream.support.files import write_json
 
 Judge = Callable[[Sequence[Entry], Sequence[Entry]], dict[str, Any]]
 """From findings and gold to ``verdicts``, and perhaps ``errors`` and ``usage``."""
 
 
-def model_judge(settings: Settings) -> Judge:
+def model_judge(settings: JudgeEndpoint) -> Judge:
     def judge(findings: Sequence[Entry], gold: Sequence[Entry]) -> dict[str, Any]:
         with Client(settings) as client:
             outcomes = pair_question.judge_pairs(client, findings, gold)

@@ -18,8 +18,8 @@ from daydream.evidence.readers.workspace.shapes import (
     Comment,
     Curation,
     Imported,
-    Manifest,
     PullEntry,
+    WorkspaceManifest,
     case_id_of,
 )
 from daydream.evidence.readers.workspace.store import Workspace, import_file, now
@@ -120,7 +120,13 @@ class Importer:
         return Imported(schema_version=1, repository=self.repository, pull_request=pull, evidence=evidence)
 
     def _store(
-        self, manifest: Manifest, entry: PullEntry, imported: Imported, heads: list[str], *, kept: bool
+        self,
+        manifest: WorkspaceManifest,
+        entry: PullEntry,
+        imported: Imported,
+        heads: list[str],
+        *,
+        kept: bool,
     ) -> list[Case]:
         workspace, pull = self.workspace, imported.pull_request
         held = {case.snapshot.original_head_sha: case for case in self._held(pull.number)}

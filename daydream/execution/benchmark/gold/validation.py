@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace import defects, results
-from daydream.evidence.readers.workspace.shapes import Case, Manifest
+from daydream.evidence.readers.workspace.shapes import Case, WorkspaceManifest
 from daydream.evidence.readers.workspace.store import Workspace
 
 
 @dataclass
 class Health:
-    manifest: Manifest
+    manifest: WorkspaceManifest
     cases: list[Case] = field(default_factory=list)
     runs: list[results.Run] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)

@@ -13,7 +13,7 @@ from daydream.execution.review.backends.sarif import is_sarif, parse_sarif
 from daydream.execution.review.backends.settings import Backend, Interrupted, ReviewFailed
 from daydream.execution.review.change import Change
 from daydream.execution.review.findings import Answer, BadAnswer, parse_answer
-from daydream.execution.review.prompt_set import Profile
+from daydream.execution.review.prompt_set import PromptSet
 from daydream.execution.review.recording.trajectory import Agent, Turn
 from daydream.support.diff import parse_diff
 from daydream.support.files import MEGABYTE, decode
@@ -24,7 +24,7 @@ _NOT_FOUND = 127
 
 
 def ask_command(
-    agent: Agent, backend: Backend, change: Change, profile: Profile, cancel: threading.Event
+    agent: Agent, backend: Backend, change: Change, profile: PromptSet, cancel: threading.Event
 ) -> tuple[Answer, str]:
     """The program's answer, and what it printed. Raises ``ReviewFailed`` or ``Interrupted``."""
     agent.add("deep", Turn(f"$ {backend.command}", source="user"))
@@ -51,7 +51,7 @@ def ask_command(
     return answer, printed
 
 
-def _environment(folder: Path, backend: Backend, change: Change, profile: Profile) -> dict[str, str]:
+def _environment(folder: Path, backend: Backend, change: Change, profile: PromptSet) -> dict[str, str]:
     # Decoded as file names are, so that one that is not UTF-8 is passed on as it is.
     changed = [file.path for file in parse_diff(os.fsdecode(change.patch))]
     present = [path for path in changed if (change.checkout / path).is_file()]

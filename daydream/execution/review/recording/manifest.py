@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from daydream.execution.review.recording.outcome import Outcome
+from daydream.execution.review.recording.outcome import ReviewResult
 from daydream.execution.review.recording.trajectory import now
 from daydream.support.diff import FileDiff
 from daydream.support.redaction import redact_json
@@ -69,7 +69,7 @@ class Fixes:
 
 def build_manifest(
     subject: Subject,
-    outcome: Outcome,
+    outcome: ReviewResult,
     fixes: Fixes,
     *,
     profile: dict[str, Any] | None,
@@ -160,7 +160,7 @@ def _state(ran: bool, trouble: str | None) -> dict[str, Any]:
     return {"ran": ran, "status": (trouble or "succeeded") if ran else "absent"}
 
 
-def _pipeline_status(outcome: Outcome, fixes: Fixes) -> str:
+def _pipeline_status(outcome: ReviewResult, fixes: Fixes) -> str:
     if outcome.interrupted:
         return "cancelled"
     if outcome.status == "failed" or fixes.tests_failed:

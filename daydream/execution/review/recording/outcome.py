@@ -15,7 +15,7 @@ _PARTS = {
 
 
 @dataclass
-class Outcome:
+class ReviewResult:
     recording: Recording
     reviewer: str
     release: str

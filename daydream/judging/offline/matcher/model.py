@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daydream.judging.match_inputs import Contest
+from daydream.judging.match_inputs import MatchInput
 from daydream.judging.offline.matcher.features import Grid, features
 from daydream.judging.offline.matcher.terms import Terms, common_stems, statement, terms
 
@@ -38,7 +38,7 @@ def fitted() -> Fitted:
     return Fitted(stored["intercept"], stored["weights"], stored["threshold"], tuple(stored["band"]))
 
 
-def pair_features(contest: Contest) -> dict[str, Grid]:
+def pair_features(contest: MatchInput) -> dict[str, Grid]:
     """Texts that are repeated word for word count once, so they do not compete with themselves."""
     gold, findings = ([*map(statement, side.values())] for side in (contest.gold, contest.findings))
     rows, columns = (
@@ -49,7 +49,7 @@ def pair_features(contest: Contest) -> dict[str, Grid]:
     return {name: grid[cells] for name, grid in found.items()}
 
 
-def chances(contest: Contest, model: Fitted) -> list[float]:
+def chances(contest: MatchInput, model: Fitted) -> list[float]:
     """A chance for each of ``contest.pairs``."""
     if not contest.findings or not contest.gold:
         return []
