@@ -7,13 +7,13 @@ from daydream.errors import DaydreamError
 from daydream.support.files import encodable, write_atomic
 
 OUTPUT_NAME = "benchmark-report"
-_PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def bundled(name: str) -> Path:
     """``notebooks``, ``report_templates`` or ``data/sample``: in the wheel, or in the checkout."""
-    installed = _PACKAGE / "_bundled" / name
-    return installed if installed.exists() else _PACKAGE.parent / name
+    installed = PACKAGE / "_bundled" / name
+    return installed if installed.exists() else PACKAGE.parent / name
 
 
 def output_folder(output_dir: str | Path | None, part: str = "") -> Path:

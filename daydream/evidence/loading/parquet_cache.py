@@ -13,10 +13,10 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-import daydream
 from daydream.evidence.loading.shards import Part
 from daydream.support.code_keyed_cache import code_checksum, read_disposable, write_disposable
 from daydream.support.files import write_atomic
+from daydream.support.paths import PACKAGE
 
 FORMAT_VERSION = 1
 GRACE_SECONDS = 3600
@@ -29,9 +29,8 @@ _READING_LIBRARIES = ("polars", "msgspec", "pydantic", "pyyaml")
 @cache
 def _code_version() -> int:
     """Readers import from several folders, so any change to the package makes a new cache."""
-    package = Path(daydream.__file__).parent
     libraries = [f"{name} {metadata.version(name)}" for name in _READING_LIBRARIES]
-    return code_checksum(package.rglob("*.py"), f"{FORMAT_VERSION} {daydream.__version__} {libraries}")
+    return code_checksum(PACKAGE.rglob("*.py"), f"{FORMAT_VERSION} {libraries}")
 
 
 def _checksum(path: Path) -> int:
