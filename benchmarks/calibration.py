@@ -23,7 +23,7 @@ from daydream.analysis.metrics import ACCURACY, describe
 from daydream.analysis.stats.design import SETTINGS, Covariates
 from daydream.analysis.stats.intervals import ALPHA, holm, two_sided_p
 from daydream.evidence.vocabulary import DIMENSIONS
-from daydream.support.parallel import Processes, map_batches
+from daydream.support.parallel import Processes, spread
 
 MOST_FALSE, COVERAGE, POWER_GAP = 0.06, (0.93, 0.98), 0.05
 EVEN, EASY, HARD = (0.25, 0.25, 0.25, 0.25), (0.1, 0.15, 0.3, 0.45), (0.45, 0.3, 0.15, 0.1)
@@ -64,11 +64,11 @@ def mixed_model(columns, outcomes, case):
     gram = both.T @ both - (sums.T * (ratios / (1 + ratios * runs))[:, None]) @ sums
     inverse, cross = np.linalg.inv(gram[:, :width, :width]), gram[:, :width, width:]
     fitted, free = inverse @ cross, len(case) - width
-    map_batches = (np.einsum("gii->gi", gram[:, width:, width:]) - (cross * fitted).sum(axis=1)) / free
+    spread = (np.einsum("gii->gi", gram[:, width:, width:]) - (cross * fitted).sum(axis=1)) / free
     penalty = np.log1p(ratios * runs).sum(axis=1) - np.linalg.slogdet(inverse)[1]
     deviance, variance = (
-        free * np.log(map_batches) + penalty[:, None],
-        np.log(map_batches * inverse[:, :1, 0]),
+        free * np.log(spread) + penalty[:, None],
+        np.log(spread * inverse[:, :1, 0]),
     )
     best, each = deviance.argmin(axis=0), np.arange(outcomes.shape[1])
     near = best.clip(1, len(ratios) - 2) + np.array([[-1], [0], [1]])
@@ -91,7 +91,7 @@ class Eras:
     effect: float = 0.0
     """Planted in the first dimension, in points. Scores vary by 1 point when all else is equal."""
     skewed: bool = False
-    map_batches: float = 1.0
+    spread: float = 1.0
     """How many times as much scores vary in the new era."""
     noisy_repository: bool = False
     """Scores vary twice as much in one repository."""
@@ -345,7 +345,7 @@ def calibrate(name, histories):
 
 def calibrate_all(names, histories):
     with Processes() as processes:
-        yield from map_batches(partial(calibrate, histories=histories), names, processes=processes)
+        yield from spread(partial(calibrate, histories=histories), names, processes=processes)
 
 
 def main():

@@ -171,19 +171,19 @@ def run_counts(ground: GoldBasis, counting: str = ONE_TO_ONE) -> pl.DataFrame:
     """
     check_counting(counting)
     if counting == ONE_TO_ONE:
-        credit = choose_gold_basis.pairs.group_by("run_id").agg(
+        credit = ground.pairs.group_by("run_id").agg(
             hits=(pl.col("result") == "hit").sum(), sound=(pl.col("result") != "duplicate").sum()
         )
     else:
-        credit = choose_gold_basis.edges.group_by("run_id").agg(
+        credit = ground.edges.group_by("run_id").agg(
             hits=pl.col("gold_id").filter(~pl.col("optional")).n_unique(),
             sound=pl.col("finding_id").n_unique(),
         )
-    required = choose_gold_basis.gold.filter(~pl.col("optional")).group_by("case_id").len("required")
+    required = ground.gold.filter(~pl.col("optional")).group_by("case_id").len("required")
     runs = (
-        choose_gold_basis.runs.join(credit, on="run_id", how="left", maintain_order="left")
+        ground.runs.join(credit, on="run_id", how="left", maintain_order="left")
         .join(
-            choose_gold_basis.findings.group_by("run_id").len("found"),
+            ground.findings.group_by("run_id").len("found"),
             on="run_id",
             how="left",
             maintain_order="left",
@@ -216,8 +216,8 @@ def ratio_parts(metric: str) -> tuple[pl.Expr, pl.Expr]:
 def finding_outcomes(ground: GoldBasis) -> pl.DataFrame:
     """Each counted finding's ``result``: ``hit``, ``duplicate``, ``optional`` or ``false_positive``."""
     return (
-        choose_gold_basis.findings.drop("case_id")
-        .join(choose_gold_basis.pairs, on=["run_id", "finding_id"], how="left")
+        ground.findings.drop("case_id")
+        .join(ground.pairs, on=["run_id", "finding_id"], how="left")
         .with_columns(pl.col("result").fill_null("false_positive"))
         .sort("run_id", "finding_id")
     )
@@ -225,16 +225,14 @@ def finding_outcomes(ground: GoldBasis) -> pl.DataFrame:
 
 def gold_outcomes(ground: GoldBasis) -> pl.DataFrame:
     """For each scored run and required gold entry, whether it was ``found``, and by which finding."""
-    gold = choose_gold_basis.gold.filter(~pl.col("optional"))
+    gold = ground.gold.filter(~pl.col("optional"))
     return (
-        choose_gold_basis.runs.filter(state="scored")
+        ground.runs.filter(state="scored")
         .select("run_id", "reviewer", "case_id")
         .join(
             gold.select("case_id", "gold_id", "severity", "title", "body", "path", "start_line"), on="case_id"
         )
-        .join(
-            choose_gold_basis.pairs.filter(result="hit").drop("result"), on=["run_id", "gold_id"], how="left"
-        )
+        .join(ground.pairs.filter(result="hit").drop("result"), on=["run_id", "gold_id"], how="left")
         .with_columns(found=pl.col("finding_id").is_not_null())
         .sort("case_id", "gold_id", "reviewer", "run_id")
     )

@@ -39,7 +39,7 @@ def reviews_only(evidence: Evidence) -> Evidence:
 
 def standings(ground: GoldBasis, counting: str = ONE_TO_ONE) -> pl.DataFrame:
     """The leaderboard on a ground that is already chosen."""
-    counts = run_counts(choose_gold_basis, counting).with_columns(case_id=case_key())
+    counts = run_counts(ground, counting).with_columns(case_id=case_key())
     scored = counts.filter(state="scored")
     is_scored = pl.col("state") == "scored"
     board = counts.group_by("reviewer").agg(
@@ -64,7 +64,7 @@ def standings(ground: GoldBasis, counting: str = ONE_TO_ONE) -> pl.DataFrame:
         *["reviewer", "cases", "tp", "fp", "fn", "precision", "recall", "f1", "f1_low", "f1_high"],
         *["precision_low", "precision_high", "recall_low", "recall_high"],
         *["rank_low", "rank_high", "tied_with", "runs", "unscored"],
-        judge=pl.lit(choose_gold_basis.judge, TEXT),
+        judge=pl.lit(ground.judge, TEXT),
     )
 
 

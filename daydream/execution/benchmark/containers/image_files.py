@@ -27,7 +27,12 @@ ENTRYPOINT []
 COPY code /opt/daydream
 RUN python3 -m compileall -qq /opt/daydream; true
 """
-_ENTRY = b"import sys\n\nfrom daydream.execution.benchmark.containers.entry_points import main\n\nsys.exit(main(sys.argv[1:]))\n"
+_ENTRY = b"""import sys
+
+from daydream.execution.benchmark.containers.entry_points import main
+
+sys.exit(main(sys.argv[1:]))
+"""
 
 
 def _installed(name: str) -> dict[str, bytes]:
