@@ -33,7 +33,7 @@ new MutationObserver(() => {
 }).observe(document, { subtree: true, attributeFilter: ["data-ready"] });
 """
 FILTER = """async ([name, index]) => {
-  const select = document.querySelector(`#filters [name=${name}]`);
+  const select = document.querySelector(`.filters [name=${name}]`);
   const start = performance.now();
   select.selectedIndex = index;
   select.dispatchEvent(new Event("change"));

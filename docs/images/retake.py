@@ -24,4 +24,4 @@ with tempfile.TemporaryDirectory() as out, chromium() as browser:
     result = json.loads(subprocess.run([*command, "--json", "-"], check=True, stdout=subprocess.PIPE).stdout)
     with opened(browser, result["report"], width=WIDTH, scale=1.5) as page:
         save(page, "report.png", ".masthead", "#answer > .quiet")
-        save(page, "lanes.png", "#filters", "#quality .groups")
+        save(page, "lanes.png", ".filters", "#quality .groups")

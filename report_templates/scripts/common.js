@@ -12,9 +12,11 @@ function element(tag, attributes = {}, ...children) {
 
 const present = (children) => children.flat(3).filter((child) => child != null && child !== false && child !== "");
 
+const payload = (name) => document.querySelector(`script[data-payload="${name}"]`);
+
 /** The text of a compressed payload in the page. */
-async function unpack(id) {
-  const encoded = document.getElementById(id).textContent;
+async function unpack(name) {
+  const encoded = payload(name).textContent;
   let bytes;
   if (Uint8Array.fromBase64) {
     bytes = Uint8Array.fromBase64(encoded);
@@ -67,7 +69,7 @@ function meanOf(values, positions) {
 }
 
 function showTip(text, x, y) {
-  const tip = document.getElementById("tip");
+  const tip = document.querySelector(".tip");
   tip.hidden = !text;
   if (!text) return;
   tip.textContent = text;

@@ -8,7 +8,7 @@ function runDialog(view, dialog) {
 
   const detailsOf = async (position) => {
     const index = Math.floor((view.size - 1 - position) / view.data.chunk);
-    if (!document.getElementById(`details-${index}`)) return null;
+    if (!payload(`details-${index}`)) return null;
     if (!chunks.has(index)) chunks.set(index, unpack(`details-${index}`).then(JSON.parse));
     const own = (table) =>
       (table?._position ?? []).flatMap((held, row) =>
@@ -25,8 +25,9 @@ function runDialog(view, dialog) {
     const close = element("button", { type: "button", autofocus: "" }, "Close");
     close.onclick = () => dialog.close();
     showTip(null);
+    dialog.ariaLabel = view.title(position);
     dialog.replaceChildren(
-      element("header", {}, element("h2", { id: "run-title" }, view.title(position), view.flags(position).map(flag)), close),
+      element("header", {}, element("h2", {}, view.title(position), view.flags(position).map(flag)), close),
       ...present(runBody(view, position, details)),
     );
     if (!dialog.open) dialog.showModal();

@@ -4,7 +4,7 @@ const root = document.documentElement;
 const view = new View(JSON.parse(await unpack("data")));
 const each = (selector, start) => document.querySelectorAll(selector).forEach((node) => start(node));
 
-each("#filters", (form) => filterBar(view, form));
+each(".filters", (form) => filterBar(view, form));
 each("[data-setting]", (group) => settingSwitch(view, group));
 each(".lanes", (figure) => new Lanes(view, figure));
 each(".groups", (figure) => groupMeans(view, figure));
@@ -23,7 +23,7 @@ each("nav a", (link) => {
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
 const retheme = () => view.dispatchEvent(new Event("theme"));
 systemDark.onchange = retheme;
-document.getElementById("theme").onclick = () => {
+document.querySelector(".theme").onclick = () => {
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : systemDark.matches;
   root.dataset.theme = dark ? "light" : "dark";
   retheme();
@@ -35,7 +35,7 @@ for (const name of ["beforeprint", "afterprint"]) {
   });
 }
 
-await runDialog(view, document.getElementById("run"));
+await runDialog(view, document.querySelector("dialog.run"));
 root.dataset.ready = "usable";
 await charts(view);
 root.dataset.ready = "complete";

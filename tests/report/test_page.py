@@ -65,7 +65,7 @@ def picture(page):
 
 def test_filters_act_on_lanes_eras_and_runs_together_and_live_in_the_fragment(browser, history):
     with opened(browser, history, ready=None) as page:
-        names = page.locator("#filters select").evaluate_all("all => all.map(each => each.name)")
+        names = page.locator(".filters select").evaluate_all("all => all.map(each => each.name)")
         assert names == ["tenant", "mode", "model", "prompt", "release"]
         assert all(
             page.locator(f"[name={name}] option").last.inner_text().startswith("unknown") for name in names
@@ -74,7 +74,7 @@ def test_filters_act_on_lanes_eras_and_runs_together_and_live_in_the_fragment(br
 
         page.select_option("[name=prompt]", label="p2 (90)")
         assert page.evaluate("() => location.hash") == "#prompt=p2"
-        assert page.inner_text("#filter-count") == "90 of 200 runs"
+        assert page.inner_text(".filter-count") == "90 of 200 runs"
         assert page.inner_text(".lane-labels .lane small >> nth=0") == "mean 7.0, n = 90"
         assert [(row[1], row[3], row[4].split()[0]) for row in era_rows(page)] == [
             ("p2", "1.9", "45"),
@@ -88,19 +88,19 @@ def test_filters_act_on_lanes_eras_and_runs_together_and_live_in_the_fragment(br
         assert page.inner_text(".lane-labels .lane small >> nth=0") == "mean 6.0, n = 20"
         page.select_option("[name=model]", label="unknown (0)")
         assert page.inner_text(".run-list tbody") == "No run matches."
-        page.click("#filters button")
-        assert page.inner_text("#filter-count") == "200 runs"
+        page.click(".filters button")
+        assert page.inner_text(".filter-count") == "200 runs"
         assert picture(page) == before
 
 
 def test_a_link_carries_filters_and_scale_and_a_small_era_is_flagged(browser, history):
     with opened(browser, history, fragment="tenant=tiny&scale=fit", ready=None) as page:
-        assert page.inner_text("#filter-count") == "3 of 200 runs"
+        assert page.inner_text(".filter-count") == "3 of 200 runs"
         assert "small" in era_rows(page)[0][0]
         assert scale_ends(page) == {"5", "5.5"}
         page.click("nav >> text=Runs")
         assert page.evaluate("() => location.hash") == "#tenant=tiny&scale=fit"
-        page.click("#filters button")
+        page.click(".filters button")
         assert scale_ends(page) == {"5", "7"}
         assert "small" not in era_rows(page)[0][0]
         page.click("text=0 to 10 >> visible=true >> nth=-1")
@@ -144,7 +144,7 @@ def test_a_run_opens_from_its_row_its_dot_and_the_keyboard(browser, history):
         lanes.focus()
         for key in ("End", "ArrowLeft", *["ArrowDown"] * 3):
             page.keyboard.press(key)
-        assert page.inner_text("#tip").startswith("Importance n/a\nChange 198")
+        assert page.inner_text(".tip").startswith("Importance n/a\nChange 198")
         page.keyboard.press("Home")
         page.keyboard.press("Enter")
         assert page.inner_text("dialog[open] h2") == "Change 0"
@@ -187,7 +187,7 @@ def test_a_report_with_many_charts_has_one_copy_of_plotly_and_fits_a_phone_in_th
             getComputedStyle(document.body).backgroundColor, document.querySelector('.ytick text').style.fill
         ]"""
         assert page.evaluate(colours) == ["rgb(20, 23, 28)", "rgb(232, 234, 237)"]
-        page.click("#theme")
+        page.click(".theme")
         assert page.evaluate(colours) == ["rgb(253, 253, 251)", "rgb(27, 31, 36)"]
         assert page.pdf().startswith(b"%PDF")
 
@@ -225,7 +225,7 @@ def test_past_the_size_budget_the_page_says_so_and_keeps_every_score(browser, mo
     monkeypatch.setattr(payloads, "CHUNK", 10)
     runs = scored(30, overview=lambda n: f"Overview {n}.", noise=0, level=lambda n: n / 4)
     source = tables("runs", runs=runs)
-    whole = re.findall(r'id="details-\d+">([^<]*)', report(source)["report"].read_text())
+    whole = re.findall(r'data-payload="details-\d+">([^<]*)', report(source)["report"].read_text())
     monkeypatch.setattr(payloads, "DETAIL_BUDGET", len(whole[0]) + len(whole[1]))
     path = report(source)["report"]
     assert len(whole) == 3 and "Overview 9." not in support.all_text(path)

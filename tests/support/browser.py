@@ -64,7 +64,7 @@ def opened(browser, path, *, fragment="", width=1200, height=900, dark=False, re
 
 def payloads(path):
     """The compressed parts of a report, unpacked, by name."""
-    pattern = r'<script type="application/octet-stream" id="([^"]+)">([^<]*)</script>'
+    pattern = r'<script type="application/octet-stream" data-payload="([^"]+)">([^<]*)</script>'
     found = re.findall(pattern, Path(path).read_text(encoding="utf-8"))
     return {name: gzip.decompress(base64.b64decode(packed)).decode() for name, packed in found}
 

@@ -80,7 +80,8 @@ def templates() -> jinja2.Environment:
 
 def _asides(text: str) -> Markup:
     """Set a sentence's brackets back, so that it can be read without its figures, and keep signs on them."""
-    aside = _ASIDE.sub(r'<span class="aside">\g<0></span>', escape(text))
+    # A plain string: on Python 3.11 a pattern joins the pieces with Markup.join, which escapes the tags.
+    aside = _ASIDE.sub(r'<span class="aside">\g<0></span>', str(escape(text)))
     return Markup(_SIGNED.sub(r'<span class="signed">\g<0></span>', aside))
 
 
