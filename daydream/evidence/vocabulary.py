@@ -19,6 +19,11 @@ STATUSES = ("complete", "partial", "failed", "unscored")
 RUN_KINDS = ("review", "benchmark", "task")
 """A review in production; a reviewer's attempt at a case with gold; an agent's attempt at a task."""
 OUTCOMES = ("acted_on", "dismissed", "ignored")
+OUTCOME_BASES = ("suggestion", "lines", "reply", "reaction", "bot_note", "resolved", "nothing", "judge")
+"""The evidence that decided an imported comment's outcome."""
+PLACEMENTS = ("inline", "folded", "summary")
+"""Where a finding was posted: in a thread on the code; or in a summary, folded away or in plain view."""
+PULL_STATES = ("open", "merged", "closed")
 
 SEVERITIES = ("critical", "high", "medium", "low")
 _SPELLINGS = {
