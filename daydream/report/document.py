@@ -24,6 +24,38 @@ class Block:
         show(self)
 
 
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The findings or runs behind a number, which the page lists when the reader chooses that number.
+
+    Args:
+        frame: A row for each thing counted. With ``run_id`` and ``finding_id`` they are findings, and with
+            ``run_id`` and ``gold_id`` they are gold entries. With ``run_id`` alone they are runs, and with
+            ``case_id`` alone they are every run on those cases.
+        by: For a table's column: the columns that ``frame`` shares with the table's own frame. Each cell then
+            opens the rows that agree with its table row in all of them.
+        title: The list's heading. By default it is made from the labels around the number.
+
+    Example:
+        >>> findings = pl.DataFrame({"run_id": ["r1"], "finding_id": ["1"], "severity": ["high"]})
+        >>> counts = findings.group_by("severity").len()
+        >>> count = Column("len", "Findings", "count", opens=Rows(findings, by=["severity"]))
+        >>> table = Table(counts, [Column("severity", "Severity"), count])
+    """
+
+    frame: pl.DataFrame
+    by: Sequence[str] = ()
+    title: str | None = None
+
+
+@dataclass(frozen=True)
+class Link(Block):
+    """A line of text, such as "See the 12 findings", that opens the rows behind it."""
+
+    text: str
+    opens: Rows
+
+
 @dataclass(frozen=True)
 class Heading(Block):
     text: str
@@ -75,6 +107,7 @@ class Tile:
     detail: str | None = None
     """The count behind the value, and its interval."""
     tone: Tone = "neutral"
+    opens: Rows | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +135,8 @@ class Column:
     """A ``Tone`` for each row."""
     run: str | None = None
     """A run id: the cell then opens that run."""
+    opens: Rows | None = None
+    """The findings or runs that the cell counts: it then opens a list of them."""
     bar: bool = False
     """Draw a bar for the value, scaled to 1 for ratios and otherwise to the column's largest."""
     missing: str = "n/a"
@@ -130,6 +165,8 @@ class Figure(Block):
     title: str
     caption: str | None = None
     height: int = 320
+    opens: Sequence[Rows] = ()
+    """For a chart with a row per label, such as ``figures.bars``: what each row opens, from the top."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +183,8 @@ class Grid(Block):
     caption: str | None = None
     corner: str = ""
     limit: int = 300
+    opens: Rows | None = None
+    """What a cell without a ``run_id`` opens. Its ``by`` names columns of ``cells``."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,6 +228,11 @@ class RunList(Block):
     """Every run of the document, searchable and sortable, with its value in these lanes."""
 
     lanes: Sequence[Lane] = ()
+
+
+@dataclass(frozen=True)
+class FindingList(Block):
+    """Every finding and missed gold entry of the document, to search, sort, filter and save."""
 
 
 @dataclass(frozen=True)
