@@ -37,6 +37,8 @@ SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
         "url": TEXT,
         "simulated": FLAG,
         "isolated": FLAG,  # false for a benchmark run made on the host
+        "author": TEXT,  # who wrote the change under review
+        "closed_at": TIME,  # when the pull request was merged or closed; null while it is open, or unknown
     },
     "findings": {
         **_all(TEXT, "run_id finding_id"),

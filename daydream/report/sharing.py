@@ -101,6 +101,7 @@ _LABELS: dict[str, dict[str, str]] = {
         **{f"{name}_note": "note" for name in LABELS},
         "tenant": "repository",
         "head_sha": "commit",
+        "author": "author",
         "run_kind": "kind",
     },
     "findings": {"side": "kind", "category": "category", "confidence": "confidence"},

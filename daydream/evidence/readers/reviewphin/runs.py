@@ -168,6 +168,7 @@ class _Run:
                 self.context(kind, text[:MAX_DISCUSSION])
         return {
             "title": review.get("title"),
+            "author": _author(review),
             "url": review.get("web_url") or review.get("html_url"),
             "files_changed": len(changes) or None,
             "lines_changed": _total([_lines_changed(change) for change in changes]),
@@ -233,6 +234,12 @@ class _Run:
         }
         for path, text in logs.most_relevant(found.inspections, terms):
             self.context("inspection", text, path)
+
+
+def _author(review: dict[str, Any]) -> str | None:
+    """Who opened the merge request, as GitLab or GitHub records it."""
+    person = review.get("author") or review.get("user")
+    return person.get("username") or person.get("login") if isinstance(person, dict) else None
 
 
 def add_run(record: Record, files: Sequence[LogFile], database: str, rows: Rows) -> None:

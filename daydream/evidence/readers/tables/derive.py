@@ -6,8 +6,9 @@ import polars as pl
 
 from daydream.evidence.readers.tables import ids
 from daydream.evidence.readers.tables.ids import column
-from daydream.evidence.readers.tables.sheets import ROW, Sheet
-from daydream.evidence.schema import COUNT, RUN_TABLES, conform
+from daydream.evidence.readers.tables.sheets import ROW, Sheet, column_key
+from daydream.evidence.readers.tables.times import to_times
+from daydream.evidence.schema import COUNT, RUN_TABLES, TEXT, TIME, conform
 from daydream.evidence.vocabulary import DIMENSIONS, RECORDED
 
 TABLE_JUDGE = "table"
@@ -16,6 +17,8 @@ TASK_FACTS = ("reward", "success", "false_completion")
 FACTS = (*TASK_FACTS, "coverage", "grounding_rate", "erosion", "verbosity")
 COUNTS = ("tp", "fp", "fn")
 RUN_KEYS = ("tenant", "case_id", "reviewer", "model", "prompt", "release", "mode", "head_sha", "attempt")
+_AUTHOR_KEYS = ("prauthor", "mrauthor", "pullrequestauthor", "authorlogin", "authorusername", "developer")
+_CLOSING_KEYS = ("mergedat", "prclosedat", "prmergedat")
 
 Tables = dict[str, pl.DataFrame]
 
@@ -34,7 +37,7 @@ def complete(given: Tables, sheets: Mapping[str, Sheet]) -> Tables:
             _check_cases(tables["gold"], tables["runs"], sheets["gold"])
         if "findings" in tables:
             tables["findings"] = _findings(tables["findings"])
-        tables["runs"] = _described(tables)
+        tables["runs"] = _with_pull_request_facts(_described(tables), sheets["runs"])
         tables |= _verdicts(tables, sheets)
     return {name: rows.drop(ROW, strict=False) for name, rows in tables.items()}
 
@@ -147,6 +150,20 @@ def _described(tables: Tables) -> pl.DataFrame:
         runs = runs.with_columns(finding_count=pl.coalesce(count, otherwise))
     reported = pl.when(_has(runs, ("cost_usd",))).then(pl.lit("reported"))
     return runs.with_columns(cost_source=pl.coalesce(column(runs, "cost_source"), reported))
+
+
+def _with_pull_request_facts(runs: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
+    """Fill ``author`` and ``closed_at`` from columns that exports call otherwise. Those keep their names."""
+    authors = [pl.col(name).cast(TEXT) for name in runs.columns if column_key(name) in _AUTHOR_KEYS]
+    closings = [
+        cells if cells.dtype == TIME else to_times(sheet, cells.cast(TEXT))
+        for cells in runs
+        if column_key(cells.name) in _CLOSING_KEYS
+    ]
+    return runs.with_columns(
+        author=pl.coalesce(column(runs, "author"), *authors),
+        closed_at=pl.coalesce(column(runs, "closed_at").cast(TIME), *closings),
+    )
 
 
 def _with_judge(rows: pl.DataFrame) -> pl.DataFrame:

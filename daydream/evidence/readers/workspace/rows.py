@@ -117,6 +117,7 @@ class _Tables:
             head_sha=snapshot.original_head_sha,
             title=case.pull_request.title,
             url=case.pull_request.html_url,
+            author=case.pull_request.author and case.pull_request.author.login,
             files_changed=len(snapshot.changed_files) or None,
             lines_changed=snapshot.lines_changed,
             finding_count=None if findings is None else len(findings),
