@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class DaydreamError(ValueError):
-    """A failure that the user can mend. Its message is a sentence: the file, the cause and the remedy."""
+    """A failure that the user can mend. Its message is a sentence: the file, the cause and the remedy.
+
+    Example:
+        >>> try:
+        ...     daydream.load("data/sample").select(promt="c3d4")
+        ... except daydream.DaydreamError as error:
+        ...     print(error)
+        There is no label 'promt'; did you mean 'prompt'?
+    """
 
 
 class UsageError(DaydreamError):

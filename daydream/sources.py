@@ -52,10 +52,22 @@ def load(
 ) -> Evidence:
     """Read every run in these files, folders or Polars frames of runs. Formats are detected.
 
-    With no source, the exports in ``data/`` are read, or else the simulated sample. ``logs`` is the folder
-    of a ReviewPhin export's run logs, ``columns`` maps our column names to those of a plain table, and
-    ``changes`` is a table that dates prompt, model and release changes. With ``output_dir`` the tables are
-    cached there as Parquet, and only changed runs are read again. ``scheduler`` is a Dask address.
+    Args:
+        *sources: Paths, frames, or lists of them. With none, the exports in ``data/`` are read, or else the
+            simulated sample.
+        logs: The folder of a ReviewPhin export's run logs.
+        columns: For a plain table, the name that it gives to each of our columns.
+        changes: A table that dates prompt, model and release changes.
+        output_dir: Where to cache the tables as Parquet, so that only changed runs are read again.
+        scheduler: The address of a Dask scheduler to read on.
+
+    Returns:
+        The evidence of all the sources together. What could not be read is listed in its ``problems``.
+
+    Example:
+        >>> evidence = daydream.load(pl.DataFrame({"run_id": ["r1", "r2"], "cost_usd": [0.25, 0.5]}))
+        >>> evidence.runs["cost_usd"].sum()
+        0.75
     """
     given = [
         expanded

@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from daydream.evidence import display, selection
+from daydream.errors import DaydreamError
+from daydream.evidence import display, edited_tables, selection
 from daydream.evidence.loading.shards import ROW_HASH, StoredTable, in_run_order, row_hash
 from daydream.evidence.schema import RUN_TABLES, TABLES, TEXT, conform, empty
 from daydream.support.dates import Moment, Period
@@ -18,8 +19,13 @@ Table = pl.DataFrame | pl.LazyFrame | StoredTable
 class Evidence:
     """Runs and what is known about them, as Polars frames. Get one from ``daydream.load``.
 
-    It never changes: ``select``, ``assess`` and ``match`` return new evidence. A table is read from the
-    Parquet cache when it is first used.
+    It never changes: ``select``, ``replace``, ``assess`` and ``match`` return new evidence. A table is read
+    from the Parquet cache when it is first used. ``Evidence.from_frames`` makes one from your own frames.
+
+    Example:
+        >>> evidence = daydream.load("data/sample")
+        >>> evidence.runs.select("run_id", "format").row(0)
+        ('sim-0001', 'tables')
     """
 
     _tables: dict[str, Table] = field(default_factory=dict)
@@ -28,6 +34,70 @@ class Evidence:
     )
     """The runs that ``select`` left out, with the reason for each."""
     _period: Period = field(default_factory=Period)
+
+    @classmethod
+    def from_frames(cls, **tables: pl.DataFrame | pl.LazyFrame) -> "Evidence":
+        """Make evidence from Polars frames, checking them against the tables' schemas.
+
+        Args:
+            **tables: A frame for each table that you have, such as ``runs``, ``findings`` and ``gold``. A
+                frame needs only its table's ids. Other declared columns become null, and columns of your
+                own are kept. Findings and gold entries without ids are numbered.
+
+        Returns:
+            New evidence. A missing id, a repeated id, a value of the wrong type or a row of an unknown run
+            raises ``DaydreamError``.
+
+        Example:
+            >>> evidence = daydream.Evidence.from_frames(
+            ...     runs=pl.DataFrame({"run_id": ["r1", "r2"], "reviewer": "bot"}),
+            ...     findings=pl.DataFrame({"run_id": "r1", "title": ["The total is wrong.", "A typo."]}),
+            ... )
+            >>> evidence.runs["finding_count"].to_list()
+            [2, 0]
+        """
+        evidence = cls().replace(**tables)
+        if (
+            "findings" in tables
+            and "runs" in tables
+            and "finding_count" not in tables["runs"].collect_schema()
+        ):
+            counts = edited_tables.count_findings(evidence.runs, evidence.findings)
+            return with_tables(evidence, runs=evidence.runs.with_columns(counts))
+        return evidence
+
+    def replace(self, **tables: pl.DataFrame | pl.LazyFrame) -> "Evidence":
+        """Put edited frames in place of some tables, checking them as ``from_frames`` does.
+
+        The other tables follow. A removed run takes its rows with it, a removed finding takes its matches,
+        and ``runs.finding_count`` and the counts in ``judgments`` are adjusted. Scores stay as they are.
+
+        Args:
+            **tables: The new frame of each table to replace, by the table's name.
+
+        Returns:
+            New evidence. This one is unchanged.
+
+        Example:
+            >>> evidence = daydream.load("data/sample")
+            >>> serious = evidence.replace(findings=evidence.findings.filter(severity="high"))
+            >>> serious.runs["finding_count"].sum() == serious.findings.height < evidence.findings.height
+            True
+        """
+        frames = {name: edited_tables.checked(name, frame) for name, frame in tables.items()}
+        run_ids = frames.get("runs", self.runs)["run_id"]
+        for name in frames.keys() & set(RUN_TABLES):
+            edited_tables.check_runs_exist(name, frames[name], pl.concat([self.runs["run_id"], run_ids]))
+        if "gold" in frames:
+            frames["cases"] = edited_tables.with_cases_of(frames["gold"], frames.get("cases", self.cases))
+        edited = with_tables(self, **frames)
+        if not self.runs["run_id"].is_in(run_ids.implode()).all():
+            edited = only_runs(edited, run_ids)
+        if frames.keys() & {"findings", "gold", "matches"}:
+            names = ("runs", "findings", "gold", "matches", "judgments")
+            before, after = ({name: table(each, name) for name in names} for each in (self, edited))
+            edited = with_tables(edited, **edited_tables.recounted(before, after))
+        return edited
 
     @property
     def runs(self) -> pl.DataFrame:
@@ -80,10 +150,24 @@ class Evidence:
         modes: str | Iterable[str] | None = None,
         **labels: Any,
     ) -> "Evidence":
-        """Keep the runs of a period (inclusive, UTC) whose labels equal a value or one of a list.
+        """Keep the finished reviews of a period that have the given labels.
 
-        Chatter and unfinished runs are dropped from a review history; ``modes`` names the modes to keep
-        instead. Failed benchmark and task attempts stay. ``excluded`` says what was left out and why.
+        Chatter and unfinished runs are dropped from a review history. Failed benchmark and task attempts
+        stay, since they count against their reviewer.
+
+        Args:
+            since: The first day or moment to keep, in UTC.
+            until: The last day or moment to keep, in UTC.
+            modes: The modes to keep, in place of those that review a change.
+            **labels: For any column of ``runs``, the value to keep or a list of values.
+
+        Returns:
+            New evidence, whose ``excluded`` says which runs were left out and why.
+
+        Example:
+            >>> newer = daydream.load("data/sample").select(prompt="c3d4")
+            >>> newer.runs["prompt"].unique().to_list()
+            ['c3d4']
         """
         period = Period.parse(since, until)
         kept, dropped = selection.split(self.runs, period, modes, labels)
@@ -94,15 +178,32 @@ class Evidence:
             _period=Period(period.since or self._period.since, period.until or self._period.until),
         )
 
-    def sql(self, query: str) -> pl.DataFrame:
-        """Run a DuckDB query in which each table, and ``excluded``, is known by its name."""
+    def sql(self, query: str, **frames: pl.DataFrame) -> pl.DataFrame:
+        """Run a DuckDB query over the tables.
+
+        Args:
+            query: A query in which each table, and ``excluded``, is known by its name.
+            **frames: Further Polars frames for the query to use, each known by its keyword.
+
+        Returns:
+            The result as a Polars frame.
+
+        Example:
+            >>> evidence = daydream.load("data/sample")
+            >>> teams = pl.DataFrame({"run_id": ["sim-0001"], "team": ["payments"]})
+            >>> evidence.sql("select team, format from runs join teams using (run_id)", teams=teams).rows()
+            [('payments', 'tables')]
+        """
         from daydream.evidence.query import run_query
 
+        for name, frame in frames.items():
+            if not isinstance(frame, pl.DataFrame):
+                raise DaydreamError(f"The table {name} must be a Polars frame, not {type(frame).__name__}.")
         tables = {
             name: held if isinstance(held := self._tables.get(name), StoredTable) else table(self, name)
             for name in TABLES
         }
-        return run_query(query, tables | {"excluded": self.excluded})
+        return run_query(query, tables | {"excluded": self.excluded} | frames)
 
     def _summary(self) -> tuple[str, list[tuple[str, str]]]:
         sizes = {
@@ -142,6 +243,13 @@ def table(evidence: Evidence, name: str) -> pl.DataFrame:
 def scan(evidence: Evidence, name: str) -> pl.LazyFrame:
     """A table without reading it. Use this for ``context``, ``steps`` and ``tool_calls``, which are large."""
     return evidence._tables.get(name, empty(name)).lazy()
+
+
+def reviews_only(evidence: Evidence) -> Evidence:
+    """Drop chatter and unfinished reviews, unless ``select`` has already decided what to keep."""
+    if evidence.excluded.height or not selection.split(evidence.runs, Period(), None, {})[1].height:
+        return evidence
+    return evidence.select()
 
 
 def period_of(evidence: Evidence) -> Period:
