@@ -43,9 +43,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "the reviewer", "Defaults come from DAYDREAM_REVIEW_<OPTION>."
     ).add_argument
     add("--backend", choices=("pi", "command"), help="the Pi agent (default), or your own program")
-    add("--command", metavar="CMD", help="a shell command that prints findings JSON or SARIF")
+    add(
+        "--command",
+        metavar="CMD",
+        help="a shell command that prints findings JSON, SARIF, rdjson(l) or Code Quality",
+    )
     add("--model", metavar="ID", help="the model's exact id")
     add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint (OpenRouter)")
+    add("--api", metavar="KIND", help="openai-completions (default), openai-responses or anthropic-messages")
     add("--effort", metavar="LEVEL", help="reasoning: off, minimal, low, medium, high, xhigh or max")
     add("--profile", type=_path, metavar="DIR", help="a folder of prompt files")
 
@@ -87,7 +92,7 @@ def run(arguments: argparse.Namespace) -> int:
     for file in filter(None, [arguments.findings_out, arguments.trajectory]):
         if file.exists() and not file.is_file():
             raise DaydreamError(f"{file} is not a regular file; give the name of a file to write.")
-    settings = ("model", "base_url", "effort", "command", "timeout")
+    settings = ("model", "base_url", "api", "effort", "command", "timeout")
     backend = Backend.from_environment(
         name=arguments.backend, **{name: getattr(arguments, name) for name in settings}
     )

@@ -71,8 +71,8 @@ def _survey(
         if reader is None:
             failures[path] = f"{path} is in no format that Daydream reads."
             continue
-        # A trajectory is one run, so those found in a folder are one source, named after that folder.
-        named_after = given.path if reader.format == "atif" else path
+        # Each of these files is one run, so those found in a folder are one source, named after that folder.
+        named_after = given.path if reader.format in ("atif", "findings") else path
         found = _Found(reader, replace(given, path=path, named=path == given.path), named_after)
         name, known = str(path), len(entries)
         try:

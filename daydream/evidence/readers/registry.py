@@ -16,12 +16,13 @@ MODULES = (
     "harbor.reader",
     "omnibench.reader",
     "atif.reader",
+    "findings.reader",
     "tables.reader",
 )
 
 KNOWN_FORMATS = (
     "a ReviewPhin export, a Daydream archive or benchmark workspace, ATIF trajectories, a Harbor job, "
-    "OmniBench or Code Review Bench results, or a table of runs"
+    "OmniBench or Code Review Bench results, SARIF, reviewdog or Code Quality findings, or a table of runs"
 )
 
 SEARCH_DEPTH = 4

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from daydream.errors import DaydreamError
+from daydream.evidence.readers.findings.answer import Finding
 from daydream.execution import process
 from daydream.execution.git import REPOSITORY_VARIABLES
 from daydream.execution.review.backends.pi import guarding_project
 from daydream.execution.review.backends.settings import Interrupted, ReviewFailed
-from daydream.execution.review.findings import Finding
 from daydream.execution.review.recording.manifest import Fixes
+from daydream.execution.review.recording.outcome import finding_record
 from daydream.execution.review.recording.trajectory import Turn
 from daydream.execution.review.reviewing import Review
 from daydream.execution.review.worktree_undo import Snapshots
@@ -99,7 +100,9 @@ class Fixer:
         notice(f"Fixing {path}.")
         self.fixes.attempted.append(path)
         [agent] = review.recording.dispatch("fix", [f"fix-{path}"])
-        records = json.dumps([finding.record(number) for number, finding in enumerate(findings, 1)], indent=1)
+        records = json.dumps(
+            [finding_record(finding, number) for number, finding in enumerate(findings, 1)], indent=1
+        )
         prompt = review.profile.prompt("fix", intent=review.outcome.overview or "", findings=records)
         try:
             if review.pi.ask(agent, "fix", prompt, may_edit=True).cut_off:

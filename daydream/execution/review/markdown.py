@@ -2,7 +2,7 @@
 
 import re
 
-from daydream.execution.review.findings import Finding, printable
+from daydream.evidence.readers.findings.answer import Finding, printable
 from daydream.execution.review.recording.manifest import Fixes, Subject
 from daydream.execution.review.recording.outcome import ReviewResult
 from daydream.support.wording import counted, listed

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from daydream.evidence.readers.findings.answer import Finding
 from daydream.evidence.vocabulary import SEVERITIES
-from daydream.execution.review.findings import Finding
 from daydream.support.diff import NEAR, FileDiff
 
 _SAME_WORDS = 0.6
@@ -23,12 +23,14 @@ class Merged(NamedTuple):
 
 def relative(finding: Finding, checkout: str, files: Mapping[str, FileDiff]) -> Finding:
     """The finding with its path as git names it, however the reviewer wrote it."""
-    if not finding.path or finding.path in files:
-        return finding
-    path = posixpath.normpath(finding.path).removeprefix(f"{checkout}/")
-    if path not in files and path.startswith(("a/", "b/")) and path[2:] in files:
-        path = path[2:]
-    return replace(finding, path=path)
+    return replace(finding, path=git_path(finding.path, checkout, files)) if finding.path else finding
+
+
+def git_path(written: str, checkout: str, files: Mapping[str, FileDiff]) -> str:
+    if written in files:
+        return written
+    path = posixpath.normpath(written).removeprefix(f"{checkout}/")
+    return path[2:] if path not in files and path.startswith(("a/", "b/")) and path[2:] in files else path
 
 
 def anchored(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from daydream.execution.review.findings import Finding
+from daydream.evidence.readers.findings.answer import Finding
 from daydream.execution.review.markdown import code, explanation, inert
 from daydream.execution.review.merge_findings import shown_line
 from daydream.support.diff import FileDiff

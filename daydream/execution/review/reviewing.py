@@ -16,12 +16,13 @@ from typing import Any
 
 from daydream import __version__
 from daydream.errors import DaydreamError
+from daydream.evidence.readers.findings.answer import BadAnswer, Finding, Unchecked, parse_answer
 from daydream.execution.review import merge_findings
 from daydream.execution.review.backends.command import ask_command
 from daydream.execution.review.backends.pi import Pi, guarding_project
+from daydream.execution.review.backends.provider_faults import ProviderFailed
 from daydream.execution.review.backends.settings import Backend, Interrupted, ReviewFailed
 from daydream.execution.review.change import Change, commit_of, find_checkout, read_change
-from daydream.execution.review.findings import BadAnswer, Finding, parse_answer
 from daydream.execution.review.prompt_set import PromptSet, load_profile
 from daydream.execution.review.recording.outcome import ReviewResult
 from daydream.execution.review.recording.trajectory import Agent, Recording
@@ -100,7 +101,7 @@ class Review:
             outcome.interrupted = True
         except (ReviewFailed, OSError) as error:
             phase = self.recording.phases[-1][0] if self.recording.phases else "deep"
-            outcome.failures[phase] = self._redacted(error)
+            self._note_failure(phase, error)
         if outcome.records and not outcome.interrupted:
             count = cache(self.change.line_count)
             checked = {
@@ -123,6 +124,11 @@ class Review:
             if reported := getattr(answer, name):
                 setattr(outcome, name, self._redacted(reported))
         self._keep(WHOLE, answer.findings, printed)
+        for path, cause in answer.unchecked:
+            named = path and merge_findings.git_path(path, str(self.change.checkout), self.files)
+            outcome.unchecked.append(Unchecked(named, self._redacted(cause)))
+            for file in [named] if named else self.files:
+                outcome.gaps[file] = self._redacted(cause)
 
     def _ask_pi(self) -> None:
         material = {"description": self.change.description, "changed_files": "\n".join(self.files)[:20_000]}
@@ -150,6 +156,8 @@ class Review:
         """Notes on the code around the change. They are reused only if all that shaped them is the same."""
         change, backend = self.change, self.backend
         inputs = [__version__, backend.model, backend.url, backend.effort, self.pi.system_prompt, prompt]
+        if backend.api:
+            inputs.append(backend.api)
         key = hashlib.sha256(json.dumps([*inputs, change.head_sha]).encode() + change.patch).hexdigest()
         file = self.cache_folder and self.cache_folder / f"{key}.md"
         with suppress(DaydreamError):
@@ -180,7 +188,13 @@ class Review:
                     prompt = f"{first}\n\nAn earlier answer could not be used: {fault}. Keep to the shape."
             raise ReviewFailed(f"the model's answer could not be used, twice: {fault}; try another --model")
         except (ReviewFailed, OSError) as error:
-            self.outcome.failures[stack] = self._redacted(error)
+            self._note_failure(stack, error)
+
+    def _note_failure(self, part: str, error: Exception) -> None:
+        outcome = self.outcome
+        outcome.failures[part] = self._redacted(error)
+        if isinstance(error, ProviderFailed):
+            outcome.provider_failed, outcome.provider_status = True, outcome.provider_status or error.status
 
     def _keep(self, stack: str, findings: list[Finding], text: str) -> None:
         root = str(self.change.checkout)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from daydream.execution.review.backends.sarif import parse_sarif
-from daydream.execution.review.findings import BadAnswer, Finding, parse_answer
+from daydream.evidence.readers.findings.answer import BadAnswer, Finding, parse_answer
+from daydream.evidence.readers.findings.sarif import parse_sarif
 from daydream.execution.review.recording.findings_file import read_findings
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from daydream.evidence.usage import Usage
 from daydream.execution.review.backends.pi_events import PiStream
-from daydream.execution.review.findings import Usage
 from daydream.execution.review.recording.trajectory import Turn, total_usage
 
 

@@ -112,6 +112,8 @@ class Issue(_Part, frozen=True):
     rationale: str | None = None
     suggestion: str | None = None
     lens: str | None = None
+    category: str | None = None
+    rule: str | None = None
 
 
 class MergedItems(_Part, frozen=True):

@@ -1,18 +1,18 @@
-"""The ``command`` backend: any program that prints findings JSON or SARIF."""
+"""The ``command`` backend: any program that prints findings in a format that ``parse_output`` reads."""
 
-import json
 import os
 import tempfile
 import threading
 from dataclasses import replace
 from pathlib import Path
 
+from daydream.evidence.readers.findings.answer import Answer, BadAnswer, ReportedError
+from daydream.evidence.readers.findings.parser import FORMATS, NotJson, parse_output
 from daydream.execution import process
 from daydream.execution.git import REPOSITORY_VARIABLES
-from daydream.execution.review.backends.sarif import is_sarif, parse_sarif
+from daydream.execution.review.backends.provider_faults import failure
 from daydream.execution.review.backends.settings import Backend, Interrupted, ReviewFailed
 from daydream.execution.review.change import Change
-from daydream.execution.review.findings import Answer, BadAnswer, parse_answer
 from daydream.execution.review.prompt_set import PromptSet
 from daydream.execution.review.recording.trajectory import Agent, Turn
 from daydream.support.diff import parse_diff
@@ -21,6 +21,8 @@ from daydream.support.files import MEGABYTE, decode
 _MAX_OUTPUT = 64 * MEGABYTE
 _RECORDED_OUTPUT = MEGABYTE
 _NOT_FOUND = 127
+# Linters end with 1 to say that they found something, and xargs passes that on as 123.
+_FOUND_SOMETHING = (1, 123)
 
 
 def ask_command(
@@ -42,7 +44,7 @@ def ask_command(
     agent.finished = True
     printed = result.stdout[:_RECORDED_OUTPUT].decode(errors="replace")
     try:
-        answer = _answer(result, backend.timeout)
+        answer = _answer(result, backend)
     except ReviewFailed as error:
         agent.add("deep", Turn(printed, error=str(error)))
         raise
@@ -68,6 +70,7 @@ def _environment(folder: Path, backend: Backend, change: Change, profile: Prompt
         "DAYDREAM_REVIEW_MODEL": backend.model,
         "DAYDREAM_REVIEW_BASE_URL": backend.base_url,
         "DAYDREAM_REVIEW_API_KEY": backend.api_key,
+        "DAYDREAM_REVIEW_API": backend.api,
         "DAYDREAM_REVIEW_EFFORT": backend.effort,
     }
     for variable, (name, content) in files.items():
@@ -80,29 +83,32 @@ def _environment(folder: Path, backend: Backend, change: Change, profile: Prompt
     } | {name: str(value) for name, value in variables.items() if value}
 
 
-def _answer(result: process.Finished, timeout: float) -> Answer:
+def _answer(result: process.Finished, backend: Backend) -> Answer:
     if result.stopped == "timeout":
         raise ReviewFailed(
-            f"the command gave no answer within {timeout:g} seconds; mend it, or raise --timeout"
+            f"the command gave no answer within {backend.timeout:g} seconds; mend it, or raise --timeout"
         )
     if result.stopped:
         raise ReviewFailed(f"the command printed more than {_MAX_OUTPUT // MEGABYTE} MB; have it print less")
     crash = f"the command ended with status {result.returncode} ({result.complaint(400) or 'no message'})"
     if result.returncode == _NOT_FOUND:
         crash += "; it runs at the top of the checkout, so give a program elsewhere by its full path"
+    last_words = result.stderr[-600:].decode(errors="replace")
+    # A program that prints a line for each finding prints nothing for a clean change.
+    may_be_empty = "rdjsonl" in str(backend.command) and not result.returncode
     try:
-        value = json.loads(decode(result.stdout))
-        value = {"findings": value} if isinstance(value, list) else value
-        answer = parse_sarif(value) if is_sarif(value) else parse_answer(value)
-    except (ValueError, RecursionError) as error:
-        if result.returncode and not isinstance(error, BadAnswer):
-            raise ReviewFailed(crash) from error
+        answer = parse_output(decode(result.stdout), may_be_empty=may_be_empty).answer
+    except ReportedError as error:
+        raise failure(f"the command's answer cannot be used: {error}", error.text) from error
+    except ValueError as error:
+        if result.returncode and (isinstance(error, NotJson) or not isinstance(error, BadAnswer)):
+            raise failure(crash, last_words) from error
         fault = error if isinstance(error, BadAnswer) else f"it is not JSON ({error})"
         raise ReviewFailed(
-            f"the command's answer cannot be used: {fault if result.stdout.strip() else 'it is empty'}; "
-            "have it print only findings JSON or SARIF on standard output"
+            f"the command's answer cannot be used: {fault}; have it print only {FORMATS} on standard output"
         ) from error
-    # Linters end with 1 to say that they found something. Any other failure may have lost findings.
-    if result.returncode and not (result.returncode == 1 and answer.findings):
-        raise ReviewFailed(crash)
+    # Any other failure may have lost findings.
+    explained = result.returncode in _FOUND_SOMETHING and (answer.findings or answer.unchecked)
+    if result.returncode and not explained:
+        raise failure(crash, last_words)
     return answer

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from daydream.execution import process
 from daydream.execution.review.backends.pi_events import PiStream
-from daydream.execution.review.backends.settings import Backend, Interrupted, ReviewFailed
+from daydream.execution.review.backends.provider_faults import failure
+from daydream.execution.review.backends.settings import APIS, Backend, Interrupted, ReviewFailed
 from daydream.execution.review.recording.trajectory import Agent, Turn
 from daydream.support.files import write_atomic, write_json
 
@@ -61,15 +62,19 @@ class Pi:
         if result.stopped == "cancelled":
             raise Interrupted
         agent.finished = True
-        if failure := self._failure(result, stream):
-            raise ReviewFailed(failure)
+        if cause := self._failure(result, stream):
+            raise failure(cause, (stream.last and stream.last.error) or "")
         return stream
 
     def _configure(self, folder: Path) -> list[str]:
         """Write Pi's settings, which name the key's variable and never hold it. Returns Pi's options."""
         backend, provider = self.backend, "openrouter" if self.backend.on_openrouter else "daydream"
         # An undeclared model would be matched loosely, and borrow another's limits and prices.
-        model: dict[str, object] = {"id": backend.model, "api": "openai-completions", "baseUrl": backend.url}
+        model: dict[str, object] = {
+            "id": backend.model,
+            "api": backend.api or APIS[0],
+            "baseUrl": backend.url,
+        }
         if backend.effort:
             model |= {
                 "reasoning": True,
@@ -105,6 +110,8 @@ class Pi:
         if not result.ok:
             said = result.complaint(400) or "no message"
             return f"Pi ended with status {result.returncode} ({said}); use Pi 1.10 on Node.js 22.19+"
+        if stream.failure and "/v1/responses" in stream.failure and not self.backend.api:
+            return f"{stream.failure[:600].rstrip('.')}; give --api openai-responses"
         if stream.failure:
             return f"{stream.failure[:600].rstrip('.')}; check the key, the model and {self.backend.url}"
         if stream.requested_model != self.backend.model:

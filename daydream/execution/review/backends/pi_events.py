@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from daydream.execution.review.findings import Usage
+from daydream.evidence.usage import Usage
 from daydream.execution.review.recording.trajectory import Turn
 
 

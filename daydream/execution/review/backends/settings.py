@@ -12,6 +12,8 @@ from daydream.support.redaction import known_secrets
 
 BACKENDS = ("pi", "command")
 EFFORTS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+APIS = ("openai-completions", "openai-responses", "anthropic-messages")
+"""The kinds of API that Pi can speak to an endpoint. The first is the default."""
 OPENROUTER = "https://openrouter.ai/api/v1"
 DEFAULT_MODEL = "anthropic/claude-sonnet-5"
 
@@ -36,6 +38,8 @@ class Backend:
     """Seconds for each agent."""
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
     """What the backend's own variables are taken from."""
+    api: str | None = None
+    """One of ``APIS``."""
 
     @classmethod
     def from_environment(cls, **overrides: Any) -> "Backend":
@@ -44,7 +48,7 @@ class Backend:
         environment = given.get("environment", os.environ)
         if "command" in given:
             given.setdefault("name", "command")
-        for name in ("name", "model", "base_url", "api_key", "effort", "command"):
+        for name in ("name", "model", "base_url", "api_key", "effort", "command", "api"):
             variable = f"DAYDREAM_REVIEW_{'BACKEND' if name == 'name' else name.upper()}"
             if value := environment.get(variable, "").strip():
                 given.setdefault(name, value)
@@ -59,7 +63,10 @@ class Backend:
 
     @property
     def url(self) -> str:
-        return (self.base_url or OPENROUTER).rstrip("/").removesuffix("/chat/completions")
+        url = (self.base_url or OPENROUTER).rstrip("/")
+        if self.api == "anthropic-messages":  # Anthropic's client adds /v1/messages itself.
+            return url.removesuffix("/messages").removesuffix("/v1")
+        return url.removesuffix("/chat/completions").removesuffix("/responses")
 
     @property
     def on_openrouter(self) -> bool:
@@ -93,6 +100,8 @@ class Backend:
             raise DaydreamError("No model is chosen; give --model, or set DAYDREAM_REVIEW_MODEL.")
         if self.effort not in (None, *EFFORTS):
             raise unknown_name("effort", str(self.effort), EFFORTS)
+        if self.api not in (None, *APIS):
+            raise unknown_name("kind of API", str(self.api), APIS)
         _host(self.url)
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from daydream.execution.review.findings import Finding, Usage
+from daydream.evidence.readers.findings.answer import Finding, Unchecked
+from daydream.evidence.usage import Usage
 from daydream.execution.review.recording.trajectory import Recording, total_usage
 
 _PARTS = {
@@ -38,6 +39,12 @@ class ReviewResult:
     failures: dict[str, str] = field(default_factory=dict)
     """The cause, by stack or phase."""
     interrupted: bool = False
+    unchecked: list[Unchecked] = field(default_factory=list)
+    """What a command says that it failed on, though its other findings stand."""
+    provider_failed: bool = False
+    """The cause of ``error`` is the model's provider, and says nothing about the reviewer."""
+    provider_status: int | None = None
+    """The HTTP status of that failure. None if the provider was not reached."""
 
     @property
     def status(self) -> str:
@@ -99,4 +106,23 @@ class ReviewResult:
 
 
 def _records(findings: list[Finding]) -> list[dict[str, Any]]:
-    return [finding.record(number) for number, finding in enumerate(findings, 1)]
+    return [finding_record(finding, number) for number, finding in enumerate(findings, 1)]
+
+
+def finding_record(finding: Finding, number: int) -> dict[str, Any]:
+    """An entry of ``stack-NAME-records.json`` or ``merged-items.json``."""
+    optional = {"location_note": finding.location_note, "category": finding.category, "rule": finding.rule}
+    return {
+        "id": number,
+        "file": finding.path,
+        "line": finding.start_line,
+        "end_line": finding.end_line,
+        "severity": finding.severity,
+        "confidence": finding.confidence,
+        "description": finding.title,
+        "rationale": finding.body,
+        "evidence": finding.place,
+        "suggestion": finding.suggestion,
+        "lens": "per-stack",
+        "stack": finding.stack,
+    } | {name: value for name, value in optional.items() if value}

@@ -8,7 +8,7 @@ from dataclasses import astuple, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from daydream.execution.review.findings import Usage
+from daydream.evidence.usage import Usage
 from daydream.support.redaction import redact_json
 
 _METRICS = ("prompt_tokens", "cached_tokens", "completion_tokens", "cost_usd")
