@@ -16,6 +16,8 @@ MAX_FILE_BYTES = 256 * MEGABYTE
 """The largest file that is read whole."""
 MAX_TYPED_BYTES = 16 * MEGABYTE
 """The largest file of the kinds that people write: gold, manifests, prices, lists."""
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
+"""In order of preference."""
 
 
 def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -41,9 +43,18 @@ def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
         os.close(descriptor)
 
 
-def decode(data: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32 text, with or without a byte order mark. Raises ``UnicodeDecodeError``."""
-    return data.decode(json.detect_encoding(data))
+def decode(data: bytes, name: str | Path = "It") -> str:
+    """Bytes as text. ``name`` starts the sentence of the ``DaydreamError`` that refuses anything else."""
+    from charset_normalizer import from_bytes
+
+    # The library's own ranking and threshold suit prose; they misjudge comments that are full of code.
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False)
+    if not readings:
+        raise DaydreamError(
+            f"{name} is not text in an encoding that Daydream reads; "
+            'save it as UTF-8 (in Excel, Save As "CSV UTF-8").'
+        )
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def encodable(value: object) -> str:
@@ -54,13 +65,9 @@ def encodable(value: object) -> str:
 def read_text(path: str | Path, limit: int = MAX_TYPED_BYTES) -> str:
     """The text of a file that a user wrote. Every failure is a ``DaydreamError`` that names the file."""
     try:
-        return decode(read_bytes(path, limit))
+        return decode(read_bytes(path, limit), path)
     except OSError as error:
         raise DaydreamError(f"Cannot read {path}: {error.strerror or error}; check the path.") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        how = ' (in Excel, Save As "CSV UTF-8")' * (Path(path).suffix.lower() in (".csv", ".tsv"))
-        raise DaydreamError(f"{path} is not UTF-8 text (line {line}); save it as UTF-8{how}.") from error
 
 
 @contextmanager

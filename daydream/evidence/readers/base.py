@@ -8,10 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
+from daydream.evidence.readers.json_files import read_json as read_json
 from daydream.evidence.rows import Rows
-from daydream.support.files import decode, read_bytes
 
 
 @dataclass(frozen=True)
@@ -53,14 +51,6 @@ class Reader:
     """Add one unit's rows, perhaps in another process. An exception costs that unit only."""
     fill: Callable[[Source, Sequence[Unit]], Sequence[Unit]] | None = None
     """Give a batch of units their payloads just before they are read, in the loading process."""
-
-
-def read_json(path: str | Path, shape: Any = Any) -> Any:
-    """Parse a JSON file. With a ``msgspec.Struct`` as its shape, other fields are skipped quickly."""
-    data = read_bytes(path)
-    if data[:1] in (b"\xef", b"\xff", b"\xfe"):
-        data = decode(data).encode()
-    return msgspec.json.decode(data, type=shape, strict=False)
 
 
 def derive_id(*parts: object) -> str:

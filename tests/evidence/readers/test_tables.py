@@ -67,6 +67,8 @@ AMERICAN = """sep=,
     ("name", "content", "encoding"),
     [
         ("bom.csv", CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        ("windows.csv", CLEAN, "cp1252"),
+        ("unmarked.csv", CLEAN, "utf-16-le"),
         ("german.CSV", GERMAN, "utf-8"),
         ("unicode.txt", GERMAN.replace(";", "\t"), "utf-16"),
         ("tabs.tsv", GERMAN.replace(";", "\t").replace("\n", "\r"), "utf-8"),
@@ -129,7 +131,7 @@ def test_an_ambiguous_or_unusable_file_is_refused_with_the_cause(content, senten
 
 def test_other_encodings_and_workbooks_say_how_to_save_them():
     with pytest.raises(DaydreamError, match='in Excel, Save As "CSV UTF-8"'):
-        daydream.load(write("latin.csv", CLEAN, "cp1252"))
+        daydream.load(write("russian.csv", "title\nПереполнение буфера в функции\n", "cp1251"))
     with pytest.raises(DaydreamError, match="save its sheet as CSV"):
         load("PK", "book.xlsx")
 

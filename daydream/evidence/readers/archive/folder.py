@@ -15,10 +15,10 @@ from daydream.evidence.readers.archive.shapes import (
 )
 from daydream.evidence.readers.atif.shapes import Result, text_of
 from daydream.evidence.readers.atif.tool_reads import relative
-from daydream.evidence.readers.tolerant import Shape, read_tolerant
+from daydream.evidence.readers.json_files import Shape, read_tolerant
 from daydream.evidence.rows import Rows, describe
 from daydream.support.diff import parse_diff
-from daydream.support.files import read_bytes
+from daydream.support.files import decode, read_bytes
 
 ROOT_NAMES = ("trajectory.json", "trajectory.json.partial")
 
@@ -89,7 +89,7 @@ class RunFolder:
 
     def text(self, name: str) -> str | None:
         try:
-            return read_bytes(self.files[name]).decode("utf-8-sig", "replace") if name in self.files else None
+            return decode(read_bytes(self.files[name])) if name in self.files else None
         except (OSError, DaydreamError) as error:
             self.problems.append((self.files[name], describe(error)))
             return None

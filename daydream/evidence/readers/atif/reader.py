@@ -19,15 +19,14 @@ from daydream.evidence.readers.atif.steps import add_trajectory, model_of
 from daydream.evidence.readers.atif.trajectory import Trajectory, read_trajectory, resolve
 from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, stamp
 from daydream.evidence.rows import Rows
-from daydream.support.files import read_bytes
+from daydream.support.files import decode, read_bytes
 
 ENDINGS = (".json", ".json.partial", ".jsonl")
-_HEAD_BYTES = 262_144
-_NAMED = re.compile(rb'"schema_version"\s*:\s*"ATIF-v')
+_NAMED = re.compile(r'"schema_version"\s*:\s*"ATIF-v')
 _UNNAMED = (
-    re.compile(rb'"agent"\s*:\s*\{'),
-    re.compile(rb'"steps"\s*:\s*\[\s*\{'),
-    re.compile(rb'"step_id"\s*:'),
+    re.compile(r'"agent"\s*:\s*\{'),
+    re.compile(r'"steps"\s*:\s*\[\s*\{'),
+    re.compile(r'"step_id"\s*:'),
 )
 _REFERENCE = re.compile(
     rb'"(?:trajectory_path|(?:continued|sibling)_trajectory_ref)"\s*:\s*("(?:[^"\\]|\\.)*")'
@@ -37,14 +36,18 @@ _TITLE_LENGTH = 120
 
 
 def is_trajectory(path: Path) -> bool:
-    if not path.name.endswith(ENDINGS):
-        return False
-    start = head(path, _HEAD_BYTES)
-    if not start.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{"):
+    """The whole text is searched, as keys come in any order. It is not parsed, as it may be cut off."""
+    if not path.name.endswith(ENDINGS) or not path.is_file():
         return False
     if path.suffix == ".jsonl":
-        return b'"ATIF-v2' in start.partition(b"\n")[0][:1024]
-    return bool(_NAMED.search(start)) or all(pattern.search(start) for pattern in _UNNAMED)
+        return b'"ATIF-v2' in head(path, 1024).partition(b"\n")[0]
+    try:
+        text = decode(read_bytes(path))
+    except DaydreamError:
+        return b'"ATIF-v' in head(path, 1024)  # then reading it says what is wrong
+    if not text.lstrip().startswith("{"):
+        return False
+    return bool(_NAMED.search(text)) or all(pattern.search(text) for pattern in _UNNAMED)
 
 
 @lru_cache(maxsize=4096)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.tolerant import read_tolerant
+from daydream.evidence.readers.json_files import read_tolerant
 from daydream.support.files import read_bytes
 
 Count = Annotated[int, Meta(ge=0, le=10**13)]

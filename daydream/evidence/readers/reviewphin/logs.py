@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.base import read_json
+from daydream.evidence.readers.json_files import parse_json, read_json
 from daydream.evidence.readers.reviewphin.listing import LogFile
 from daydream.evidence.rows import Rows, describe
 from daydream.support.files import read_bytes
@@ -56,9 +56,9 @@ class Logs:
 
 def _release(path: str, run_id: str, rows: Rows) -> str | None:
     release, damaged = None, 0
-    for line in read_bytes(path).removeprefix(b"\xef\xbb\xbf").splitlines():
+    for line in read_bytes(path).splitlines():
         try:
-            entry = msgspec.json.decode(line) if line.strip() else None
+            entry = parse_json(line) if line.strip() else None
         except _UNREADABLE:
             damaged += 1
             continue

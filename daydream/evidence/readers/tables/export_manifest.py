@@ -37,14 +37,12 @@ def read_manifest(folder: Path) -> ExportManifest | None:
     if not path.exists():
         return None
     try:
-        if (version := read_json(path, _Versioned).version) > VERSION:
-            raise DaydreamError(f"{path} has version {version}, from a later Daydream; upgrade to read it.")
-        manifest: ExportManifest = read_json(path, ExportManifest)
-    except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
-        raise DaydreamError(
-            f"{path} is damaged ({error}); write the folder again, or delete this file."
-        ) from error
-    return manifest
+        if (version := read_json(path, _Versioned).version) <= VERSION:
+            manifest: ExportManifest = read_json(path, ExportManifest)
+            return manifest
+    except (ValueError, RecursionError) as error:
+        raise DaydreamError(f"{path} is damaged; write the folder again, or delete this file.") from error
+    raise DaydreamError(f"{path} has version {version}, from a later Daydream; upgrade to read it.")
 
 
 def type_name(dtype: pl.DataType) -> str:

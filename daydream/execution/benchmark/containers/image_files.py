@@ -8,7 +8,7 @@ import daydream
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace.defects import digest, sha256
 
-# What the reviewer and the verifier import besides the standard library. All are pure Python.
+# What the reviewer and the verifier import besides the standard library. All run as pure Python.
 _LIBRARIES = (
     "httpx",
     "httpcore",
@@ -17,6 +17,7 @@ _LIBRARIES = (
     "sniffio",
     "certifi",
     "idna",
+    "charset_normalizer",
     "typing_extensions",
 )
 _LEFT_OUT = {"__pycache__", "_bundled"}
@@ -46,7 +47,7 @@ def _installed(name: str) -> dict[str, bytes]:
     return {
         inner.as_posix(): path.read_bytes()
         for inner, path in paths.items()
-        if path.is_file() and _LEFT_OUT.isdisjoint(inner.parts)
+        if path.is_file() and path.suffix != ".so" and _LEFT_OUT.isdisjoint(inner.parts)
     }
 
 

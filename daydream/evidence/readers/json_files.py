@@ -1,4 +1,4 @@
-"""JSON files of a known shape, in which a value of the wrong type costs that value only."""
+"""The JSON reader of every format."""
 
 import json
 from collections.abc import Callable
@@ -24,23 +24,44 @@ def _fields(shape: Any) -> dict[str, Any]:
     return {field.name: field.type for field in msgspec.structs.fields(shape)}
 
 
+def _standard(data: bytes) -> bytes:
+    """Standard JSON from what other writers let slip: another encoding, NaN, half an emoji."""
+    text = decode(data)
+    try:
+        value = json.loads(text, parse_constant=lambda name: None)
+    except ValueError as error:
+        raise DaydreamError(f"It is not valid JSON ({error}); restore it or remove it.") from error
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
+def parse_json(data: bytes, shape: Any = Any) -> Any:
+    """With a ``msgspec.Struct`` as the shape, other fields are skipped quickly.
+
+    Raises ``DaydreamError`` for what is not JSON, and ``msgspec.ValidationError`` for another shape.
+    """
+    try:
+        return _decoder(shape).decode(data)
+    except msgspec.ValidationError:
+        raise
+    except ValueError:
+        return _decoder(shape).decode(_standard(data))
+
+
+def read_json(path: str | Path, shape: Any = Any) -> Any:
+    """``parse_json`` of a file."""
+    return parse_json(read_bytes(path), shape)
+
+
 def read_tolerant(path: str | Path, shape: type[Shape]) -> tuple[Shape, str | None]:
     """The file in this shape, and a sentence on the values that did not fit it, if any.
 
-    Every field of the shape's structs needs a default.
+    A value of the wrong type costs that value only. Every field of the shape's structs needs a default.
     """
     data = read_bytes(path)
-    try:
-        return _decoder(shape).decode(data), None
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        pass
-    try:
-        # Python's own parser takes what other writers let slip: a byte order mark, NaN, half an emoji.
-        value = json.loads(decode(data), parse_constant=lambda name: None)
-    except ValueError as error:
-        raise DaydreamError(f"It is not valid JSON ({error}); restore it or remove it.") from error
+    with suppress(msgspec.ValidationError):
+        return parse_json(data, shape), None
     dropped: list[str] = []
-    salvaged = _salvage(json.dumps(value, ensure_ascii=False).encode(errors="replace"), shape, "", dropped)
+    salvaged = _salvage(_standard(data), shape, "", dropped)
     if salvaged is None:
         raise DaydreamError("It is JSON, but not of the expected shape; restore it or remove it.")
     more = f" and {len(dropped) - 3:,} more" if len(dropped) > 3 else ""
