@@ -16,7 +16,7 @@ from daydream.evidence.schema import FLAG, TABLES, TEXT
 from daydream.support.files import MAX_FILE_BYTES, replacing
 
 # An import leaves the other tables to the user, who may add gold.
-_IMPORTED = ("runs", "findings", "context", "problems")
+_IMPORTED = ("runs", "findings", "context", "pull_requests", "people_comments", "problems")
 
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:

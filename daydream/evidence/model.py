@@ -140,6 +140,14 @@ class Evidence:
         return table(self, "context")
 
     @property
+    def pull_requests(self) -> pl.DataFrame:
+        return table(self, "pull_requests")
+
+    @property
+    def people_comments(self) -> pl.DataFrame:
+        return table(self, "people_comments")
+
+    @property
     def problems(self) -> pl.DataFrame:
         return table(self, "problems")
 

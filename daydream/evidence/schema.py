@@ -46,6 +46,13 @@ SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
         **_all(TEXT, "suggestion outcome extractor category confidence"),
         "side": TEXT,  # "old" when the lines count in the file before the change
         **_all(TEXT, "diff_hunk outcome_evidence"),
+        "placement": TEXT,  # one of PLACEMENTS
+        "times_posted": COUNT,  # a comment that the bot repeated on a pull request is one finding
+        "outcome_basis": TEXT,  # one of OUTCOME_BASES: what ``outcome_evidence`` says, in one word
+        "thread_outcome": TEXT,  # the outcome without the bot's own word on it
+        "code_outcome": TEXT,  # the outcome from the later commits alone
+        # Spans of the same length that nobody commented on, and how many of them changed all the same.
+        **_all(COUNT, "similar_spans similar_spans_changed"),
     },
     # A case listed here has gold. With no rows in ``gold`` it is clean: any finding on it is false.
     "cases": {**_all(TEXT, "case_id gold_version"), "current": FLAG},
@@ -76,6 +83,23 @@ SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
     # kind: "diff" (a row per changed file; text is null when only the name is known), "description",
     # "inspection" (a tool's result), "instructions", "discussion". Readers may add kinds.
     "context": _all(TEXT, "run_id kind path text"),
+    # A row for each imported pull request and reviewer, whether or not that reviewer reviewed it.
+    "pull_requests": {
+        **_all(TEXT, "case_id tenant reviewer title author state"),
+        **_all(TIME, "opened_at closed_at"),
+        "reviews": COUNT,
+        "first_comment_s": NUMBER,  # from its opening to the reviewer's first review
+        **_all(TEXT, "base_sha head_sha url"),
+        "mirror": TEXT,  # the git repository that has its commits, relative to the imported folder
+    },
+    # The threads that people other than the author started on pull requests that a bot reviewed.
+    "people_comments": {
+        **_all(TEXT, "case_id comment_id author"),
+        "at": TIME,
+        **_all(TEXT, "base_sha head_sha"),
+        **_DEFECT,
+        **_all(TEXT, "side suggestion outcome outcome_basis outcome_evidence code_outcome url"),
+    },
     "problems": _all(TEXT, "path run_id message"),
 }
 TABLES = tuple(SCHEMAS)

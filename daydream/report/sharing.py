@@ -39,6 +39,9 @@ _WORDS: dict[str, Collection[str]] = {
     "status": (*vocabulary.STATUSES, "scored"),
     "kind": (*vocabulary.RUN_KINDS, "assess", "match", "old", "new", "diff", "inspection", "prompt"),
     "outcome": (*vocabulary.OUTCOMES, "accepted", "contested", "rejected", "unknown"),
+    "placement": vocabulary.PLACEMENTS,
+    "basis": vocabulary.OUTCOME_BASES,
+    "state": vocabulary.PULL_STATES,
     "severity": vocabulary.SEVERITIES,
     "mode": _MODES,
     "judge": (vocabulary.OFFLINE, vocabulary.RECORDED, "table", "verifier"),
@@ -53,6 +56,7 @@ _WORDS: dict[str, Collection[str]] = {
         "omnibench",
         "code-review-bench",
         "github",
+        "gitlab",
     ),
     "price": COST_SOURCES,
     "role": ("system", "user", "agent"),
@@ -90,6 +94,9 @@ _COMMON = {
     "gold_version": "version",
     "extractor": "judge",
     "cost_source": "price",
+    "placement": "placement",
+    "outcome_basis": "basis",
+    **dict.fromkeys(("thread_outcome", "code_outcome"), "outcome"),
 }
 _SETTINGS = "dataset agent_options reasoning_effort tools context_window time_limit task_version"
 _LABELS: dict[str, dict[str, str]] = {
@@ -105,6 +112,8 @@ _LABELS: dict[str, dict[str, str]] = {
         "run_kind": "kind",
     },
     "findings": {"side": "kind", "category": "category", "confidence": "confidence"},
+    "pull_requests": {"tenant": "repository", "reviewer": "reviewer", "author": "author", "state": "state"},
+    "people_comments": {"comment_id": "comment", "author": "author", "head_sha": "commit", "side": "kind"},
     "judgments": {"job": "kind", "state": "status"},
     "scores": {"metric": "measure"},
     "steps": {"role": "role"},

@@ -57,6 +57,8 @@ def planted(sample, tmp_path_factory):
 def test_no_text_of_any_table_survives(sample):
     evidence = judged(sample.select())
     evidence = model.with_rows(evidence, problems=pl.DataFrame({"message": ["Broken."]}))
+    imported = pl.DataFrame({"case_id": ["acme/shop#1"]})
+    evidence = model.with_rows(evidence, pull_requests=imported, people_comments=imported)
     planted = {name: marked(model.table(evidence, name)) for name in TABLES}
     assert all(frame.height for frame in planted.values())
     shared, _ = shareable(replace(model.with_tables(evidence, **planted), excluded=marked(evidence.excluded)))

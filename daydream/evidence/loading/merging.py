@@ -11,6 +11,9 @@ from daydream.evidence.model import Evidence, Table, with_tables
 from daydream.evidence.rows import UNIT, redacted
 from daydream.evidence.schema import RUN_TABLES, SCHEMAS, TABLES, TEXT, conform, empty
 
+_PULL_REQUEST_KEYS = {"pull_requests": ["case_id", "reviewer"], "people_comments": ["case_id", "comment_id"]}
+"""These tables belong to no run. Two imports of one repository give each row once."""
+
 
 def _live_rows(table: str, parts: Mapping[str, Part], units: pl.DataFrame) -> pl.DataFrame:
     """A shard may still hold rows of units that have since changed or gone."""
@@ -75,6 +78,8 @@ def merge(
                 name, owned.with_columns(run_id="_id").drop(UNIT, "_id"), owners["_id"]
             )
     tables |= _cases_and_gold(small["cases"], small["gold"])
+    for name, keys in _PULL_REQUEST_KEYS.items():
+        tables[name] = tidy(name, small[name].drop(UNIT).unique(keys, keep="first").sort(keys))
 
     found = pl.DataFrame([*problems, *clashes], schema={**SCHEMAS["problems"], UNIT: TEXT})
     tables["problems"] = (
