@@ -1,15 +1,23 @@
 """A report as data: a document of sections, each a list of blocks.
 
-Every text is plain text. It is escaped when it is rendered, in charts too, so a block may hold whatever a
-user wrote. A block or a section shows itself when it is the value of a notebook cell.
+Every text but a ``Markdown`` block's is plain text. It is escaped when it is rendered, in charts too,
+so a block may hold whatever a user wrote. A block or a section shows itself when it is the value of a cell.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+import html
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from textwrap import dedent
 from typing import Any, Literal
 
 import polars as pl
 
+from daydream.errors import DaydreamError
+from daydream.report import plotly_json
+from daydream.report.columns import Column as Column
+from daydream.report.columns import Rows as Rows
+from daydream.report.columns import check_columns, inferred_columns, showable
 from daydream.support.wording import Format
 
 Tone = Literal["neutral", "good", "bad", "warning"]
@@ -18,34 +26,20 @@ Tone = Literal["neutral", "good", "bad", "warning"]
 class Block:
     """Anything that a section can hold."""
 
-    def _ipython_display_(self) -> None:
-        from daydream.report.jupyter import show
 
-        show(self)
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """The findings or runs behind a number, which the page lists when the reader chooses that number.
+@dataclass(frozen=True)
+class Markdown(Block):
+    """Formatted text. Raw HTML in it stays text, and images are never loaded.
 
     Args:
-        frame: A row for each thing counted. With ``run_id`` and ``finding_id`` they are findings, and with
-            ``run_id`` and ``gold_id`` they are gold entries. With ``run_id`` alone they are runs, and with
-            ``case_id`` alone they are every run on those cases.
-        by: For a table's column: the columns that ``frame`` shares with the table's own frame. Each cell then
-            opens the rows that agree with its table row in all of them.
-        title: The list's heading. By default it is made from the labels around the number.
+        text: CommonMark, with tables and strikethrough. A plain string in a section means the same.
 
     Example:
-        >>> findings = pl.DataFrame({"run_id": ["r1"], "finding_id": ["1"], "severity": ["high"]})
-        >>> counts = findings.group_by("severity").len()
-        >>> count = Column("len", "Findings", "count", opens=Rows(findings, by=["severity"]))
-        >>> table = Table(counts, [Column("severity", "Severity"), count])
+        >>> from daydream.report import Markdown
+        >>> remark = Markdown("Reviews of **payments** cost the most.")
     """
 
-    frame: pl.DataFrame
-    by: Sequence[str] = ()
-    title: str | None = None
+    text: str
 
 
 @dataclass(frozen=True)
@@ -63,14 +57,33 @@ class Heading(Block):
 
 @dataclass(frozen=True)
 class Paragraph(Block):
+    """Text that is shown exactly as it is. Use it for text that comes from the evidence.
+
+    Args:
+        text: The text.
+        quiet: Set it small and grey, for method and small print.
+
+    Example:
+        >>> from daydream.report import Paragraph
+        >>> method = Paragraph("Means leave out runs whose cost is unknown.", quiet=True)
+    """
+
     text: str
     quiet: bool = False
-    """Small and grey, for method and small print."""
 
 
 @dataclass(frozen=True)
 class Note(Block):
-    """Something the reader must not miss, set apart from the text."""
+    """Something the reader must not miss, set apart from the text.
+
+    Args:
+        text: The text.
+        tone: ``neutral``, ``good``, ``bad`` or ``warning``.
+
+    Example:
+        >>> from daydream.report import Note
+        >>> caution = Note("The last week holds only two days.", "warning")
+    """
 
     text: str
     tone: Tone = "neutral"
@@ -102,71 +115,130 @@ class Verdict(Block):
 
 @dataclass(frozen=True)
 class Tile:
+    """One headline number, for ``Tiles``.
+
+    Args:
+        label: What the number is.
+        value: The number, as it should be shown.
+        detail: The count behind the value, and its interval.
+        tone: ``neutral``, ``good``, ``bad`` or ``warning``.
+        opens: The findings or runs behind the number. The tile then opens a list of them.
+
+    Example:
+        >>> from daydream.report import Tile
+        >>> spend = Tile("Spend", "$12.40", "31 runs")
+    """
+
     label: str
     value: str
     detail: str | None = None
-    """The count behind the value, and its interval."""
     tone: Tone = "neutral"
     opens: Rows | None = None
 
 
 @dataclass(frozen=True)
 class Tiles(Block):
+    """A row of headline numbers.
+
+    Args:
+        tiles: The numbers, from the left.
+
+    Example:
+        >>> from daydream.report import Tile, Tiles
+        >>> numbers = Tiles([Tile("Spend", "$12.40", "31 runs"), Tile("Findings", "58")])
+    """
+
     tiles: Sequence[Tile]
-
-
-@dataclass(frozen=True)
-class Column:
-    """How to show the frame's column ``key``. The other names are further columns of the same frame."""
-
-    key: str
-    label: str
-    format: Format = "text"
-    _: KW_ONLY
-    interval: tuple[str, str] | None = None
-    """The low and high limits, shown under the value."""
-    count: str | None = None
-    """The number of observations, shown under the value."""
-    note: str | None = None
-    """A short text, shown under the value."""
-    flag: str | None = None
-    """A warning of a word or two, shown beside the value where it is not null."""
-    tone: str | None = None
-    """A ``Tone`` for each row."""
-    run: str | None = None
-    """A run id: the cell then opens that run."""
-    opens: Rows | None = None
-    """The findings or runs that the cell counts: it then opens a list of them."""
-    bar: bool = False
-    """Draw a bar for the value, scaled to 1 for ratios and otherwise to the column's largest."""
-    missing: str = "n/a"
 
 
 @dataclass(frozen=True, eq=False)
 class Table(Block):
+    """A Polars frame as a table. A bare frame in a section means ``Table(frame)``.
+
+    Without ``columns``, every column is shown and its name decides how. A name that ends in ``_usd`` is
+    dollars, in ``_s`` seconds, and in ``rate`` or ``share`` a percentage. ``x_low`` and ``x_high`` are shown
+    under ``x`` as its interval, and ``x_n`` as its count. A ``run_id`` opens its run.
+
+    Args:
+        frame: The rows.
+        columns: The columns to show, and how.
+        title: A title above the table.
+        caption: Small print under it.
+        limit: Rows beyond this many are left out, with a notice.
+        formats: Without ``columns``, the ``Column`` format of any column whose name does not tell it.
+
+    Example:
+        >>> from daydream.report import Table
+        >>> frame = pl.DataFrame({"model": ["large"], "mean_cost_usd": [0.42], "mean_cost_usd_n": [12]})
+        >>> [(column.label, column.format) for column in Table(frame, title="Cost by model").columns]
+        [('Model', 'text'), ('Mean cost', 'usd')]
+    """
+
     frame: pl.DataFrame
-    columns: Sequence[Column]
+    columns: Sequence[Column] = ()
     title: str | None = None
     caption: str | None = None
     limit: int = 300
-    """Rows beyond this are left out, with a notice."""
+    _: KW_ONLY
+    formats: Mapping[str, Format] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.frame, pl.DataFrame | pl.LazyFrame):
+            raise DaydreamError(f"A table shows a Polars frame, not {_kind(self.frame)}.")
+        if not all(isinstance(column, Column) for column in self.columns):
+            raise DaydreamError("A table's columns are Column objects; give a title as title=.")
+        if isinstance(self.frame, pl.LazyFrame):
+            object.__setattr__(self, "frame", self.frame.collect())
+        if not self.columns:
+            object.__setattr__(self, "frame", showable(self.frame))
+            object.__setattr__(self, "columns", inferred_columns(self.frame, self.formats))
+        check_columns(self.frame, self.columns)
 
 
 @dataclass(frozen=True, eq=False)
 class Figure(Block):
-    """A plotly figure as a plain dict of ``data`` and ``layout``. See ``figures`` for the usual ones.
+    """A chart. A bare plotly figure in a section means ``Figure(figure)``.
 
-    Colours are the tokens of ``palette``, so that they follow the theme. Every string is shown as typed
-    (a newline breaks the line), except ``hovertemplate`` and ``texttemplate``, which must never be built
-    from a user's text. A point opens a run when its trace has a list ``ids`` of run ids.
+    A figure with plotly's default template takes the report's theme, in light and in dark. A point opens a
+    run when its trace's ``ids`` are run ids. A map has no outlines or tiles, since the page makes no request.
+
+    Args:
+        spec: Any plotly figure. It may also be a plain dict of ``data`` and ``layout``, in which every text
+            is shown as typed except ``hovertemplate`` and ``texttemplate``.
+        title: A title above the chart. By default it is the figure's own.
+        caption: Small print under it.
+        height: Its height in pixels, where the figure does not set one.
+        opens: For a chart with a row per label: the findings or runs that each row opens, from the top.
+
+    Example:
+        >>> import plotly.express as px
+        >>> from daydream.report import Figure
+        >>> Figure(px.bar(x=["small", "large"], y=[0.1, 0.4], title="Cost"), caption="In dollars.").title
+        'Cost'
     """
 
-    spec: Mapping[str, Any]
-    title: str
+    spec: Any
+    title: str = ""
     caption: str | None = None
     height: int = 320
     opens: Sequence[Rows] = ()
-    """For a chart with a row per label, such as ``figures.bars``: what each row opens, from the top."""
+
+    def __post_init__(self) -> None:
+        if plotly_json.is_figure(self.spec):
+            spec = plotly_json.spec_of(self.spec)
+            own_title = spec["layout"].pop("title", {})
+            spec["layout"].pop("width", None)  # the page decides it
+            object.__setattr__(self, "spec", spec)
+            object.__setattr__(self, "title", self.title or _without_markup(own_title.get("text", "")))
+            subtitle = _without_markup(own_title.get("subtitle", {}).get("text", ""))
+            object.__setattr__(self, "caption", self.caption or subtitle or None)
+            object.__setattr__(self, "height", spec["layout"].get("height", self.height))
+        elif not isinstance(self.spec, Mapping) or "data" not in self.spec:
+            raise DaydreamError(f"A figure is a plotly figure, not {_kind(self.spec)}.")
+
+
+def _without_markup(text: str) -> str:
+    return html.unescape(re.sub(r"</?(?:b|i|sub|sup)>", "", text).replace("<br>", " "))
 
 
 @dataclass(frozen=True, eq=False)
@@ -235,28 +307,68 @@ class FindingList(Block):
     """Every finding and missed gold entry of the document, to search, sort, filter and save."""
 
 
+class _Container(Block):
+    """A block that holds others, and so also takes frames, plotly figures and Markdown."""
+
+    blocks: Sequence[Block]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "blocks", as_blocks(self.blocks))
+
+
 @dataclass(frozen=True)
-class Details(Block):
-    """Blocks that stay folded until the reader opens them."""
+class Details(_Container):
+    """Content that stays folded until the reader opens it.
+
+    Args:
+        summary: The line that the reader sees while it is folded.
+        blocks: Whatever a ``Section`` can hold.
+
+    Example:
+        >>> from daydream.report import Details
+        >>> folded = Details("Every model", [pl.DataFrame({"model": ["small", "large"]})])
+    """
 
     summary: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Any]
 
 
 @dataclass(frozen=True)
-class Beside(Block):
-    """Two blocks side by side, or one above the other on a narrow screen."""
+class Beside(_Container):
+    """Two things side by side, or one above the other on a narrow screen.
 
-    blocks: Sequence[Block]
+    Args:
+        blocks: Whatever a ``Section`` can hold.
+
+    Example:
+        >>> from daydream.report import Beside
+        >>> pair = Beside([pl.DataFrame({"model": ["small"]}), "The *small* model did every review."])
+    """
+
+    blocks: Sequence[Any]
 
 
 @dataclass(frozen=True)
-class Section(Block):
-    """A part of the report. ``key`` is its anchor, and ``lead`` says what it found in a sentence or two."""
+class Section(_Container):
+    """A part of the report, listed in its contents.
+
+    Args:
+        key: Its anchor in the page. A section replaces an earlier one with the same key.
+        title: Its heading.
+        blocks: Polars frames, plotly figures, Markdown strings and blocks, in order. ``None`` is skipped,
+            and anything else raises ``DaydreamError``.
+        lead: What it found, in a sentence or two. The Markdown summary repeats it.
+
+    Example:
+        >>> from daydream.report import Section
+        >>> section = Section("models", "Models", ["Runs by **model**:", pl.DataFrame({"runs": [3]})])
+        >>> [type(block).__name__ for block in section.blocks]
+        ['Markdown', 'Table']
+    """
 
     key: str
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Any]
     lead: str | None = None
 
 
@@ -281,3 +393,33 @@ def walk(blocks: Sequence[Block], folded: bool = True) -> list[Block]:
         elif isinstance(block, Verdict) and folded:
             found += walk([part for part in (block.chart, block.workings) if part])
     return found
+
+
+def as_blocks(content: Any) -> list[Block]:
+    """One thing or a list of things that a section can hold, as blocks."""
+    items = content if isinstance(content, list | tuple | Iterator) else [content]
+    return [_as_block(item) for item in items if item is not None]
+
+
+def _as_block(item: Any) -> Block:
+    if isinstance(item, Section):
+        raise DaydreamError(f"The section {item.title!r} is inside another; add it to the report itself.")
+    if isinstance(item, Block):
+        return item
+    if isinstance(item, str):
+        return Markdown(dedent(item))
+    if isinstance(item, pl.DataFrame | pl.LazyFrame):
+        return Table(item.lazy().collect())
+    if plotly_json.is_figure(item):
+        return Figure(item)
+    raise DaydreamError(
+        "A section holds Polars frames, plotly figures, Markdown strings and the blocks of daydream.report, "
+        f"not {_kind(item)}."
+    )
+
+
+def _kind(value: object) -> str:
+    """A wrong value's type, with the way to convert it where there is a usual one."""
+    name = f"{type(value).__module__.partition('.')[0]}.{type(value).__name__}".removeprefix("builtins.")
+    remedies = {"pandas.DataFrame": "polars.from_pandas", "polars.Series": "its to_frame method"}
+    return f"{name}; convert it with {remedies[name]}" if name in remedies else name

@@ -9,6 +9,7 @@ import polars as pl
 
 from daydream.report import palette
 from daydream.report.document import Figure
+from daydream.report.plotly_json import SafeSpec
 from daydream.support.wording import Format, formatted, span
 
 _TICKS: dict[str, dict[str, str]] = {
@@ -243,11 +244,20 @@ _THEME = {
     "xaxis": _AXIS,
     "yaxis": _AXIS,
 }
+_FOR_ANY_FIGURE = {
+    "margin": {"l": 8, "r": 16, "t": 24, "b": 8},
+    "polar": {"bgcolor": "rgba(0,0,0,0)"},
+    "colorscale": {"sequential": [[0, palette.RULE], [1, palette.ACCENT]]},
+}
 
 
 def prepared(figure: Figure) -> dict[str, Any]:
     """The figure as plain JSON values, in the report's theme, with its texts safe from plotly's markup."""
-    layout = {"height": figure.height, "template": {"layout": _THEME}, **figure.spec.get("layout", {})}
+    layout = figure.spec.get("layout", {})
+    if isinstance(figure.spec, SafeSpec):
+        theme = _plain(_THEME | _FOR_ANY_FIGURE)
+        return {**figure.spec, "layout": {"height": figure.height, "template": {"layout": theme}, **layout}}
+    layout = {"height": figure.height, "template": {"layout": _THEME}, **layout}
     return {"data": _plain(figure.spec["data"]), "layout": _plain(layout)}
 
 

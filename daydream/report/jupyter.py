@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from daydream.report import figures, palette
+from daydream.report import figures, palette, plotly_json
 from daydream.report.document import (
     Beside,
     Block,
@@ -27,12 +27,17 @@ from daydream.report.document import (
 from daydream.report.html import markup
 
 _LANE_HEIGHT = 90
-_LIGHT = {f"var(--{role})": light for role, (light, _) in palette.COLOURS.items()}
 
 
-def in_kernel() -> bool:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return shell is not None
+def kernel() -> Any:
+    """The IPython shell that this code runs in, if any."""
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+def register() -> None:
+    """Have a block show itself when it is the value of a cell."""
+    if shell := kernel():
+        shell.display_formatter.ipython_display_formatter.for_type(Block, show)
 
 
 def show(block: Block, runs: pl.DataFrame | None = None, strips: Sequence[dict[str, Any]] = ()) -> None:
@@ -44,8 +49,8 @@ def show(block: Block, runs: pl.DataFrame | None = None, strips: Sequence[dict[s
             continue
         for figure in blocks:
             assert isinstance(figure, Figure)
-            spec = _in_light(figures.prepared(figure))
-            spec["layout"]["paper_bgcolor"] = _LIGHT[palette.PAPER]
+            spec = plotly_json.in_light(figures.prepared(figure))
+            spec["layout"]["paper_bgcolor"] = palette.COLOURS["paper"][0]
             publish({"text/html": _html([Paragraph(figure.title)]), "text/plain": figure.title})
             publish({"application/vnd.plotly.v1+json": spec, "text/plain": f"Chart: {figure.title}"})
             if figure.caption:
@@ -89,14 +94,6 @@ def _html(blocks: list[Block]) -> str:
     # The two classes keep a notebook's MathJax from reading "$1 to $2" as a formula.
     classes = "daydream tex2jax_ignore mathjax_ignore"
     return f'<style>{styles}</style><div class="{classes}" style="padding:1px 12px">{body}</div>'
-
-
-def _in_light(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _in_light(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_in_light(item) for item in value]
-    return _LIGHT.get(value, value) if isinstance(value, str) else value
 
 
 def _means_table(block: GroupMeans) -> Table:

@@ -55,15 +55,6 @@ class Report:
         self._aliases = Aliases({}, {}, {})
         self._private = pl.DataFrame()
 
-    @property
-    def study(self) -> Study:
-        return self._study
-
-    @study.setter
-    def study(self, study: Study) -> None:
-        """The page's data about each run is begun at once, since it is compressed in the background."""
-        self._study, self._data = study, run_data(study.evidence, study.ground, study.strips)
-
     def evidence(
         self,
         *,
@@ -119,7 +110,7 @@ class Report:
         # By key, so that a cell that is run again replaces its section.
         added = {section.key: section}
         self._sections = (added if first else {}) | self._sections | added
-        if jupyter.in_kernel():
+        if jupyter.kernel():
             jupyter.show(section, self.study.evidence.runs, self.study.strips)
 
     def write(self) -> Written:
@@ -136,7 +127,11 @@ class Report:
             sections=list(self._sections.values()),
             footer=f"Made by Daydream {__version__} on {day(datetime.now(UTC))}. Times are UTC. {holds}",
         )
-        html = page.render(document, self._data, output_folder(settings.output_dir, "tmp"))
+        html = page.render(
+            document,
+            run_data(self.study.evidence, self.study.ground, self.study.strips),
+            output_folder(settings.output_dir, "tmp"),
+        )
         path = output_folder(settings.output_dir, "reports").resolve() / f"{self._stem()}.html"
         write_atomic(path, html)
         beside = write_atomic(path.with_suffix(".md"), summary.markdown(document))

@@ -19,7 +19,8 @@ async function charts(view) {
     const themed = JSON.stringify(view.data.figures[place.dataset.figure]).replace(/"var\(--([\w-]+)\)"/g, (token, role) => (colour(role) ? `"${colour(role)}"` : token));
     const figure = JSON.parse(themed);
     fitLabels(figure, width);
-    const drawn = Plotly.react(place, figure.data, { ...figure.layout, width }, { displayModeBar: false, showTips: false });
+    const config = { displayModeBar: false, showTips: false };
+    const drawn = Plotly.react(place, { ...figure, layout: { ...figure.layout, width }, config });
     if (first) place.on("plotly_click", ({ points }) => view.positions.has(points[0].id) && view.set({ run: points[0].id }));
     return drawn;
   };
@@ -54,7 +55,8 @@ function fitLabels({ data, layout }, width) {
     layout.yaxis2.ticktext = layout.yaxis2.ticktext.map((label) => String(label).split("  (")[0]);
   }
   for (const trace of data) {
-    if (trace.mode === "markers+text" && trace.textposition === "top center") placeNames(trace, layout, width - 90, layout.height - 80);
+    const named = trace.mode === "markers+text" && trace.textposition === "top center" && Array.isArray(trace.text);
+    if (named && trace.x?.every(Number.isFinite) && trace.y?.every(Number.isFinite)) placeNames(trace, layout, width - 90, layout.height - 80);
   }
 }
 

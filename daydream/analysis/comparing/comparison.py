@@ -14,14 +14,13 @@ from daydream.analysis.comparing.phrases import Setting
 from daydream.analysis.comparing.sides import measured
 from daydream.analysis.comparing.verdicts import CONFOUNDED, INCONCLUSIVE, TOO_FEW, Result, decide
 from daydream.analysis.gold.counting import ONE_TO_ONE
-from daydream.analysis.gold.leaderboard import reviews_only
 from daydream.analysis.labels import as_text, find_value, noun, short
 from daydream.analysis.metric_values import Measure
 from daydream.analysis.metrics import BASES, OUTCOME_RATES
 from daydream.analysis.stats.design import SIZE, Covariates
 from daydream.analysis.stats.intervals import Codes
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.model import Evidence, only_runs
+from daydream.evidence.model import Evidence, only_runs, reviews_only
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
 from daydream.evidence.vocabulary import SIDE_MODES
 from daydream.support.wording import counted, listed

@@ -22,6 +22,7 @@ from daydream.report.document import (
     Tiles,
     walk,
 )
+from daydream.report.html import markdown
 from daydream.support.paths import bundled
 from daydream.support.wording import TEXT_FORMATS, formatted, span
 
@@ -67,6 +68,7 @@ def templates() -> jinja2.Environment:
         optimized=False,
     )
     environment.filters["asides"] = _asides
+    environment.filters["markdown"] = markdown.to_html
     environment.filters["count"] = "{:,}".format
     environment.globals.update(
         alignment=_alignment,

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import polars as pl
 from markupsafe import Markup
 
 from daydream import __version__
-from daydream.report import figures
+from daydream.report import figures, plotly_json
 from daydream.report.document import Document, Figure, GroupMeans, Lane, Lanes, RunList, walk
 from daydream.report.html import markup, payloads
 from daydream.report.html.run_data import RunData
@@ -38,6 +37,7 @@ class _Page:
         with_lanes = [block for block in blocks if isinstance(block, Lanes | GroupMeans | RunList)]
         self._lanes = list(dict.fromkeys(lane for block in with_lanes for lane in block.lanes))
         self._data = data
+        self.has_figures = bool(self._figures)
         self.kinds = {trace.get("type", "scatter") for each in self._figures for trace in each.spec["data"]}
 
     def figure(self, figure: Figure) -> int:
@@ -95,16 +95,14 @@ def render(document: Document, data: RunData, scratch: Path) -> str:
     page = _Page(document, data)
     script = "\n".join(markup.asset(f"scripts/{name}.js") for name in SCRIPTS)
     allowed = [payloads.script_hash(script.encode())]
-    # Hashing and zlib work outside the interpreter's lock, so this runs while the templates compile.
-    with ThreadPoolExecutor() as pool:
-        library = pool.submit(payloads.plotly_library, scratch, page.kinds) if page.kinds else None
-        template = markup.templates().get_template("page.html")
-        markup.templates().get_template("blocks.html")
-        carried = {"data": payloads.packed(page.json().encode())}
-    if library:
-        token, carried["plotly"] = library.result()
+    carried = {"data": payloads.packed(page.json().encode())}
+    if page.has_figures:
+        token, carried["plotly"] = payloads.plotly_library(scratch)
         allowed.append(token)
-    carried |= {f"details-{index}": chunk for index, chunk in enumerate(data.details.result())}
+    if page.kinds & plotly_json.NEEDS_WEBGL:
+        allowed.append("'unsafe-eval'")
+    carried |= {f"details-{index}": chunk for index, chunk in enumerate(data.details)}
+    template = markup.templates().get_template("page.html")
     policy = (
         f"default-src 'none'; script-src {' '.join(allowed)}; style-src 'unsafe-inline'; img-src data:; "
         "base-uri 'none'; form-action 'none'"
@@ -112,7 +110,7 @@ def render(document: Document, data: RunData, scratch: Path) -> str:
     return template.render(
         document=document,
         page=page,
-        left_out=max(data.runs.height - len(data.details.result()) * payloads.CHUNK, 0),
+        left_out=max(data.runs.height - len(data.details) * payloads.CHUNK, 0),
         version=__version__,
         policy=Markup(policy),
         styles=Markup(_styles()),

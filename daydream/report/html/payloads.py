@@ -2,10 +2,8 @@
 
 import base64
 import hashlib
-import re
 import zlib
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.util import find_spec
 from io import BytesIO
@@ -22,7 +20,6 @@ DETAIL_BUDGET = 5_000_000
 """Bytes of the page that findings and reasons may take. The newest runs come first."""
 _AT_ONCE = 10
 _NUMBER = "_chunk"
-_EVERY_KIND = re.compile(rb"\.register\(\[((?:[\w$]+\(\),?){20,})\]\)")
 
 
 def packed(data: bytes) -> str:
@@ -39,23 +36,8 @@ def script_hash(source: bytes) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source).digest()).decode()}'"
 
 
-def _only_starting_bars(source: bytes) -> bytes:
-    """plotly.js, starting no kind of chart past bars (scatter is built in), which halves its start-up.
-
-    Its last statement calls the module of each kind. A build that ends otherwise is left as it is.
-    """
-    start = source.rfind(b".register([")
-    if not (found := _EVERY_KIND.match(source, max(start, 0))):
-        return source
-    modules = found[1].replace(b"()", b"")
-    until_bars = (
-        b"(all=>all.slice(0,all.findIndex(load=>load().name==='bar')+1||all.length).map(load=>load()))"
-    )
-    return b"%s.register(%s([%s]))%s" % (source[:start], until_bars, modules, source[found.end() :])
-
-
-def plotly_library(folder: Path, kinds: set[str]) -> tuple[str, str]:
-    """The hash of plotly.js for these kinds of trace, and the library compressed.
+def plotly_library(folder: Path) -> tuple[str, str]:
+    """The hash of plotly.js, and the library compressed.
 
     Compressing is slow, so the result is kept in the folder. The hash is always taken afresh, so a page
     would refuse to run a kept copy that was changed.
@@ -63,7 +45,6 @@ def plotly_library(folder: Path, kinds: set[str]) -> tuple[str, str]:
     package = find_spec("plotly")
     assert package and package.origin
     source = (Path(package.origin).parent / "package_data" / "plotly.min.js").read_bytes()
-    source = _only_starting_bars(source) if kinds <= {"scatter", "bar"} else source
     token = script_hash(source)
     kept = folder / f"plotly-{zlib.crc32(token.encode()):08x}.bin"
     compressed = b""
@@ -81,13 +62,12 @@ def detail_chunks(run_ids: pl.Series, tables: Mapping[str, pl.DataFrame]) -> lis
     positions = run_ids.to_frame().with_row_index(POSITION)
     chunks: list[str] = []
     spent = 0
-    with ThreadPoolExecutor() as pool:
-        for end in range(positions.height, 0, -CHUNK * _AT_ONCE):
-            for chunk in pool.map(packed, _chunks(positions[max(end - CHUNK * _AT_ONCE, 0) : end], tables)):
-                spent += len(chunk)
-                if spent > DETAIL_BUDGET:
-                    return chunks
-                chunks.append(chunk)
+    for end in range(positions.height, 0, -CHUNK * _AT_ONCE):
+        for chunk in map(packed, _chunks(positions[max(end - CHUNK * _AT_ONCE, 0) : end], tables)):
+            spent += len(chunk)
+            if spent > DETAIL_BUDGET:
+                return chunks
+            chunks.append(chunk)
     return chunks
 
 

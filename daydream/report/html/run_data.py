@@ -1,6 +1,5 @@
 """What the page knows about each run: for the filters, the lanes, the list and the run's dialog."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,7 +41,7 @@ class RunData:
     scores: list[Score]
     """Always in the page."""
     strips: list[dict[str, Any]]
-    details: Future[list[str]]
+    details: list[str]
     """Findings and reasons, compressed in chunks. The oldest runs' are left out of too large a page."""
 
 
@@ -67,10 +66,7 @@ def run_data(evidence: Evidence, ground: GoldBasis | None, strips: list[dict[str
         )
         for name, table in details.items()
     }
-    # Polars and zlib work outside the interpreter's lock, so this goes on while the sections are made.
-    background = ThreadPoolExecutor(1)
-    chunks = background.submit(payloads.detail_chunks, runs["run_id"], details)
-    background.shutdown(wait=False)
+    chunks = payloads.detail_chunks(runs["run_id"], details)
     listed = listed.with_columns(_cut("title", LONGEST_LABEL), pl.col("cost_usd").round_sig_figs(4))
     return RunData(listed, _scores(evidence), strips, chunks)
 
