@@ -14,15 +14,17 @@ if TYPE_CHECKING:
     from daydream.analysis.gold.leaderboard import leaderboard
     from daydream.evidence.model import Evidence
     from daydream.judging.assessing import assess
+    from daydream.judging.classifying import classify
     from daydream.judging.matching import match
     from daydream.sources import load
 
 __version__ = "0.1.0"
-__all__ = ["DaydreamError", "Evidence", "assess", "compare", "leaderboard", "load", "match"]
+__all__ = ["DaydreamError", "Evidence", "assess", "classify", "compare", "leaderboard", "load", "match"]
 
 _HOMES = {
     "Evidence": "daydream.evidence.model",
     "assess": "daydream.judging.assessing",
+    "classify": "daydream.judging.classifying",
     "compare": "daydream.analysis.comparing.comparison",
     "leaderboard": "daydream.analysis.gold.leaderboard",
     "load": "daydream.sources",

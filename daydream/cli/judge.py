@@ -117,9 +117,9 @@ def _prepare(arguments: argparse.Namespace) -> int:
 
 
 def _store(arguments: argparse.Namespace) -> int:
-    from daydream.judging import agent
+    from daydream.judging.agent_answers import store
 
-    result = agent.store([Path(name) for name in (*arguments.files, *arguments.file)], arguments.out)
+    result = store([Path(name) for name in (*arguments.files, *arguments.file)], arguments.out)
     for sentence in result["rejected"]:
         notice(f"daydream: {sentence}")
     left = "" if result["pending"] is None else f", {result['pending'] or 'nothing'} pending"

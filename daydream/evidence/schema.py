@@ -15,6 +15,7 @@ def _all(dtype: pl.DataType, names: str) -> dict[str, pl.DataType]:
 
 
 _DEFECT = {**_all(TEXT, "title body severity path"), **_all(COUNT, "start_line end_line")}
+_KIND = {"kind": TEXT, "kind_probability": NUMBER, "theme": TEXT}  # see ``kinds`` and ``daydream.classify``
 _USAGE = {**_all(COUNT, "input_tokens cached_tokens output_tokens"), "cost_usd": NUMBER}
 
 SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
@@ -53,10 +54,11 @@ SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
         "code_outcome": TEXT,  # the outcome from the later commits alone
         # Spans of the same length that nobody commented on, and how many of them changed all the same.
         **_all(COUNT, "similar_spans similar_spans_changed"),
+        **_KIND,
     },
     # A case listed here has gold. With no rows in ``gold`` it is clean: any finding on it is false.
     "cases": {**_all(TEXT, "case_id gold_version"), "current": FLAG},
-    "gold": {**_all(TEXT, "case_id gold_version gold_id"), **_DEFECT, "optional": FLAG},
+    "gold": {**_all(TEXT, "case_id gold_version gold_id"), **_DEFECT, "optional": FLAG, **_KIND},
     "judgments": {
         **_all(TEXT, "run_id judge job state gold_version"),
         **_all(COUNT, "tp fp fn"),
@@ -64,6 +66,7 @@ SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
         "reused": FLAG,  # taken from the score cache
         **_USAGE,  # the judge's own
         "detail": TEXT,  # JSON: strengths, weaknesses and the scores of each finding
+        "rubric": TEXT,  # the edition of the rubric that a model or an agent assessed by
     },
     "matches": {**_all(TEXT, "run_id judge finding_id gold_id"), "confidence": NUMBER, "reason": TEXT},
     "scores": {**_all(TEXT, "run_id judge metric"), "value": NUMBER, "reason": TEXT},

@@ -15,7 +15,7 @@ import polars as pl
 from daydream.analysis.history.eras import LABELS
 from daydream.analysis.metrics import METRICS
 from daydream.analysis.task_readiness import recorded_thresholds
-from daydream.evidence import model, vocabulary
+from daydream.evidence import kinds, model, vocabulary
 from daydream.evidence.model import Evidence
 from daydream.evidence.pricing.price_list import COST_SOURCES
 from daydream.evidence.schema import SCHEMAS, TABLES, TEXT, conform
@@ -43,6 +43,8 @@ _WORDS: dict[str, Collection[str]] = {
     "basis": vocabulary.OUTCOME_BASES,
     "state": vocabulary.PULL_STATES,
     "severity": vocabulary.SEVERITIES,
+    "finding kind": kinds.KINDS,
+    "theme": kinds.THEMES,
     "mode": _MODES,
     "judge": (vocabulary.OFFLINE, vocabulary.RECORDED, "table", "verifier"),
     "measure": (*METRICS, "noop_precision", "recovery_success_rate"),
@@ -95,6 +97,7 @@ _COMMON = {
     "extractor": "judge",
     "cost_source": "price",
     "placement": "placement",
+    "theme": "theme",
     "outcome_basis": "basis",
     **dict.fromkeys(("thread_outcome", "code_outcome"), "outcome"),
 }
@@ -111,7 +114,8 @@ _LABELS: dict[str, dict[str, str]] = {
         "author": "author",
         "run_kind": "kind",
     },
-    "findings": {"side": "kind", "category": "category", "confidence": "confidence"},
+    "findings": {"side": "kind", "category": "category", "confidence": "confidence", "kind": "finding kind"},
+    "gold": {"kind": "finding kind"},
     "pull_requests": {"tenant": "repository", "reviewer": "reviewer", "author": "author", "state": "state"},
     "people_comments": {"comment_id": "comment", "author": "author", "head_sha": "commit", "side": "kind"},
     "judgments": {"job": "kind", "state": "status"},

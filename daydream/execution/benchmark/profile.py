@@ -25,7 +25,8 @@ from daydream.execution.review.backends.settings import BACKENDS, Backend
 from daydream.execution.review.prompt_set import PromptSet as Prompts
 from daydream.execution.review.prompt_set import load_profile
 from daydream.judging.model import pair_question
-from daydream.judging.model.client import JudgeEndpoint, is_loopback
+from daydream.judging.model.client import JudgeEndpoint
+from daydream.support.hosts import is_loopback
 from daydream.support.redaction import redact
 
 _SAVED = "runtime/profile.json"

@@ -13,7 +13,7 @@ import httpx
 
 from daydream import __version__
 from daydream.errors import DaydreamError
-from daydream.judging.model.client import is_loopback
+from daydream.support.hosts import is_loopback
 from daydream.support.progress import notice
 
 PUBLIC_API = "https://api.github.com"

@@ -1,6 +1,5 @@
 """A client for OpenAI-compatible chat completions. It needs only httpx, so the verifier can use it."""
 
-import ipaddress
 import json
 import math
 import os
@@ -17,6 +16,7 @@ from urllib.parse import urlsplit
 from daydream.errors import DaydreamError
 from daydream.judging.names import MODEL
 from daydream.support.dates import as_utc
+from daydream.support.hosts import is_loopback
 from daydream.support.redaction import redact
 
 if TYPE_CHECKING:
@@ -111,13 +111,6 @@ def _check_address(base_url: str, key: str, allowed_hosts: Sequence[str]) -> Non
             f"The judge's key would travel to {host} unencrypted; use https, "
             "or list that host in DAYDREAM_JUDGE_ALLOWED_HOSTS."
         )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 @dataclass(frozen=True)

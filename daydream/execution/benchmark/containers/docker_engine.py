@@ -15,7 +15,7 @@ from daydream.errors import DaydreamError
 from daydream.execution import process
 from daydream.execution.benchmark.containers import egress_proxy
 from daydream.execution.benchmark.containers.entry_points import LAUNCH
-from daydream.judging.model.client import is_loopback
+from daydream.support.hosts import is_loopback
 
 HARBOR_VERSION = "0.22"
 RUN_LABEL = "daydream.run"

@@ -1,0 +1,10 @@
+"""Questions about a host's name. Imports only the standard library."""
+
+import ipaddress
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
