@@ -1,19 +1,17 @@
-"""OmniBench's matrix of paired attempts, and the gates that say whether a candidate is ready."""
+"""Paired attempts at tasks, and the gates that say whether a candidate is ready."""
 
 import json
 import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
-from daydream.analysis.tasks import by_arm
 from daydream.errors import unknown_name
 from daydream.evidence.readers.omnibench.results import Thresholds
 
 _SIMPLE = pl.col("difficulty").is_in(["easy", "simple"]).fill_null(False)
-_MEDIUM_OR_HARD = pl.col("difficulty").fill_null("medium").is_in(["medium", "hard", "long"])
+MEDIUM_OR_HARD = pl.col("difficulty").fill_null("medium").is_in(["medium", "hard", "long"])
 _TESTS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
 
 
@@ -68,7 +66,7 @@ def _measures(frame: pl.DataFrame, baseline: str, candidate: str) -> dict[str, t
     paired = pairs(frame, baseline, candidate)
     own = frame.filter(pl.col("arm") == candidate, pl.col("success").is_not_null())
     values = {
-        "uplift": paired.filter(_MEDIUM_OR_HARD)["uplift"],
+        "uplift": paired.filter(MEDIUM_OR_HARD)["uplift"],
         "falseCompletionRate": own["false_completion"],
         "telemetryCompleteRate": own["telemetry_complete"],
         "costRatio": paired["costRatio"],
@@ -125,52 +123,3 @@ def gates(
         rows.append((name, gate.label, value, count, gate.test, threshold, passed, result))
     schema = {"gate": str, "label": str, "value": float, "count": int, "test": str, "threshold": float}
     return pl.DataFrame(rows, schema | {"passed": bool, "result": str}, orient="row")
-
-
-def matrix(frame: pl.DataFrame, baseline: str, candidate: str) -> dict[str, Any]:
-    """``summary``, ``pairs`` and ``comparison`` in OmniBench's shape. No mean includes unknowns."""
-    ran = pl.col("success").is_not_null()
-    further = frame.group_by("arm").agg(
-        interventionCount=pl.when(pl.col("interventions").count() > 0).then(pl.col("interventions").sum()),
-        mediumHardRate=pl.col("success").filter(_MEDIUM_OR_HARD).mean(),
-        telemetryCompleteRate=pl.col("telemetry_complete").filter(ran).mean(),
-    )
-    summary = (
-        by_arm(frame)
-        .join(further, on="arm", maintain_order="left")
-        .select(
-            "arm",
-            "unscored",
-            *further.columns[1:],
-            runs="attempts",
-            executed="scored",
-            successRate="success",
-            successLow="success_low",
-            successHigh="success_high",
-            falseCompletionCount="false_completions",
-            falseCompletionRate="false_completion",
-            avgCost="cost_usd",
-            avgWallMs=pl.col("duration_s") * 1000,
-        )
-    )
-    arms = summary.rows_by_key("arm", named=True, unique=True)
-    paired = pairs(frame, baseline, candidate)
-    ratios = ["costRatio", "wallRatio", "interventionReduction"]
-    listed = paired.select(
-        id="case_id",
-        repo="tenant",
-        run="round",
-        difficulty="difficulty",
-        uplift=pl.col("uplift").cast(int),
-        **{name: name for name in ratios},
-    )
-    return {
-        "summary": {"raw": arms.get("raw"), "omni": arms.get("omni"), "byArm": arms},
-        "pairs": listed.to_dicts(),
-        "comparison": {
-            "baseline": baseline,
-            "candidate": candidate,
-            "pairs": paired.height,
-            **paired.select(pl.col("uplift", *ratios).mean()).row(0, named=True),
-        },
-    }

@@ -245,6 +245,7 @@ def _summarize(arguments: argparse.Namespace) -> int:
     from daydream.analysis import task_readiness, tasks
     from daydream.evidence.readers.omnibench.reader import is_results
     from daydream.execution.tasks.manifest import read_manifest
+    from daydream.execution.tasks.matrix_json import matrix
     from daydream.support.wording import listed
 
     path, manifest = arguments.path, None
@@ -265,7 +266,7 @@ def _summarize(arguments: argparse.Namespace) -> int:
     alone = (arguments.baseline or "raw", arguments.candidate or frame["arm"].sort()[0])
     baseline, candidate = ("raw", "omni") if ("raw", "omni") in found else found[0] if found else alone
     if arguments.action == "matrix":
-        emit_json(task_readiness.matrix(frame, baseline, candidate), arguments.json or "-")
+        emit_json(matrix(frame, baseline, candidate), arguments.json or "-")
         return 0
 
     thresholds = dict(manifest.gates if manifest else task_readiness.recorded_thresholds(frame))

@@ -57,15 +57,16 @@ def check_task(task: Task, origin: Origin, shell: Shell) -> Record:
         for command in commands:
             restore(origin, checkout)
             stage = shell.run(command, checkout, task.env, task.timeout_s)
+            already_passes = stage.code == 0 and command == task.verify_command
+            cannot_check = stage.code in ("timeout", *CANNOT_RUN)
             # The baseline's own result is the one to keep, unless the second command is what stops the task.
-            if record.baseline_exit_code is None or stage.code in (0, "timeout", *CANNOT_RUN):
+            if record.baseline_exit_code is None or already_passes or cannot_check:
                 record.baseline_exit_code, record.baseline_output = stage.code, excerpt(stage.output)
-            if stage.code == 0:
-                cause = "its tests already pass"
-                if command != task.verify_command:
-                    cause = "baselineCommand must fail while there is work to do, but its checks already pass"
-                return replace(record, task_valid=False, reason=f"The task is invalid: {cause}.")
-            if stage.code in ("timeout", *CANNOT_RUN):
+            if already_passes:
+                return replace(
+                    record, task_valid=False, reason="The task is invalid: its tests already pass."
+                )
+            if cannot_check:
                 return replace(record, reason=f"The task could not be checked: its baseline {_ended(stage)}.")
     return replace(record, task_valid=True)
 

@@ -1,7 +1,6 @@
 """A manifest's commands, run on the host: any amount of output, and nothing left running afterwards."""
 
 import os
-import signal
 import threading
 import uuid
 from collections.abc import Mapping
@@ -10,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
+
+import psutil
 
 from daydream.evidence.readers.omnibench.results import ExitCode
 from daydream.execution import git, process
@@ -32,10 +33,10 @@ class Stage(NamedTuple):
 
 def _end_strays(mark: str) -> None:
     """End the command's daemons, which have left its process tree but still carry its environment."""
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        with suppress(OSError):
-            if f"{_MARK}={mark}".encode() in path.read_bytes().split(b"\0"):
-                os.kill(int(path.parent.name), signal.SIGKILL)
+    for running in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if running.environ().get(_MARK) == mark:
+                running.kill()
 
 
 @dataclass(frozen=True)

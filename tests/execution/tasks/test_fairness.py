@@ -133,7 +133,6 @@ def test_each_attempt_starts_afresh_and_the_source_is_left_alone():
     [
         ({"commit": "HEAD"}, False, "already pass"),
         ({"commit": "HEAD", "baselineCommand": "false"}, False, "already pass"),
-        ({"baselineCommand": "true"}, False, "already pass"),
         ({"verifyCommand": "no-such-runner"}, None, "status 127"),
         ({"setupCommand": "echo no network >&2; exit 3"}, None, "set-up ended with status 3"),
         ({"hiddenTests": ["hidden/typo.sh"]}, None, "hidden/typo.sh is not in commit"),

@@ -110,6 +110,11 @@ def test_a_setting_named_like_a_token_leaves_the_telemetry_whole():
     assert (record["metrics"]["inputTokens"], record["metrics"]["cost"]) == (200000, 0.5)
 
 
+def test_a_passing_baseline_command_is_recorded_and_the_task_is_run():
+    record, *_ = run(task(baselineCommand="true"))
+    assert (record["baselineExitCode"], record["taskValid"], record["success"]) == (0, True, True)
+
+
 def test_the_baseline_commands_own_status_and_output_are_recorded():
     record, *_ = run(task(baselineCommand="echo still broken; exit 3"))
     assert (record["baselineExitCode"], record["baselineOutput"]) == (3, "still broken\n")

@@ -73,11 +73,16 @@ def _record(entry: dict[str, Any]) -> Record:
     return msgspec.convert(entry, Record)
 
 
+def _is_invalid(record: Record) -> bool:
+    """A passing baseline voids a task only in a record that does not say whether the task is valid."""
+    return record.baseline_exit_code == 0 if record.task_valid is None else not record.task_valid
+
+
 def _verdict(record: Record) -> tuple[bool | None, str | None]:
     """Whether the attempt passed, and why it failed or has no score. OmniBench's own slips are mended."""
     if record.schema_version:
         return record.success, record.reason
-    if record.task_valid is False or record.baseline_exit_code == 0:
+    if _is_invalid(record):
         return None, record.reason or "The task is invalid: its baseline passed before the agent ran."
     if record.success is None and "timeout" in (record.agent_exit_code, record.verify_exit_code):
         return False, "The agent or its verification ran out of time."
@@ -127,7 +132,6 @@ def _add(record: Record, level: Any, path: str, rows: Rows) -> None:
         usage = {column: value or None for column, value in usage.items()}
         milliseconds, complete = milliseconds or None, complete and any(usage.values())
     timed_out = record.agent_exit_code == "timeout" or bool(record.agent_timed_out)
-    invalid = record.baseline_exit_code == 0
     rows.add(
         "runs",
         run_id=run_id,
@@ -149,7 +153,7 @@ def _add(record: Record, level: Any, path: str, rows: Rows) -> None:
         language=record.language,
         framework=record.framework,
         difficulty=(record.difficulty or str(level or "")).lower() or None,
-        task_valid=False if invalid else record.task_valid,
+        task_valid=False if _is_invalid(record) else record.task_valid,
         baseline_arm=record.baseline_arm or record.arm == "raw",
         timed_out=timed_out,
         telemetry_complete=complete,
