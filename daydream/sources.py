@@ -37,6 +37,8 @@ def _expanded(source: object) -> list[Path | pl.DataFrame]:
     if not isinstance(source, str | os.PathLike):
         raise DaydreamError(f"A source is a path or a Polars frame, not {type(source).__name__}.")
     path = Path(source).expanduser()
+    if path.parts[:2] == ("data", "sample") and not Path("data/sample").exists():
+        return [bundled("data/sample").joinpath(*path.parts[2:])]  # The manual's examples work in any folder.
     # Naming the checkout's data/ must not mix the simulated sample in with real runs.
     holds_sample = path.resolve() == Path("data").resolve() == bundled("data/sample").parent
     return [*default_sources()] if holds_sample else [path]

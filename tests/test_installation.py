@@ -56,6 +56,9 @@ def test_an_installed_daydream_reports_on_its_own_sample(repository, tmp_path, w
         package,
     )
 
-    counts = json.loads(subprocess.check_output(["environment/bin/daydream", "report", "--json", "-"]))
+    source = ["data/sample"] if way == "wheel" else []  # as the README types it, and with no source
+    counts = json.loads(
+        subprocess.check_output(["environment/bin/daydream", "report", *source, "--json", "-"])
+    )
     assert counts["selected"] > 300 and counts["problems"] == 0
     assert "simulated" in Path(counts["report"]).read_text().lower()
