@@ -27,6 +27,7 @@ COMMANDS = {
     "import": ("import_history", "bring a review bot's history from GitHub"),
     "review": ("review", "review a repository's change and record the run (also: daydream TARGET)"),
     "label": ("label", "record what you thought of an archived run"),
+    "corpus": ("corpus", "list, query or export the archive of runs and their labels"),
     "post-findings": ("post_findings", "post a findings file to its pull request"),
     "benchmark": ("benchmark", "build and run a private benchmark from your pull requests"),
     "tasks": ("tasks", "compare coding agents on tasks with hidden tests"),

@@ -64,6 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--cleanup", action="store_true", help="remove .review-output.md after success")
 
     add = parser.add_argument_group("the record").add_argument
+    add("--reviewer", metavar="NAME", help="the reviewer's name in reports and on comments (its own)")
     add("--findings-out", type=_path, metavar="FILE", help="write a file for post-findings, and do not fix")
     add("--trajectory", type=_path, metavar="PATH", help="write the whole trajectory to this file")
     add("--no-archive", action="store_true", help="neither archive nor upload the run")
@@ -105,6 +106,7 @@ def run(arguments: argparse.Namespace) -> int:
             branch=arguments.branch,
             repo=arguments.repo,
             pr_number=arguments.pr,
+            reviewer=(arguments.reviewer or "").strip() or None,
             shallow=arguments.shallow,
             confirm=_confirmation(arguments, backend.name),
             test_command=arguments.test_command,

@@ -1,9 +1,6 @@
 """The change under review: its checkout, base and diff."""
 
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -99,18 +96,3 @@ def read_change(checkout: Path, base: str | None, *, folder: str = ".", descript
         )
     log = look_up(checkout, "log", "--no-show-signature", "--format=%B", "-n", "20", f"{fork}..{head}")
     return Change(checkout, base, fork, head, patch, (description or log or "")[:32_000])
-
-
-@contextmanager
-def temporary_worktree(checkout: Path, ref: str) -> Iterator[Path]:
-    if not (commit := commit_of(checkout, ref)):
-        raise DaydreamError(
-            f"{checkout} has no branch or commit {ref!r}; fetch it, or give another --branch."
-        )
-    with tempfile.TemporaryDirectory(prefix="daydream-worktree-", ignore_cleanup_errors=True) as folder:
-        worktree = Path(folder).resolve() / checkout.name
-        try:
-            git.git(checkout, "worktree", "add", "--quiet", "--detach", worktree, commit, user_config=True)
-            yield worktree
-        finally:
-            git.attempt(checkout, "worktree", "remove", "--force", "--force", worktree, user_config=True)

@@ -18,6 +18,8 @@ class Options:
     branch: str | None
     repo: str | None
     pr_number: int | None
+    reviewer: str | None
+    """A name in place of the one that the reviewer reports."""
     shallow: bool
     confirm: Callable[[str, Event], bool] | None
     """Asked whether to fix. None stops after the review."""

@@ -1,12 +1,14 @@
 """Post a findings file to its pull request, and nothing twice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.execution.github.client import GitHub, GitHubError, RateLimited
-from daydream.execution.review.pr_comments import comment, fingerprints, review_bodies
+from daydream.execution.review.posted_before import Earlier, needs_lines, reconcile
+from daydream.execution.review.pr_comments import fingerprints, marked_reviewer, reviewer_of
+from daydream.execution.review.review_writer import ReviewWriter
 from daydream.support.progress import warn
 
 _REVIEWS = """
@@ -20,6 +22,13 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
 }"""
 _MINIMIZE = """
 mutation($id: ID!) { minimizeComment(input: {subjectId: $id, classifier: OUTDATED}) { clientMutationId } }"""
+_READ_ONLY = (
+    "The token may read {pull} but not write to it, so the findings were not posted. Give the job "
+    "`pull-requests: write`. On a pull request from a fork or from Dependabot the token is read-only "
+    "whatever the job asks for: upload the findings file as an artifact, and run post-findings in a second "
+    "workflow with `on: workflow_run`, which downloads it and gives --repo and --head-sha from "
+    'github.event.workflow_run. See "Pull requests from forks" in docs/reviewing.md.'
+)
 
 
 @dataclass(frozen=True)
@@ -47,31 +56,60 @@ def post_findings(
     owner, name = repo.split("/")
     threads = github.review_threads(repo, number)
     reviews = github.nodes(_REVIEWS, "repository.pullRequest.reviews", owner=owner, name=name, number=number)
+    reviewer = reviewer_of(artifact)
     # Anyone can type a marker, so only those in the bot's own words count.
     own_reviews = [review for review in reviews if _own(review, bot_login) and review["state"] != "PENDING"]
     own_threads = [
         thread for thread in threads if thread["comments"] and _own(thread["comments"][0], bot_login)
     ]
-    notes = [*own_reviews, *(thread["comments"][0] for thread in own_threads)]
-    earlier = {mark for note in notes for mark in fingerprints(note["body"])}
-    distinct = {(finding["fingerprint"], finding["line"]): finding for finding in artifact["findings"]}
-    new = [finding for finding in distinct.values() if finding["fingerprint"] not in earlier]
+    earlier = _earlier(own_reviews, own_threads, reviewer)
+    # Two hits of one rule share a fingerprint. Away from the diff's lines, only their bodies tell them apart.
+    findings = list({(it["fingerprint"], it["line"], it["body"]): it for it in artifact["findings"]}.values())
+    comments = github.pages(f"{pull}/comments") if needs_lines(findings, earlier) else ()
+    new, outdated = reconcile(findings, earlier, {each["node_id"]: each.get("line") for each in comments})
 
     if not (current := github.get(pull)["head"]["sha"] == head):
         warn(f"The pull request has moved on from {head[:12]}, so nothing is approved or hidden.")
-    # An approval that a person dismissed is not given again.
-    approved = [review["commit"] for review in own_reviews if review["state"] in ("APPROVED", "DISMISSED")]
+    of_head = [review for review in own_reviews if review["commit"] == {"oid": head}]
     approve = (
         approve
         and current
-        and all((finding["severity"] or "low").lower() == "low" for finding in distinct.values())
-        and {"oid": head} not in approved
+        and all((finding["severity"] or "low").lower() == "low" for finding in findings)
+        # An approval that a person dismissed is not given again.
+        and not any(review["state"] in ("APPROVED", "DISMISSED") for review in of_head)
     )
-    if new or approve:
-        _post_review(github, pull, artifact, new, "APPROVE" if approve else "COMMENT")
-    standing = {mark for mark, _ in distinct}
-    hidden = sum(_hide_outdated(github, own_threads, standing)) if current else 0
-    return Posted(len(new), len(distinct) - len(new), hidden, approve)
+    writer = ReviewWriter(github, pull, artifact, reviewer)
+    try:
+        if approve and not new and any(marked_reviewer(review["body"]) == reviewer for review in of_head):
+            writer.approve_only()
+        elif new or approve:
+            writer.write(new, approve=approve)
+    except GitHubError as error:
+        if error.status == 403 and "not accessible by" in str(error):
+            raise DaydreamError(_READ_ONLY.format(pull=f"{repo}#{number}")) from error
+        raise
+    hidden = sum(_hide(github, outdated)) if current else 0
+    return Posted(len(new), len(findings) - len(new), hidden, writer.approved)
+
+
+def _earlier(reviews: Sequence[Any], threads: Sequence[Any], reviewer: str | None) -> list[Earlier]:
+    """What this reviewer has posted. Several tools may post under one token, and each answers for its own."""
+    notes = [*reviews, *(thread["comments"][0] for thread in threads)]
+    # A comment that names no reviewer may be anyone's: it is never repeated, and hidden only by a sole tool.
+    others = {marked_reviewer(note["body"]) for note in notes} - {reviewer, None}
+    earlier = [
+        Earlier(fingerprint)
+        for review in reviews
+        if marked_reviewer(review["body"]) not in others
+        for fingerprint in fingerprints(review["body"])
+    ]
+    for thread in threads:
+        note = thread["comments"][0]
+        if (author := marked_reviewer(note["body"])) not in others:
+            is_open = not thread["isResolved"] and not note["isMinimized"]
+            can_hide = is_open and (author == reviewer or not others)
+            earlier += [Earlier(mark, note["id"], can_hide) for mark in fingerprints(note["body"])[:1]]
+    return earlier
 
 
 def _own(note: dict[str, Any], bot_login: str | None) -> bool:
@@ -81,51 +119,12 @@ def _own(note: dict[str, Any], bot_login: str | None) -> bool:
     return bool(note["viewerDidAuthor"] or (bot_login and bot_login.lower() in names))
 
 
-def _post_review(github: GitHub, pull: str, artifact: dict[str, Any], new: list[Any], event: str) -> None:
-    commit = {"commit_id": artifact["head_sha"]}
-    inline = [finding for finding in new if finding["placement"] == "inline"]
-    in_body = [finding for finding in new if finding["placement"] == "body"]
-    for finding in new:
-        if finding["placement"] == "file":
-            on_file = {"path": finding["path"], "subject_type": "file", "body": comment(finding)}
-            if not _accepted(github, f"{pull}/comments", commit | on_file):
-                in_body.append(finding)
-    comments = [
-        {"path": finding["path"], "line": finding["line"], "side": "RIGHT", "body": comment(finding)}
-        for finding in inline
-    ]
-    bodies = review_bodies(len(new), in_body, artifact.get("run_info"))
-    first = commit | {"event": event, "body": bodies[0], "comments": comments}
-    if comments and _accepted(github, f"{pull}/reviews", first):
-        bodies, event = bodies[1:], "COMMENT"
-    elif comments:  # One line that GitHub cannot place fails the whole review.
-        warn("GitHub refused the comments on lines, so the findings are in the review's text.")
-        bodies = review_bodies(len(new), inline + in_body, artifact.get("run_info"))
-    for body in bodies:
-        github.post(f"{pull}/reviews", commit | {"event": event, "body": body})
-        event = "COMMENT"
-
-
-def _accepted(github: GitHub, path: str, body: dict[str, Any]) -> bool:
-    """Only 422 is a sure refusal. After any other failure the write may have happened, so we stop."""
-    try:
-        github.post(path, body)
-    except GitHubError as error:
-        if error.status != 422:
-            raise
-        return False
-    return True
-
-
-def _hide_outdated(github: GitHub, threads: list[Any], standing: set[str]) -> Iterator[int]:
-    for thread in threads:
-        note = thread["comments"][0]
-        marks = fingerprints(note["body"])
-        if marks and not marks & standing and not thread["isResolved"] and not note["isMinimized"]:
-            try:
-                github.graphql(_MINIMIZE, id=note["id"])
-                yield 1
-            except GitHubError as error:
-                warn(f"An outdated comment was not hidden. {error}")
-                if isinstance(error, RateLimited):
-                    return
+def _hide(github: GitHub, outdated: Sequence[Earlier]) -> Iterator[int]:
+    for note in outdated:
+        try:
+            github.graphql(_MINIMIZE, id=note.comment_id)
+            yield 1
+        except GitHubError as error:
+            warn(f"An outdated comment was not hidden. {error}")
+            if isinstance(error, RateLimited) or error.status == 403:
+                return

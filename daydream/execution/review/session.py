@@ -12,16 +12,23 @@ from filelock import FileLock, Timeout
 from daydream.errors import DaydreamError
 from daydream.execution import process
 from daydream.execution.review import identity, pr_comments
-from daydream.execution.review.change import REVIEW_FILE, find_checkout, temporary_worktree
+from daydream.execution.review.change import REVIEW_FILE, find_checkout
 from daydream.execution.review.fixing import Fixer, find_test_command, fixable
 from daydream.execution.review.markdown import render_handoff, render_review, troubles
 from daydream.execution.review.options import Options
 from daydream.execution.review.recording import archive
 from daydream.execution.review.recording.findings_file import findings_text
-from daydream.execution.review.recording.folders import files_in, share_latest, state_folder, write_files
+from daydream.execution.review.recording.folders import (
+    copy_folder,
+    files_in,
+    share_latest,
+    state_folder,
+    write_files,
+)
 from daydream.execution.review.recording.manifest import Fixes, Subject, build_manifest, with_evaluation
 from daydream.execution.review.recording.upload import upload
 from daydream.execution.review.reviewing import Review
+from daydream.execution.review.worktrees import remove_abandoned_worktrees, temporary_worktree
 from daydream.support.diff import redact_diff
 from daydream.support.files import write_atomic, write_json
 from daydream.support.progress import notice, warn
@@ -32,6 +39,7 @@ from daydream.support.wording import counted, formatted
 def run_review(options: Options) -> int:
     """Returns the exit status: 0, 1 after any failure, or 128 plus the number of a signal."""
     checkout = find_checkout(options.target)
+    remove_abandoned_worktrees(checkout)
     with ExitStack() as stack:
         interruption = stack.enter_context(process.deferring_signals())
         tree = (
@@ -75,7 +83,14 @@ def _only_warning(consequence: str, options: Options) -> Iterator[None]:
         yield
     except Exception as error:
         cause = " ".join(str(error).split())[:600] or type(error).__name__
+        if isinstance(error, OSError) and error.strerror:
+            cause = f"{_system_fault(error)}."
         warn(f"{consequence} {redact(cause, options.backend.secrets)}")
+
+
+def _system_fault(error: OSError) -> str:
+    place = error.filename2 or error.filename
+    return f"{place}: {error.strerror}" if place and error.strerror else str(error.strerror or error)
 
 
 class _Session:
@@ -98,9 +113,13 @@ class _Session:
         for stale in filter(None, [options.target / REVIEW_FILE, options.findings_out]):
             stale.unlink(missing_ok=True)
         self.review.run()
+        self.outcome.reviewer = options.reviewer or self.outcome.reviewer
+        for path, cause in self.outcome.unchecked:
+            warn(f"{path or 'Part of the change'} was not reviewed: {cause}.")
         rendered = render_review(self.subject, self.outcome)
         with self._noting_errors():
             write_files(self.run / "deep", self.outcome.deep_files() | {"review-output.md": rendered})
+            write_atomic(self.run / "review-output.md", rendered)
             write_atomic(options.target / REVIEW_FILE, rendered)
             share_latest(self.run)
         with self._noting_errors():
@@ -120,8 +139,7 @@ class _Session:
         except DaydreamError as error:
             self.errors.append(redact(str(error), self.recording.secrets))
         except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            self.errors.append(f"{place}{error.strerror or error}; mend that and run it again.")
+            self.errors.append(f"{_system_fault(error)}; mend that and run it again.")
 
     def _fix(self) -> None:
         options, review = self.options, self.review
@@ -176,9 +194,8 @@ class _Session:
             write_atomic(self.run / "handoff.md", render_handoff(self.subject, outcome, fixes, failures))
         if options.cleanup and not failures:
             (options.target / REVIEW_FILE).unlink(missing_ok=True)
-        elif (self.run / "deep/review-output.md").exists():
-            shutil.copy(self.run / "deep/review-output.md", self.run / "review-output.md")
-        share_latest(self.run)
+        with _only_warning("The latest run's files in .daydream/ are not up to date.", options):
+            share_latest(self.run)
         self._write_manifest()
         self._archive()
         self._conclude(failures)
@@ -187,6 +204,7 @@ class _Session:
     def _write_findings(self, path: Path) -> None:
         subject = self.subject
         entries = [pr_comments.entry(finding, self.review.files) for finding in self.outcome.findings]
+        entries += [pr_comments.unchecked_entry(each, self.review.files) for each in self.outcome.unchecked]
         summary = None
         with _only_warning("The findings file has no summary of the run.", self.options):
             from daydream.evidence.loading.one_run import read_trajectories
@@ -194,6 +212,7 @@ class _Session:
             from daydream.report.text.run_summary import markdown
 
             summary = markdown(with_costs(read_trajectories(self.run)))
+        summary = pr_comments.run_info(self.outcome.reviewer, summary)
         text = findings_text(str(subject.repo), subject.pr_number or 0, subject.head_sha, entries, summary)
         write_atomic(self.run / "findings.json", text)
         write_atomic(path, text, 0o644)
@@ -240,7 +259,7 @@ class _Session:
                 )
         elif options.branch and (options.keeps_bundle or self.fixes.patch):
             with _only_warning("The only copy of the run is removed with the temporary worktree.", options):
-                self.run = shutil.copytree(
+                self.run = copy_folder(
                     self.run, state_folder(options.target.resolve()) / "runs" / self.run.name
                 )
                 warn(f"The temporary worktree held the only copy of the run, which is now in {self.run}.")

@@ -116,6 +116,7 @@ def test_no_eval_keeps_tokens_cost_and_time_and_no_archive_keeps_nothing(checkou
     assert metrics["wall_clock_seconds"] > 0 and not (run / "evaluation.json").exists()
     assert read(Path("out/run.json"))["session_id"] == read(run / "trajectory.json")["session_id"]
     assert not (checkout / ".review-output.md").exists() and (run / "deep/review-output.md").exists()
+    assert (run / "review-output.md").read_text() == (run / "deep/review-output.md").read_text()
 
 
 def test_a_dump_is_merged_into_its_folder_and_archived_even_with_no_archive(

@@ -5,16 +5,45 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.github import LoopbackGitHub
+from daydream.execution.review import review_writer
+from tests.support.github import LoopbackGitHub, Reply
 from tests.support.reviews import DISCOUNT, git, printing, read
 
 ON_FILE = {"title": "No test covers this file", "severity": "low", "path": "shop/cart.py"}
 ELSEWHERE = {"title": "The manual is silent", "severity": "low", "path": "README.md", "line": 1}
 
 
+class Clock:
+    """Stands in for the time between writes, so that no test waits."""
+
+    now = 0.0
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+
+class LimitedGitHub(LoopbackGitHub):
+    """Has the documented limit of 80 new things a minute, and refuses large reviews as users report."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.clock, self.created = Clock(), []
+
+    def post_review(self, request, pull):
+        count = 1 + len(request.body.get("comments", []))
+        if count > 31 or count + sum(self.clock.now - at < 60 for at in self.created) > 80:
+            return Reply(403, {"message": "You have exceeded a secondary rate limit."}, {"retry-after": "0"})
+        self.created += [self.clock.now] * count
+        return super().post_review(request, pull)
+
+
 @pytest.fixture
 def github(tmp_path, monkeypatch):
-    with LoopbackGitHub(tmp_path / "github", page_size=1) as loopback:
+    with LimitedGitHub(tmp_path / "github", page_size=1) as loopback:
+        monkeypatch.setattr(review_writer, "time", loopback.clock)
         for name, value in loopback.environment.items():
             monkeypatch.setenv(name, value)
         yield loopback
@@ -29,8 +58,9 @@ def pull(github, checkout):
 
 @pytest.fixture
 def write(checkout, command):
-    def write(*findings):
-        command(checkout, "--command", printing(findings), "--pr=1", "--findings-out=f.json", "--no-archive")
+    def write(*findings, options=()):
+        words = ("--pr=1", "--findings-out=f.json", "--no-archive", *options)
+        command(checkout, "--command", printing(findings), *words)
         return read(Path("f.json"))
 
     return write
@@ -133,3 +163,74 @@ def test_an_invalid_or_misdirected_file_sends_no_request(github, write, command)
     for option in ("--pr=2", "--repo=acme/other", f"--head-sha={'0' * 40}"):
         assert "nothing was posted" in command("post-findings", "f.json", option, status=1).err
     assert github.requests == []
+
+
+@pytest.mark.parametrize("findings", [[], [DISCOUNT | {"severity": "low"}]])
+def test_a_refused_approval_is_posted_as_a_comment_once(github, pull, write, command, findings):
+    write(*findings)
+    refusal = {"message": "Unprocessable Entity", "errors": ["Can not approve your own pull request"]}
+    github.fail(422, body=refusal, when="APPROVE", times=9)
+
+    for _ in range(2):
+        printed = command("post-findings", "f.json", "--approve-on-clean")
+        assert "Can not approve your own" in printed.err and "approved" not in printed.out
+
+    [review] = (request.body for request in github.posted)
+    assert (review["event"], len(review["comments"])) == ("COMMENT", len(findings))
+
+
+def test_two_tools_under_one_token_hide_only_their_own_comments(github, pull, write, command):
+    for reviewer, findings in (("lint --fix", [DISCOUNT]), ("bot", [ON_FILE]), ("bot", [])):
+        write(*findings, options=["--reviewer", reviewer])
+        command("post-findings", "f.json")
+    assert [note.line for note in github.minimized] == [None]
+    write(DISCOUNT, options=["--reviewer", "lint --fix"])
+    assert "1 already there" in command("post-findings", "f.json").out
+
+
+def test_a_comment_that_names_no_reviewer_is_not_repeated_and_is_hidden_when_gone(
+    github, pull, write, command
+):
+    [entry] = write(DISCOUNT)["findings"]
+    pull.comment(
+        github.viewer, "shop/cart.py", 6, f"Old\n\n<!-- daydream-finding: {entry['fingerprint']} -->"
+    )
+    assert "1 already there" in command("post-findings", "f.json").out
+    write()
+    assert "hid 1 outdated comment" in command("post-findings", "f.json").out
+
+
+def test_a_second_hit_of_one_rule_is_posted_and_hidden_by_itself(github, pull, write, command):
+    for lines in ([6], [2, 6], [2, 6], [2]):
+        write(*(DISCOUNT | {"start_line": line} for line in lines))
+        command("post-findings", "f.json")
+    assert [[each["line"] for each in request.body["comments"]] for request in github.posted] == [[6], [2]]
+    assert [note.line for note in github.minimized] == [6]
+
+
+@pytest.mark.parametrize("count", [65, 230])
+def test_a_large_review_stays_within_the_rate_limit(github, pull, write, command, monkeypatch, count):
+    monkeypatch.setattr("tests.support.github._in_diff", lambda *_: True)  # It runs git for each comment.
+    monkeypatch.setattr(github, "_add_comment", lambda *_, **__: None)
+    artifact = write(*(DISCOUNT | {"title": f"Finding {number}"} for number in range(count)))
+
+    printed = command("post-findings", "f.json")
+
+    assert "is reached" not in printed.err
+    assert sum(len(request.body["comments"]) for request in github.posted) == min(count, 200)
+    sent = json.dumps([request.body for request in github.posted])
+    assert {sent.count(entry["fingerprint"]) for entry in artifact["findings"]} == {1}
+
+
+def test_comments_that_stay_rate_limited_go_in_the_text(github, pull, write, command):
+    write(DISCOUNT)
+    github.rate_limit("secondary", when='"side"', times=9)
+    command("post-findings", "f.json")
+    assert DISCOUNT["title"] in github.posted[0].body["body"]
+
+
+def test_a_read_only_token_is_named_with_the_remedy(github, pull, write, command):
+    write(DISCOUNT)
+    github.fail(403, "Resource not accessible by integration", when="POST .*/reviews")
+    said = command("post-findings", "f.json", status=1).err
+    assert "fork" in said and "workflow_run" in said and "check that it exists" not in said

@@ -141,6 +141,8 @@ def add_findings(rows: Rows, run_id: str, issues: list[Issue], prefixes: tuple[s
             suggestion=issue.suggestion,
             confidence=issue.confidence,
             lens=issue.lens,
+            category=issue.category,
+            **({"rule": issue.rule} if issue.rule else {}),
         )
 
 

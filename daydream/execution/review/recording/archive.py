@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.execution.review.recording import archive_index
-from daydream.execution.review.recording.folders import files_in
+from daydream.execution.review.recording.folders import copy_folder, files_in
 from daydream.support.files import read_bytes, read_text, write_atomic, write_json
 
 
@@ -29,7 +28,7 @@ def store(run: Path, manifest: dict[str, Any]) -> Path:
     (root / "runs").mkdir(mode=0o700, exist_ok=True)
     stored: Path = root / "runs" / manifest["session_id"]
     with tempfile.TemporaryDirectory(dir=root, prefix=".staging-") as staging:
-        copy = shutil.copytree(run, Path(staging) / "run")
+        copy = copy_folder(run, Path(staging) / "run")
         write_json(copy / "manifest.json", manifest | {"archive_path": str(stored)})
         copy.rename(stored)
     return stored

@@ -49,8 +49,18 @@ def share_latest(run: Path) -> None:
             if (state / name).is_dir():
                 shutil.rmtree(state / name)
             (state / name).unlink(missing_ok=True)
-            if (run / name).exists():
-                (shutil.copytree if (run / name).is_dir() else shutil.copy)(run / name, state / name)
+            if (run / name).is_dir():
+                copy_folder(run / name, state / name)
+            elif (run / name).exists():
+                shutil.copy(run / name, state / name)
+
+
+def copy_folder(folder: Path, copy: Path) -> Path:
+    """Stops at the first failure, where ``shutil.copytree`` goes on and raises a list of them all."""
+    for name in files_in(folder):
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(folder / name, copy / name)
+    return copy
 
 
 def files_in(folder: Path) -> list[str]:
