@@ -53,6 +53,7 @@ _WORDS: dict[str, Collection[str]] = {
         "reviewphin",
         "harbor",
         "atif",
+        "findings",
         "daydream",
         "workspace",
         "omnibench",
