@@ -2,8 +2,10 @@
 
 Only text and recorded facts are simulated; scores come from that text like any other's. Planted:
 
-- On day 14 prompt ``c3d4`` replaces ``a1b2``, and reviews are more often plainly worded.
-- On day 28 release 1.5.0 changes nothing, but work moves to the repositories whose reviews read best.
+- On day 14 prompt ``c3d4`` replaces ``a1b2``, and developers act on far more findings. Reviews are also
+  more often plainly worded, and cost more.
+- On day 28 release 1.5.0 changes nothing, but work moves to the repositories whose reviews read best and
+  are heeded most.
 - Four reviewers of different skill review the same cases, which have gold.
 - Of two set-ups of a coding agent, ``omni`` solves more tasks than ``raw`` and costs more.
 """
@@ -25,6 +27,7 @@ from daydream.support.files import write_atomic
 START = datetime(2026, 8, 1, tzinfo=UTC)
 DAYS, PROMPT_DAY, RELEASE_DAY = 42, 14, 28
 DENSE_BY_PROMPT = {"a1b2": 0.32, "c3d4": 0.08}
+HEED_BY_PROMPT = {"a1b2": 0.6, "c3d4": 1.4}
 MIX_BY_RELEASE = {"1.4.0": (4, 3, 2, 1), "1.5.0": (1, 1, 4, 4)}
 # For each: the share of gold that it finds, its stray comments on a case, and its input price.
 REVIEWERS = {
@@ -211,6 +214,7 @@ class _Simulation:
         weights = MIX_BY_RELEASE[_labels(opened)["release"]]
         (tenant,) = self.random.choices(list(_REPOSITORIES), weights)
         change = self.change(tenant, self.random.sample(_DEFECTS, self.random.choice((0, 1, 2, 2, 3, 3, 4))))
+        author = f"dev-{random.Random(change.case_id).randint(1, 12)}"
         habit, moment, flaws = self.random.gauss(0, 0.08), opened, change.flaws
         for push in range(self.random.choice((1, 1, 1, 2, 2, 3))):
             if moment >= START + timedelta(days=DAYS):
@@ -219,6 +223,7 @@ class _Simulation:
             mode = "incremental-rereview" if push else "first-pass-full"
             columns = {
                 "reviewer": "house-bot",
+                "author": author,
                 "mode": mode,
                 "head_sha": f"{self.random.getrandbits(48):012x}",
                 **labels,
@@ -229,17 +234,19 @@ class _Simulation:
                 dense = DENSE_BY_PROMPT[labels["prompt"]] + _REPOSITORIES[tenant]["dense"] + habit
                 scale = (0.6 if push else 1) * (1.15 if labels["prompt"] == "c3d4" else 1)
                 self.review(change, flaws, dense, "sim-large", 3.0, scale, **columns)
-                self.settle(len(flaws), (moment - START).days)
+                heed = HEED_BY_PROMPT[labels["prompt"]] * (1.1 - _REPOSITORIES[tenant]["dense"])
+                self.settle(len(flaws), (moment - START).days, heed)
             flaws = [flaw for flaw in flaws if self.chance(0.6)]
             moment += timedelta(minutes=self.random.randint(40, 1500))
 
-    def settle(self, count: int, day: int) -> None:
+    def settle(self, count: int, day: int, heed: float) -> None:
         """What developers did with the latest findings. The last days' pull requests are mostly open."""
         findings = self.tables["findings"]
         for finding in findings[len(findings) - count :]:
             if day < DAYS - 3 or self.chance(0.3):
                 unheeded = "dismissed" if self.chance(0.35) else "ignored"
-                finding["outcome"] = "acted_on" if self.chance(_ACTED_ON[finding["severity"]]) else unheeded
+                acted = self.chance(heed * _ACTED_ON[finding["severity"]])
+                finding["outcome"] = "acted_on" if acted else unheeded
 
     def gold_case(self) -> None:
         real = [defect for defect in _DEFECTS if "gold" in defect]

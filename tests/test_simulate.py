@@ -19,4 +19,8 @@ def test_the_prompt_is_credited_and_the_release_is_not():
     release = daydream.compare(evidence, by="release", baseline="1.4.0", candidate="1.5.0", metrics=wording)
     assert prompt["verdict"].to_list() == ["better"] * 3
     assert release["verdict"].to_list() == ["inconclusive"] * 3
+    assert daydream.changes(evidence)["candidate", "verdict", "basis"].rows() == [
+        ("1.5.0", "inconclusive", "outcomes"),
+        ("c3d4", "better", "outcomes"),
+    ]
     assert (release["raw_difference"] > 1).all()

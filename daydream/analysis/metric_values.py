@@ -1,7 +1,7 @@
 """Every metric's value in each run, as a numerator and a denominator."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,13 +16,26 @@ from daydream.analysis.gold.counting import (
     run_counts,
 )
 from daydream.analysis.judges import choice
-from daydream.analysis.metrics import ACCURACY, METRICS, ON_REQUEST, OUTCOME_RATES, Metric, describe
+from daydream.analysis.metrics import (
+    ACCURACY,
+    ACTED_ON_PER_CASE,
+    CODE_HEALTH,
+    METRICS,
+    ON_REQUEST,
+    OUTCOME_RATES,
+    Basis,
+    Metric,
+    describe,
+)
 from daydream.analysis.stats.intervals import Flags, Floats
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, findings_for, scan
 from daydream.evidence.schema import NUMBER, SCHEMAS, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE, OUTCOMES, RECORDED
 from daydream.judging.names import resolve
+
+_PEOPLE = ("table", "person", "human")
+"""Judges that stand for a user's own scores. Any other but the offline judge is taken to be a model."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +52,8 @@ class Measure:
     judge: str | None = None
     stale: Flags | None = None
     """Those of the unjudged that it saw with other gold."""
-
-    @property
-    def rule_based(self) -> bool:
-        """Whether it is the offline judge's estimate of a dimension."""
-        return self.judge == OFFLINE and self.metric.basis == "judge"
+    unsettled: Floats | None = None
+    """For a measure of outcomes, the share of a run's findings that have none yet. NaN for a clean review."""
 
 
 class Measurer:
@@ -98,15 +108,16 @@ class Measurer:
 
     @cached_property
     def _settled(self) -> pl.DataFrame | None:
-        """For each run, its settled findings and how many had each outcome."""
+        """For each run, its findings, how many of them are settled, and how many had each outcome."""
         outcome = pl.col("outcome")
         if not self.evidence.findings["outcome"].is_in(OUTCOMES).any():
             return None
-        settled = (
-            findings_for(self.evidence, None).select("run_id", "outcome").filter(outcome.is_in(OUTCOMES))
-        )
+        findings = findings_for(self.evidence, None).select("run_id", "outcome")
         tallies = {name: (outcome == wanted).sum() for name, wanted in OUTCOME_RATES.items()}
-        return self._aligned(settled.group_by("run_id").agg(settled=pl.len(), **tallies)).fill_null(0)
+        counts = findings.group_by("run_id").agg(
+            findings=pl.len(), settled=outcome.is_in(OUTCOMES).sum(), **tallies
+        )
+        return self._aligned(counts).fill_null(0)
 
     def names(self) -> list[str]:
         """The metrics that can be asked for."""
@@ -117,12 +128,22 @@ class Measurer:
     def usual(self, own: bool = True) -> list[str]:
         """The metrics that are compared when none is named. ``own`` adds the user's numeric columns."""
         runs = self.evidence.runs
-        names = [name for name in METRICS if name not in ON_REQUEST]
+        left_out = ON_REQUEST if self._code_was_edited() else (*ON_REQUEST, *CODE_HEALTH)
+        names = [name for name in METRICS if name not in left_out]
         if own:
             plain = runs["format"].fill_null("tables") == "tables"
             further = [name for name in runs.columns if name not in SCHEMAS["runs"] and name not in METRICS]
             names += [n for n in further if _is_number(runs.schema[n]) and runs[n].filter(plain).count()]
         return names
+
+    def _code_was_edited(self) -> bool:
+        runs = self.evidence.runs
+        if not any((name,) in self._scores or name in runs.columns for name in CODE_HEALTH):
+            return False
+        fixes = scan(self.evidence, "steps").filter(phase="fix").head(1).collect()
+        return bool(
+            fixes.height or runs["mode"].eq("review-and-fix").any() or runs["run_kind"].eq("task").any()
+        )
 
     def measure(self, names: Sequence[str], lower_is_better: Collection[str] = ()) -> list[Measure]:
         """The named metrics, leaving out those that no run has or should have had."""
@@ -139,10 +160,12 @@ class Measurer:
         if (name,) in self._scores:
             return self._from_scores(metric)
         if name in runs.columns and _is_number(runs.schema[name]):
+            if name in SCHEMAS["runs"]:
+                metric = replace(metric, basis="recorded")
             return self._of_runs(metric, runs[name].cast(NUMBER))
         if name in ACCURACY:
             return self._from_counts(metric)
-        if name in OUTCOME_RATES:
+        if name in OUTCOME_RATES or name == ACTED_ON_PER_CASE:
             return self._from_outcomes(metric)
         if name == "acceptance_rate":
             verdicts = {"accepted": 1.0, "contested": 0.0, "rejected": 0.0}
@@ -184,6 +207,8 @@ class Measurer:
         if (rows := self._scores.get((metric.name,))) is not None:
             rows, judge = (rows.filter("judged"), judge) if rows["judged"].any() else (rows, None)
             values[rows["row"].to_numpy()] = rows["value"].to_numpy()
+        if metric.name in DIMENSIONS or metric.name not in METRICS:
+            metric = replace(metric, basis=_basis_of_scores(judge))
         return self._of_runs(metric, pl.Series(values), judge)
 
     def _from_counts(self, metric: Metric) -> Measure | None:
@@ -213,8 +238,29 @@ class Measurer:
         """Only settled findings count, so that a recent era is not marked down for its open ones."""
         if self._settled is None:
             return None
-        top, bottom = (column.cast(NUMBER).to_numpy() for column in self._settled[metric.name, "settled"])
-        return Measure(metric, top, bottom, np.zeros(len(top), bool), np.zeros(len(top), bool))
+        counts, settled = self._settled, pl.col("settled")
+        unsettled = counts.select(1 - settled / pl.col("findings")).to_series().to_numpy()
+        if metric.name in OUTCOME_RATES:
+            parts = counts.select(metric.name, settled)
+        else:
+            # A clean review got nothing fixed, which is a value. A review that nobody answered yet has none.
+            runs = self.evidence.runs.select("run_kind", "finding_count", "case_id", "reviewer")
+            clean = (pl.col("finding_count") == 0) & (pl.col("run_kind") == "review")
+            known = (settled > 0) | clean.fill_null(False)
+            reviews = pl.when(pl.col("case_id").is_null()).then(1)
+            parts = counts.hstack(runs).select(
+                pl.when(known).then("acted_on_rate"),
+                share=1 / reviews.otherwise(known.sum().over("case_id", "reviewer").clip(1)),
+            )
+        top, bottom = (column.cast(NUMBER).to_numpy() for column in parts)
+        nothing = np.zeros(len(top), bool)
+        return Measure(metric, top, bottom, nothing, nothing, unsettled=unsettled)
+
+
+def _basis_of_scores(judge: str | None) -> Basis:
+    if judge == OFFLINE:
+        return "rules"
+    return "person" if judge is None or judge.partition(":")[0].lower() in _PEOPLE else "model"
 
 
 def _is_number(dtype: pl.DataType) -> bool:

@@ -7,10 +7,15 @@ from typing import Literal
 from daydream.evidence.vocabulary import DIMENSIONS
 
 Unit = Literal["points", "share", "usd", "seconds", "count", "number"]
-Basis = Literal["gold", "tests", "developers", "judge", "recorded"]
+Basis = Literal["gold", "outcomes", "person", "model", "rules", "recorded"]
 
-BASES: tuple[Basis, ...] = ("gold", "tests", "developers", "judge", "recorded")
+BASES: tuple[Basis, ...] = ("gold", "outcomes", "person", "model", "rules", "recorded")
 """Kinds of evidence, the strongest first."""
+DECIDING_BASES = BASES[:4]
+"""The kinds that may decide a verdict on quality. Rules describe wording, and recorded facts the run."""
+VOLUME, ACTED_ON_PER_CASE = "finding_count", "acted_on_per_case"
+CODE_HEALTH = ("erosion", "verbosity")
+"""These describe the checkout, so they say something of a reviewer only when it edited the code."""
 ACCURACY = ("f1", "precision", "recall")
 OUTCOME_RATES = {"acted_on_rate": "acted_on", "dismissed_rate": "dismissed"}
 """Each is the share of settled findings that have this outcome."""
@@ -21,7 +26,8 @@ class Metric:
     name: str
     label: str
     """What it is called in the middle of a sentence."""
-    higher_is_better: bool = True
+    higher_is_better: bool | None = True
+    """None when neither direction is good in itself."""
     family: Literal["quality", "cost"] = "quality"
     unit: Unit = "number"
     basis: Basis = "recorded"
@@ -32,7 +38,12 @@ class Metric:
     @property
     def pooled(self) -> bool:
         """Whether it is a ratio of summed counts, rather than a mean of the runs' values."""
-        return self.name in ACCURACY or self.name in OUTCOME_RATES
+        return self.name in ACCURACY or self.name in OUTCOME_RATES or self.name == ACTED_ON_PER_CASE
+
+    @property
+    def decides(self) -> bool:
+        """Whether it may decide if the reviews got better."""
+        return self.basis in DECIDING_BASES
 
     @property
     def bounds(self) -> tuple[float, float] | None:
@@ -51,44 +62,45 @@ _QUALITIES = {
 
 
 def _dimension(name: str) -> Metric:
-    return Metric(name, name.replace("_", " "), True, "quality", "points", "judge", *_QUALITIES[name])
+    return Metric(name, name.replace("_", " "), True, "quality", "points", "model", *_QUALITIES[name])
 
 
 _KNOWN = (
     Metric("f1", "F1", unit="share", basis="gold"),
     Metric("precision", "precision", unit="share", basis="gold"),
     Metric("recall", "recall", unit="share", basis="gold"),
-    Metric("reward", "reward", basis="tests"),
-    Metric("success", "the success rate", unit="share", basis="tests"),
-    Metric("false_completion", "the rate of false completions", False, unit="share", basis="tests"),
-    Metric("acted_on_rate", "the share of findings acted on", unit="share", basis="developers"),
-    Metric("dismissed_rate", "the share of findings dismissed", False, unit="share", basis="developers"),
-    Metric("acceptance_rate", "the share of runs accepted", unit="share", basis="developers"),
+    Metric("reward", "reward", basis="gold"),
+    Metric("success", "the success rate", unit="share", basis="gold"),
+    Metric("false_completion", "the rate of false completions", False, unit="share", basis="gold"),
+    Metric("acted_on_rate", "the share of findings acted on", unit="share", basis="outcomes"),
+    Metric(ACTED_ON_PER_CASE, "findings acted on per pull request", basis="outcomes"),
+    Metric("dismissed_rate", "the share of findings dismissed", False, unit="share", basis="outcomes"),
+    Metric("acceptance_rate", "the share of runs accepted", unit="share", basis="person"),
     *map(_dimension, DIMENSIONS),
+    Metric(VOLUME, "findings per review", None),
     Metric("coverage", "coverage of changed files", unit="share"),
     Metric("grounding_rate", "the share of grounded findings", unit="share"),
     Metric("erosion", "code erosion", False),
     Metric("verbosity", "code verbosity", False),
-    Metric("human_interventions", "human interventions", False, basis="tests"),
+    Metric("human_interventions", "human interventions", False, basis="outcomes"),
     Metric("cost_usd", "cost per run", False, "cost", "usd"),
     Metric("duration_s", "time per run", False, "cost", "seconds"),
     Metric("input_tokens", "input tokens", False, "cost", "count"),
     Metric("output_tokens", "output tokens", False, "cost", "count"),
     Metric("cached_tokens", "cached tokens", True, "cost", "count"),
-    Metric("finding_count", "findings per run"),
-    Metric("tp", "true positives per run"),
-    Metric("fp", "false positives per run", False),
-    Metric("fn", "misses per run", False),
+    Metric("tp", "true positives per run", basis="gold"),
+    Metric("fp", "false positives per run", False, basis="gold"),
+    Metric("fn", "misses per run", False, basis="gold"),
 )
 METRICS = {metric.name: metric for metric in _KNOWN}
 """The metrics whose direction is known, the strongest evidence first."""
-ON_REQUEST = ("cached_tokens", "finding_count", "human_interventions", "tp", "fp", "fn")
+ON_REQUEST = ("cached_tokens", "human_interventions", "tp", "fp", "fn")
 """Compared only when named: more of these is not plainly better or worse, or accuracy already tells it."""
 
 
 def describe(name: str, lower_is_better: Collection[str] = ()) -> Metric:
     """A metric by name. One of the user's own is a measure of quality, and higher is better unless listed."""
-    metric = METRICS.get(name) or Metric(name, name)
-    if name in lower_is_better and metric.higher_is_better:
+    metric = METRICS.get(name) or Metric(name, name, basis="person")
+    if name in lower_is_better and metric.higher_is_better is not False:
         return replace(metric, higher_is_better=False, gain=metric.loss, loss=metric.gain)
     return metric

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 import daydream
-from daydream.analysis.history.change_verdicts import baseline_runs, changes
+from daydream.analysis.history.change_verdicts import baseline_runs
+from daydream.analysis.history.change_verdicts import judged_changes as changes
 from daydream.analysis.history.eras import eras, markers
 from daydream.analysis.history.shifts import level_shifts
 from daydream.cli.main import main
@@ -59,7 +60,7 @@ def test_changes_come_newest_first_with_their_cost():
         "Prompt c replaced b",
         "Too few pull requests to judge prompt c yet.",
     )
-    assert older.comparison.headline == "Prompt b raised score, at 50% more cost."
+    assert older.comparison.headline == "Prompt b raised score, with 50% more cost."
 
 
 def test_a_rollback_is_compared_with_what_it_replaced():
@@ -85,7 +86,7 @@ def test_the_sample_credits_the_prompt_and_not_the_release():
     sample = daydream.assess(daydream.load(bundled("data/sample")).select())
     release, prompt = (change.comparison for change in changes(sample))
     assert (prompt.candidate, prompt.verdict) == ("c3d4", "better")
-    assert "rule-based estimates" in prompt.headline
+    assert prompt.basis == "outcomes"
     assert (release.candidate, release.verdict) == ("1.5.0", "inconclusive")
     assert "a different mix of repositories" in release.headline
     assert level_shifts(sample).is_empty()
@@ -125,7 +126,7 @@ def test_a_change_is_judged_by_the_judge_that_scored_it_when_another_source_is_l
     (change,) = changes(daydream.load(small, scored("theirs", "kind", ["z"] * 100, 8)))
     assert change.comparison.headline == "Prompt b made reviews harder to read."
     (change,) = changes(daydream.load(small.drop("readability", "judge")))
-    assert change.comparison.headline.startswith("Prompt b made no clear difference in cost per run")
+    assert change.comparison.headline.startswith("The quality of prompt b was not measured")
 
 
 def test_a_report_on_a_week_flags_a_step_on_its_second_day(tmp_path, capsys):

@@ -517,12 +517,12 @@ def test_sentences_put_gold_before_developers_before_a_judges_scores():
         outcome=pl.when(later).then(pl.lit("acted_on")).otherwise(pl.lit("ignored"))
     )
     found = comparison(with_tables(runs, scores=estimates, findings=findings), "prompt", "a", "b")
-    assert found.verdict == "mixed"
-    assert "but made reviews harder to read (rule-based estimates)" in found.headline
-    assert [sentence.split(" (")[0] for sentence in found.sentences[:3]] == [
+    assert (found.verdict, found.basis) == ("better", "gold")
+    assert found.headline.startswith("Prompt b raised F1") and "read" not in found.headline
+    assert [sentence.split(" (")[0] for sentence in found.sentences if "per review" not in sentence] == [
         "Prompt b raised F1",
         "Prompt b raised the share of findings acted on",
-        "By rule-based estimates, prompt b made reviews harder to read",
+        "By rule-based estimates of wording, which do not decide, it lowered readability.",
     ]
 
 

@@ -10,7 +10,7 @@ from tests.support.histories import era
 SIDES = ["--by", "prompt", "--baseline", "a", "--candidate", "b"]
 COLUMNS = """metric design baseline candidate raw_difference difference low high p_value p_adjusted verdict
 detectable baseline_cases candidate_cases baseline_runs candidate_runs unpaired_cases unscored_runs
-cases_needed judge higher_is_better summary"""
+cases_needed judge higher_is_better summary basis overall_verdict"""
 
 
 @pytest.fixture

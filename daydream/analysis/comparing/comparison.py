@@ -10,13 +10,15 @@ import polars as pl
 
 from daydream.analysis.comparing import sentences
 from daydream.analysis.comparing.effects import EffectEstimator
+from daydream.analysis.comparing.headline import headline
+from daydream.analysis.comparing.overall import NOT_MEASURED, overall
 from daydream.analysis.comparing.phrases import Setting
 from daydream.analysis.comparing.sides import measured
-from daydream.analysis.comparing.verdicts import CONFOUNDED, INCONCLUSIVE, TOO_FEW, Result, decide
+from daydream.analysis.comparing.verdicts import Result, decide
 from daydream.analysis.gold.counting import ONE_TO_ONE
 from daydream.analysis.labels import as_text, find_value, noun, short
 from daydream.analysis.metric_values import Measure
-from daydream.analysis.metrics import BASES, OUTCOME_RATES
+from daydream.analysis.metrics import BASES, Basis
 from daydream.analysis.stats.design import SIZE, Covariates
 from daydream.analysis.stats.intervals import Codes
 from daydream.errors import DaydreamError, unknown_name
@@ -35,7 +37,7 @@ COLUMNS: Mapping[str, pl.DataType] = {
     **dict.fromkeys(["unpaired_cases", "unscored_runs", "cases_needed"], COUNT),
     "judge": TEXT,
     "higher_is_better": FLAG,
-    "summary": TEXT,
+    **dict.fromkeys(["summary", "basis", "overall_verdict"], TEXT),
 }
 _CASE_NOUNS = {"review": "pull request", "task": "task"}
 
@@ -65,23 +67,29 @@ class Comparison:
     def design(self) -> str | None:
         return self.results[0].effect.design if self.results else None
 
-    @property
+    @cached_property
     def verdict(self) -> str:
-        """One word for quality as a whole: a metric's verdict, or ``mixed`` when they point both ways."""
-        quality = [result for result in self.results if result.effect.metric.family == "quality"]
-        verdicts = {result.verdict for result in quality or self.results}
-        if decided := verdicts - {CONFOUNDED, INCONCLUSIVE, TOO_FEW}:
-            return decided.pop() if len(decided) == 1 else "mixed"
-        return next((verdict for verdict in (CONFOUNDED, INCONCLUSIVE) if verdict in verdicts), TOO_FEW)
+        """One word for quality as a whole, led by the strongest evidence. See ``overall``."""
+        return overall(self.results).verdict
+
+    @property
+    def basis(self) -> Basis | None:
+        """The kind of evidence that the verdict rests on."""
+        return overall(self.results).basis
 
     @property
     def headline(self) -> str:
-        return sentences.headline(self.results, self.setting) if self.results else self.sentences[0]
+        return headline(self.results, self.setting)
 
     @cached_property
     def sentences(self) -> list[str]:
-        said = sentences.plain_sentences(self.results, self.setting)
-        return said or [f"No measure was recorded on both sides of the change to {self.setting.subject}."]
+        return sentences.plain_sentences(self.results, self.setting)
+
+    @property
+    def summary(self) -> str:
+        """The headline and the figures behind it, or what it would take to measure quality."""
+        unmeasured = self.verdict == NOT_MEASURED
+        return f"{self.headline} {self.sentences[-1 if unmeasured else 0]}"
 
     @cached_property
     def notes(self) -> list[str]:
@@ -103,7 +111,7 @@ class Comparison:
             *(baseline.cases, candidate.cases, baseline.scored, candidate.scored, effect.unpaired_cases),
             sum(side.unscored + side.unjudged for side in (baseline, candidate)),
             *(result.cases_needed, effect.judge, effect.metric.higher_is_better),
-            sentences.summary(result, self.setting),
+            *(sentences.summary(result, self.setting), effect.metric.basis, self.verdict),
         )
 
 
@@ -128,16 +136,16 @@ class Comparer:
         values: tuple[str | None, str | None],
         sides: tuple[Codes, Codes],
         *,
-        keep_empty: bool = False,
+        named: bool = False,
         wanted: Mapping[str, float] | None = None,
         judging: Sequence[str] = (),
     ) -> Comparison:
-        """Unless ``keep_empty``, a metric that one side has nothing to say about is left out."""
+        """Unless the user ``named`` the metrics, one that a side has no value for is left out."""
         study = self.study(by, *sides)
         effects = [
             study.effect(measure)
             for measure in self.measures
-            if keep_empty or all(_speaks(measure, side) for side in sides)
+            if named or all(_speaks(measure, side) for side in sides)
         ]
         changed = {label for effect in effects for label in (*effect.confounders, *effect.companions)} - {
             SIZE
@@ -152,15 +160,17 @@ class Comparer:
             _CASE_NOUNS.get(kinds[0], "case") if len(kinds) == 1 else "case",
             {label: (_usual(baseline[label]), _usual(candidate[label])) for label in changed},
             () if both["isolated"].all() else ("some runs were made on the host, not isolated",),
+            named,
         )
         return Comparison(setting, decide(effects, wanted), tuple(judging))
 
 
 def _speaks(measure: Measure, side: Codes) -> bool:
-    """Whether a side has, or should have had, a value. Finding nothing is one; settling nothing is not."""
+    """Whether a side has, or should have had, a value. A side whose findings have no outcome has none."""
     has = ~np.isnan(measure.numerator[side])
-    if measure.metric.name in OUTCOME_RATES:
-        has &= measure.denominator[side] > 0
+    if measure.unsettled is not None:
+        unsettled = measure.unsettled[side]
+        has &= (measure.denominator[side] > 0) & ((unsettled < 1).any() or np.isnan(unsettled).all())
     return bool(has.any() or measure.unscored[side].any())
 
 
@@ -215,7 +225,7 @@ def comparison(
         if not 0 < size < np.inf:
             raise DaydreamError(f"The effect to look for in {name} is {size}; give a size above 0.")
     found = Comparer(sides.runs, sides.measures).compare(
-        by, values, sides.rows, keep_empty=bool(names), wanted=effects, judging=sides.judging
+        by, values, sides.rows, named=bool(names), wanted=effects, judging=sides.judging
     )
     if not found.results:
         raise DaydreamError(
@@ -286,7 +296,7 @@ def cases_won_and_lost(
     for name, rows in zip(("baseline_runs", "candidate_runs"), pairs.rows, strict=True):
         table = table.join(runs[rows].group_by("case").agg(pl.col("run_id").alias(name)), on="case")
     difference = pl.col("candidate") - pl.col("baseline")
-    gain = (difference * (1 if measure.metric.higher_is_better else -1)).round(9).fill_null(0)
+    gain = (difference * (-1 if measure.metric.higher_is_better is False else 1)).round(9).fill_null(0)
     result = (
         pl.when(gain > 0).then(pl.lit("won")).when(gain < 0).then(pl.lit("lost")).otherwise(pl.lit("tied"))
     )

@@ -5,8 +5,9 @@ from functools import cache, partial
 
 import numpy as np
 
+from daydream.analysis.comparing.outcome_rows import per_case
 from daydream.analysis.metric_values import Measure
-from daydream.analysis.metrics import Metric
+from daydream.analysis.metrics import ACTED_ON_PER_CASE, Metric
 from daydream.analysis.stats.design import SIZE, SIZES, Covariates, Design, distinct, overlap, plan
 from daydream.analysis.stats.intervals import (
     MIN_CASES,
@@ -41,7 +42,6 @@ class Effect:
 
     metric: Metric
     judge: str | None
-    rule_based: bool
     design: str
     baseline: Side
     candidate: Side
@@ -56,6 +56,11 @@ class Effect:
     """How much of the raw difference each thing adjusted for explains."""
     at_extremes: tuple[Estimate, ...] = ()
     """The estimates if the runs without a score had all favoured one side, and then the other."""
+
+    @property
+    def rule_based(self) -> bool:
+        """Whether it is the offline judge's estimate, which describes wording."""
+        return self.metric.basis == "rules"
 
     @property
     def mostly_unscored(self) -> bool:
@@ -153,6 +158,8 @@ class EffectEstimator:
         return self._pairs[key]
 
     def effect(self, measure: Measure) -> Effect:
+        if measure.metric.name == ACTED_ON_PER_CASE:
+            measure = per_case(measure, self._covariates.case, self._sides)
         effect = self._effect(measure)
         absent = (measure.unscored | measure.unjudged) & np.isnan(measure.numerator)
         if effect.estimate is None or not absent[self._rows].any():
@@ -182,7 +189,7 @@ class EffectEstimator:
             for rows in zip(self._sides, self._of(has), self._of(counts), strict=True)
         )
         effect = Effect(
-            *(measure.metric, measure.judge, measure.rule_based, chosen.design, baseline, candidate, None),
+            *(measure.metric, measure.judge, chosen.design, baseline, candidate, None),
             *(extremes, chosen.confounders, chosen.companions),
         )
         if chosen.design == "paired":

@@ -10,7 +10,7 @@ from daydream.analysis.labels import noun, short
 from daydream.analysis.stats.design import SETTINGS, SIZE
 from daydream.analysis.stats.intervals import MIN_CASES
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.support.wording import counted, listed
+from daydream.support.wording import counted, listed, sentence_case
 
 _FACTORS = {"tenant": "repository", SIZE: "change size"}
 _MIXES = {
@@ -32,6 +32,8 @@ class Setting:
     values: dict[str, tuple[str, str]] = field(default_factory=dict)
     """Each side's values of the labels that changed together with ``by``."""
     caveats: tuple[str, ...] = ()
+    metrics_named: bool = False
+    """Whether the user chose the metrics, so that there may be stronger ones."""
 
     @property
     def names(self) -> tuple[str, str]:
@@ -45,6 +47,10 @@ class Setting:
     def moved(self, label: str) -> str:
         values = self.values.get(label)
         return rival(label) + (f" ({values[0]} to {values[1]})" if values else "")
+
+
+def sentence(*clauses: str) -> str:
+    return sentence_case("; ".join(clauses)) + "."
 
 
 def rival(label: str) -> str:
@@ -77,8 +83,10 @@ def _deed(result: Result, setting: Setting) -> tuple[str, str]:
     """A verb, and what it did that to."""
     metric = result.effect.metric
     moved = "raised" if (result.difference or 0) > 0 else "lowered"
-    if metric.family == "cost":
+    if metric.family == "cost" or metric.higher_is_better is None:
         return moved, metric.label + (f" by {share}" if (share := relative(result)) else "")
+    if not metric.decides:
+        return moved, metric.label
     if setting.by not in ("prompt", "model", "release"):
         return f"did {result.verdict} than {setting.names[0]} on", metric.label
     quality = metric.gain if result.verdict == BETTER else metric.loss
@@ -98,13 +106,14 @@ def deeds(results: Sequence[Result], setting: Setting, with_figures: bool = True
     parts: dict[str, list[str]] = {}
     for (verdict, verb), things in done.items():
         parts.setdefault(verdict, []).append(f"{verb} {listed(things, most=len(things))}")
-    return ", but ".join(" and ".join(part) for part in parts.values())
+    link = ", but " if all(result.effect.metric.decides for result in results) else ", and "
+    return link.join(" and ".join(part) for part in parts.values())
 
 
 def source(effect: Effect) -> str:
     """A warning about what a figure rests on, to put before it."""
     if effect.rule_based:
-        return "by rule-based estimates, "
+        return "by rule-based estimates of wording, "
     return "with findings matched to gold by offline rules, " if effect.judge == OFFLINE else ""
 
 
@@ -158,7 +167,7 @@ def remedy(effect: Effect, setting: Setting) -> str:
 
 def not_ruled_out(result: Result) -> str:
     metric = result.effect.metric
-    word = "loss" if metric.higher_is_better else "rise"
+    word = {True: "loss", False: "rise", None: "change"}[metric.higher_is_better]
     if result.largest_loss <= 0:
         return f"a {word} is unlikely"
     return f"a {word} of up to {change(result.largest_loss, metric, sign=False)} is not ruled out"
@@ -180,6 +189,19 @@ def near_miss(result: Result) -> list[str]:
         f"the interval excludes zero, but with {result.tests} metrics tested together that can happen by "
         "chance, so the corrected test gives no verdict"
     ]
+
+
+def misleading(results: Sequence[Result]) -> Result | None:
+    """The result whose raw difference misleads most: it shows a change that is not there, or hides one."""
+
+    def misleads(result: Result) -> bool:
+        raw, adjusted = result.effect.raw_difference or 0, result.difference or 0
+        if result.moved:
+            return raw / adjusted < 0.5
+        return abs(raw) > max((result.high or 0) - adjusted, (result.wanted or 0) / 2, 2 * abs(adjusted))
+
+    judged = [result for result in results if result.moved or result.verdict == INCONCLUSIVE]
+    return max((r for r in judged if gap_size(r) >= 1 and misleads(r)), key=gap_size, default=None)
 
 
 def gap_size(result: Result) -> float:

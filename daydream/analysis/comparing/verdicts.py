@@ -7,6 +7,8 @@ from daydream.analysis.comparing.effects import Effect
 from daydream.analysis.stats.intervals import ALPHA, MIN_CASES, Estimate, holm
 
 BETTER, WORSE, INCONCLUSIVE, CONFOUNDED, TOO_FEW = "better", "worse", "inconclusive", "confounded", "too_few"
+HIGHER, LOWER = "higher", "lower"
+"""A clear change in a metric that has no good direction."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,22 @@ class Result:
         return self.verdict in (BETTER, WORSE)
 
     @property
+    def moved(self) -> bool:
+        """Whether the change is clear, whether or not one direction is the good one."""
+        return self.verdict in (BETTER, WORSE, HIGHER, LOWER)
+
+    @property
     def loss(self) -> float:
-        """The estimated change in the bad direction. A gain is negative."""
+        """The estimated change in the bad direction. A gain is negative. With no direction, its size."""
+        if self.effect.metric.higher_is_better is None:
+            return abs(self.difference or 0.0)
         return (self.difference or 0.0) * (-1 if self.effect.metric.higher_is_better else 1)
 
     @property
     def largest_loss(self) -> float:
         """The end of the interval that lies in the bad direction, as a loss."""
+        if self.effect.metric.higher_is_better is None:
+            return max(-(self.low or 0.0), self.high or 0.0)
         return -(self.low or 0.0) if self.effect.metric.higher_is_better else self.high or 0.0
 
 
@@ -63,14 +74,22 @@ def repeats_reward(effect: Effect, effects: Sequence[Effect]) -> bool:
     )
 
 
+def _family(effect: Effect) -> str:
+    """Metrics are corrected for one another only within these groups, so that none offsets real evidence."""
+    metric = effect.metric
+    if metric.decides:
+        return "quality"
+    return "cost" if metric.family == "cost" else metric.basis
+
+
 def decide(effects: Sequence[Effect], wanted: Mapping[str, float] | None = None) -> list[Result]:
-    """Verdicts on these effects, with Holm's correction within quality and within cost."""
+    """Verdicts on these effects, with Holm's correction within each family of metrics."""
     adjusted: dict[int, tuple[float, int]] = {}
-    for family in ("quality", "cost"):
+    for family in set(map(_family, effects)):
         tested = {
             index: effect.estimate.p_value
             for index, effect in enumerate(effects)
-            if effect.estimate and effect.metric.family == family and not repeats_reward(effect, effects)
+            if effect.estimate and _family(effect) == family and not repeats_reward(effect, effects)
         }
         corrected = holm(list(tested.values()))
         adjusted |= {index: (p_value, len(tested)) for index, p_value in zip(tested, corrected, strict=True)}
@@ -106,6 +125,8 @@ def _result(effect: Effect, p_adjusted: float, tests: int, wanted: float | None)
 def _verdict(effect: Effect, difference: float, p_adjusted: float) -> str:
     if p_adjusted >= ALPHA:
         return INCONCLUSIVE
+    if effect.metric.higher_is_better is None:
+        return HIGHER if difference > 0 else LOWER
     return BETTER if (difference > 0) == effect.metric.higher_is_better else WORSE
 
 

@@ -1,6 +1,6 @@
 """A verdict on each change of prompt, model or release in a history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,14 +10,21 @@ import polars as pl
 
 from daydream.analysis.comparing.comparison import Comparer, Comparison
 from daydream.analysis.gold.counting import ONE_TO_ONE
+from daydream.analysis.gold.leaderboard import reviews_only
 from daydream.analysis.history.eras import LABELS, stints, successions
 from daydream.analysis.judges import choice
 from daydream.analysis.metric_values import Measurer
 from daydream.analysis.stats.intervals import Codes
 from daydream.evidence.dated_changes import BEFORE
 from daydream.evidence.model import Evidence
+from daydream.evidence.schema import TEXT, TIME
 
 LIMIT = 30
+_COLUMNS = {
+    **dict.fromkeys(["by", "baseline", "candidate", "verdict", "basis", "summary"], TEXT),
+    **dict.fromkeys(["design", "reviewer"], TEXT),
+    "at": TIME,
+}
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,7 @@ def baseline_runs(runs: pl.DataFrame, since: datetime | None, limit: int = LIMIT
     return earlier.filter(pl.col("started_at") < since)["run_id"]
 
 
-def changes(
+def judged_changes(
     history: Evidence,
     since: datetime | None = None,
     judge: str | None = None,
@@ -106,3 +113,48 @@ def changes(
         comparison = comparer.compare(mark["label"], values, (before, after), judging=notes)
         found.append(Change(**mark, comparison=comparison))
     return found
+
+
+def change_table(found: Sequence[Change]) -> pl.DataFrame:
+    rows = [
+        {
+            "by": change.label,
+            "baseline": change.previous,
+            "candidate": change.value,
+            "verdict": change.comparison.verdict,
+            "basis": change.comparison.basis,
+            "summary": change.comparison.summary,
+            "design": change.comparison.design,
+            "reviewer": change.reviewer,
+            "at": change.at,
+        }
+        for change in found
+    ]
+    return pl.DataFrame(rows, schema=_COLUMNS)
+
+
+def changes(
+    evidence: Evidence, judge: str | None = None, counting: str = ONE_TO_ONE, *, limit: int = LIMIT
+) -> pl.DataFrame:
+    """Give one verdict on each change of prompt, model or release in a history.
+
+    Each change is compared, as ``compare`` would, with the value that it took over from. Gold, outcomes,
+    people's labels and a model's scores may decide. Without any of them the verdict is ``not_measured``.
+
+    Args:
+        evidence: The runs. They need ``started_at`` and one of ``prompt``, ``model`` and ``release``.
+        judge: Whose scores and matches to use. By default, the judge that scored the most runs.
+        counting: ``one-to-one``, or ``published`` for the counts against gold that the source recorded.
+        limit: How many of the newest changes to judge.
+
+    Returns:
+        A row per change, newest first: ``by``, ``baseline``, ``candidate``, ``verdict``, ``basis``,
+        ``summary``, ``design``, ``reviewer`` and ``at``. The verdict is ``better``, ``worse``, ``mixed``,
+        ``inconclusive``, ``confounded``, ``too_few`` or ``not_measured``.
+
+    Examples:
+        >>> import daydream
+        >>> daydream.changes(daydream.load("data/sample")).select("by", "candidate", "basis").rows()
+        [('release', '1.5.0', 'outcomes'), ('prompt', 'c3d4', 'outcomes')]
+    """
+    return change_table(judged_changes(reviews_only(evidence), judge=judge, counting=counting, limit=limit))

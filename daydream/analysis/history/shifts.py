@@ -73,7 +73,7 @@ def _shifts(comparer: Comparer, rows: Codes, level: float) -> Iterator[tuple[obj
     _, first, case = np.unique(covariates.case[rows], return_index=True, return_inverse=True)
     kind = dense(covariates.labels["tenant"][rows], covariates.labels["mode"][rows])
     # Recent findings have had less time to be acted on, so those rates drift by themselves.
-    measures = [m for m in comparer.measures if m.metric.basis not in ("gold", "developers")]
+    measures = [m for m in comparer.measures if m.metric.basis not in ("gold", "outcomes")]
     for measure in measures:
         has = ~np.isnan(measure.numerator[rows])
         if has.sum() < 2 * _FEWEST:
@@ -132,7 +132,7 @@ def _confirmed(comparer: Comparer, measure: Measure, rows: Codes, split: int) ->
     low, high = estimate.difference - estimate.half_width, estimate.difference + estimate.half_width
     before, after = effect.baseline, effect.candidate
     sentence = (
-        f"{'by rule-based estimates, ' * measure.rule_based}{metric.label} "
+        f"{'by rule-based estimates, ' * effect.rule_based}{metric.label} "
         f"{'rose' if estimate.difference > 0 else 'fell'} from {amount(before.value, metric)} to "
         f"{amount(after.value, metric)} around {day(at)} ({change(estimate.difference, metric)}, "
         f"likely {interval(low, high, metric)}; {counted(after.cases, 'pull request')} against "

@@ -8,7 +8,7 @@ import polars as pl
 
 from daydream.analysis.gold.counting import GoldBasis
 from daydream.analysis.gold.leaderboard import standings
-from daydream.analysis.history.change_verdicts import changes
+from daydream.analysis.history.change_verdicts import judged_changes
 from daydream.analysis.judges.choice import judged_runs
 from daydream.analysis.metrics import describe
 from daydream.evidence import model
@@ -62,10 +62,10 @@ def verdicts(evidence: Evidence, ranked: pl.DataFrame) -> pl.DataFrame:
 
 
 def _on_changes(evidence: Evidence) -> Iterator[dict[str, Any]]:
-    for job, basis in (("assess", "judge"), ("match", "gold")):
+    for job, basis in (("assess", "model"), ("match", "gold")):
         judges, shared = _common_ground(evidence, job)
         for judge in judges:
-            for change in changes(shared, judge=judge):
+            for change in judged_changes(shared, judge=judge):
                 whose = (
                     f"{change.reviewer}: "
                     if shared.runs["reviewer"].n_unique() > 1 and change.reviewer

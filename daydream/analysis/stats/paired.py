@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from daydream.analysis.metric_values import Measure
+from daydream.analysis.metrics import ACTED_ON_PER_CASE
 from daydream.analysis.stats.design import Covariates, distinct, pair_units
 from daydream.analysis.stats.intervals import MIN_CASES, Codes, Estimate, Floats, binary_allowance, is_binary
 
@@ -53,7 +54,12 @@ class Pairs:
                 np.bincount(case, values[rows] * weight, len(self.cases)).astype(float)
                 for values in (measure.numerator, measure.denominator)
             )
-            totals += [top, bottom] if measure.metric.pooled else [top / bottom, np.ones(len(top))]
+            if measure.metric.name == ACTED_ON_PER_CASE:
+                totals += [top, np.ones(len(top))]
+            elif measure.metric.pooled:
+                totals += [top, bottom]
+            else:
+                totals += [top / bottom, np.ones(len(top))]
         return totals
 
 

@@ -4,10 +4,9 @@ from itertools import accumulate
 
 import polars as pl
 
-from daydream.analysis.comparing.comparison import Comparison
 from daydream.analysis.comparing.verdicts import TOO_FEW
 from daydream.analysis.gold.breakdowns import ranking_sentences
-from daydream.analysis.history.change_verdicts import LIMIT, Change, baseline_runs, changes
+from daydream.analysis.history.change_verdicts import LIMIT, Change, baseline_runs, judged_changes
 from daydream.analysis.history.shifts import level_shifts
 from daydream.analysis.stats.intervals import pooled
 from daydream.evidence.vocabulary import OFFLINE
@@ -31,6 +30,7 @@ _OUTCOMES = {
     "confounded": ("cannot be separated from another change", "cannot be separated from other changes"),
     "inconclusive": ("shows no clear effect so far", "show no clear effect so far"),
     "too_few": ("has too few cases to judge", "have too few cases to judge"),
+    "not_measured": ("has no measure of quality", "have no measure of quality"),
 }
 
 
@@ -47,9 +47,7 @@ def question(study: Study) -> str:
 
 
 def section(study: Study) -> Section | None:
-    # Agents at tasks are compared arm against arm, in their own section.
-    reviews = (study.evidence.runs["run_kind"] != "task").any()
-    found = changes(study.history, study.since, study.judge, study.counting) if reviews else []
+    found = judged_changes(study.history, study.since, study.judge, study.counting)
     # A change with too few cases takes little room, and must not push a real verdict out of view.
     room = accumulate(0.5 if change.comparison.verdict == TOO_FEW else 1 for change in found)
     in_view = sum(taken <= _IN_VIEW for taken in room)
@@ -86,14 +84,8 @@ def _overview(found: list[Change]) -> str | None:
         subjects = list(dict.fromkeys(comparison.setting.subject for comparison in own))
         if not subjects:
             continue
-        source = ", going by rule-based estimates" if any(map(_only_estimated, own)) else ""
-        said.append(f"{sentence_case(listed(subjects, 3))} {phrases[len(subjects) > 1]}{source}.")
+        said.append(f"{sentence_case(listed(subjects, 3))} {phrases[len(subjects) > 1]}.")
     return " ".join(said)
-
-
-def _only_estimated(comparison: Comparison) -> bool:
-    decided = [result.effect for result in comparison.results if result.decided]
-    return {effect.rule_based for effect in decided if effect.metric.family == "quality"} == {True}
 
 
 def _verdicts(study: Study, found: list[Change], in_view: int) -> list[Verdict]:

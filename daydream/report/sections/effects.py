@@ -19,9 +19,13 @@ BADGES: dict[str, tuple[str, Tone]] = {
     "inconclusive": ("No clear change", "neutral"),
     "confounded": ("Cannot be separated", "warning"),
     "too_few": ("Too few cases", "neutral"),
+    "not_measured": ("Quality not measured", "neutral"),
+    "higher": ("Higher", "neutral"),
+    "lower": ("Lower", "neutral"),
 }
 _NAMES = {
     "acted_on_rate": "Findings acted on",
+    "acted_on_per_case": "Acted on per pull request",
     "dismissed_rate": "Findings dismissed",
     "acceptance_rate": "Runs accepted",
     "success": "Success rate",
@@ -41,6 +45,13 @@ def name(metric: Metric) -> str:
     return _NAMES.get(metric.name) or sentence_case(metric.label)
 
 
+def _row_badge(result: Result) -> tuple[str, Tone]:
+    """A measure of wording only rises or falls: it is not evidence that the reviews got better."""
+    if result.effect.rule_based and result.moved:
+        return BADGES["higher" if (result.difference or 0) > 0 else "lower"]
+    return BADGES[result.verdict]
+
+
 def verdict(comparison: Comparison, context: str, chart: Figure | None, folded: bool = True) -> Verdict:
     badge, tone = BADGES[comparison.verdict]
     shown = Details("Numbers and method", workings(comparison)) if folded and comparison.results else None
@@ -52,12 +63,12 @@ def _scale(result: Result) -> float:
     metric, effect = result.effect.metric, result.effect
     level = abs(effect.baseline.value or 0) or abs(effect.candidate.value or 0) or 1.0
     size = metric.bounds[1] if metric.bounds else 1.0 if effect.extremes == (0, 1) else level
-    return size if metric.higher_is_better else -size
+    return -size if metric.higher_is_better is False else size
 
 
 def _drawn(comparison: Comparison) -> list[Result]:
-    """Every measure of quality that has an estimate, and of the costs the first: money, where it is known."""
-    known = [result for result in comparison.results if result.difference is not None]
+    """Quality, volume, and of the costs the first: money, where it is known. Wording stays in the table."""
+    known = [r for r in comparison.results if r.difference is not None and not r.effect.rule_based]
     costs = [result for result in known if result.effect.metric.family == "cost"]
     return [result for result in known if result not in costs[1:]]
 
@@ -132,7 +143,7 @@ def workings(comparison: Comparison) -> list[Block]:
         rows.append(
             {
                 "measure": name(metric),
-                "source": "rule-based estimate"
+                "source": "wording, by rules"
                 if effect.rule_based
                 else effect.judge and f"judge: {effect.judge}",
                 "before": amount(effect.baseline.value, metric),
@@ -147,8 +158,8 @@ def workings(comparison: Comparison) -> list[Block]:
                 else "<0.001"
                 if result.p_adjusted < 0.001
                 else formatted(result.p_adjusted),
-                "verdict": BADGES[result.verdict][0],
-                "tone": BADGES[result.verdict][1],
+                "verdict": _row_badge(result)[0],
+                "tone": _row_badge(result)[1],
             }
         )
     before, after = comparison.setting.names

@@ -37,10 +37,12 @@ def _row(result: Result) -> list[str]:
 
 def _notes(found: Comparison) -> list[str]:
     judges = sorted({result.effect.judge for result in found.results if result.effect.judge} - {OFFLINE})
-    notes = ["† A rule-based estimate by the offline judge."] * any(
-        result.effect.rule_based for result in found.results
-    )
-    return notes + found.notes + [f"Judged by {' and '.join(judges)}."] * bool(judges and not found.judging)
+    notes = list(found.notes)
+    if any(result.effect.rule_based for result in found.results):
+        notes.insert(0, "† A rule-based estimate. It measures wording, and takes no part in the verdict.")
+    if judges and not found.judging:
+        notes.append(f"Judged by {' and '.join(judges)}.")
+    return notes
 
 
 def plain(found: Comparison, gate: CiDecision | None = None) -> str:
