@@ -88,7 +88,7 @@ def test_the_sample_credits_the_prompt_and_not_the_release():
     assert (prompt.candidate, prompt.verdict) == ("c3d4", "better")
     assert prompt.basis == "outcomes"
     assert (release.candidate, release.verdict) == ("1.5.0", "inconclusive")
-    assert "a different mix of repositories" in release.headline
+    assert "its apparent gain comes from a different mix" in release.headline
     assert level_shifts(sample).is_empty()
 
 
