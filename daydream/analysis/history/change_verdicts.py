@@ -10,13 +10,12 @@ import polars as pl
 
 from daydream.analysis.comparing.comparison import Comparer, Comparison
 from daydream.analysis.gold.counting import ONE_TO_ONE
-from daydream.analysis.gold.leaderboard import reviews_only
 from daydream.analysis.history.eras import LABELS, stints, successions
 from daydream.analysis.judges import choice
 from daydream.analysis.metric_values import Measurer
 from daydream.analysis.stats.intervals import Codes
 from daydream.evidence.dated_changes import BEFORE
-from daydream.evidence.model import Evidence
+from daydream.evidence.model import Evidence, reviews_only
 from daydream.evidence.schema import TEXT, TIME
 
 LIMIT = 30
