@@ -15,7 +15,7 @@ from daydream.evidence.rows import UNIT
 _CONVERSIONS = {"HUGEINT": "{}::bigint", "INTERVAL": "(epoch({}) * 1e6)::bigint"}
 
 
-class _Stream:
+class ArrowStream:
     """Shows DuckDB a frame through the Arrow C interface alone, which needs no pyarrow."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
@@ -31,14 +31,14 @@ def _register(connection: duckdb.DuckDBPyConnection, name: str, table: pl.DataFr
         # DuckDB would take these characters in a folder's name for wildcards.
         if files and len(files) == len(table.needed()) and not set("*?[") & set("".join(files)):
             connection.read_parquet(files, union_by_name=True).create_view(f"_{name}_files")
-            connection.register(f"_{name}_owners", _Stream(table.owners))
+            connection.register(f"_{name}_owners", ArrowStream(table.owners))
             connection.execute(
                 f"create view {name} as select stored.* exclude ({UNIT}, {ROW_HASH}) replace (_id as run_id) "
                 f"from _{name}_files as stored join _{name}_owners using ({UNIT}, run_id)"
             )
             return
         table = table.collect()
-    connection.register(name, _Stream(table))
+    connection.register(name, ArrowStream(table))
 
 
 def run_query(query: str, tables: Mapping[str, pl.DataFrame | StoredTable]) -> pl.DataFrame:

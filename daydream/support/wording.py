@@ -94,10 +94,10 @@ def days(first: datetime, last: datetime) -> str:
     return f"{first.day}{'' if first.month == last.month else f' {first:%b}'} to {day(last)}"
 
 
-def listed(names: list[str], most: int = 6) -> str:
+def listed(names: list[str], most: int = 6, joint: str = "and") -> str:
     """``a, b and c``, or ``a, b and 9 more``."""
     shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {joint} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def sentence_case(text: str) -> str:
