@@ -222,3 +222,11 @@ def with_measures(evidence: Evidence) -> Evidence:
     scores = Reading(evidence, runs).scores()
     new = scores.join(evidence.scores, on=["run_id", "judge", "metric"], how="anti", maintain_order="left")
     return model.with_rows(evidence, scores=new)
+
+
+def were_read(evidence: Evidence, files: pl.DataFrame) -> pl.Series:
+    """For each ``run_id`` and ``path``, whether the run read it. Null where its reads were not recorded."""
+    evidence = model.only_runs(evidence, files["run_id"].unique())
+    marked = _mark_read(files.select("run_id", _plain("path")), reads(evidence), ["run_id"])
+    is_known = pl.col("run_id").is_in(runs_with_known_reads(evidence)["run_id"].implode())
+    return marked.select(pl.when(is_known, pl.col("path").is_not_null()).then("read")).to_series()

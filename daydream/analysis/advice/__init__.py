@@ -1,0 +1,1 @@
+"""What should change next? Noise, misses and spend of one reviewer, and filters that would help."""
