@@ -36,7 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--judge-model", metavar="NAME", help="the agent's model; scores are kept apart by it"
     )
     prepare.add_argument(
-        "--job", choices=["assess", "match"], help="only the seven dimensions, or only matching"
+        "--job",
+        choices=["assess", "match", "classify"],
+        help="only the dimensions, only matching, or the findings' kinds",
     )
     prepare.add_argument("--force", action="store_true", help="have the selected runs judged again")
 
@@ -96,6 +98,8 @@ def _prepare(arguments: argparse.Namespace) -> int:
     if (model := (arguments.judge_model or "").strip() or _UNNAMED) == _UNNAMED:
         warn("Without --judge-model, scores from different models cannot be told apart.")
     report += f" --judge {shlex.quote(f'agent:{model}')}"
+    if arguments.job == "classify":
+        return _prepare_classifying(arguments, evidence, model)
     jobs = (arguments.job,) if arguments.job else agent.JOBS
     path, manifest = agent.prepare(
         evidence, model, arguments.out, jobs=jobs, force=arguments.force, report_command=report
@@ -103,16 +107,27 @@ def _prepare(arguments: argparse.Namespace) -> int:
     selected, cached, pending = (
         len(manifest[name]) for name in ("selectedRuns", "cachedRuns", "pendingRuns")
     )
-    step = (
-        f"Write an assessment for each entry of {path}, then run: daydream judge store"
-        if pending
-        else f"Next: {report}"
-    )
-    if pending and arguments.out:
-        step += f" --out {shlex.quote(arguments.out)}"
+    step = f"Next: {report}"
+    if pending:
+        store = "daydream judge store" + (f" --out {shlex.quote(arguments.out)}" if arguments.out else "")
+        step = (
+            f"Answer each batch in {path.parent / 'batches'}, and run: {store}\n"
+            f"When nothing is pending, run: {report}"
+        )
     tally = f"{counted(selected, 'run')} selected, {cached:,} cached, {counted(pending, 'packet')} pending."
     text = f"{tally}\n{step}"
     _say(arguments, text, {"manifest": str(path), "selected": selected, "cached": cached, "pending": pending})
+    return 0
+
+
+def _prepare_classifying(arguments: argparse.Namespace, evidence: "Evidence", model: str) -> int:
+    from daydream.judging.classifying import ask_about
+    from daydream.judging.resolve import Options
+
+    answers = ask_about(evidence, f"agent:{model}", Options(arguments.out, arguments.force))
+    cached, pending = len(answers.values), sum(batch["items"] for batch in answers.batches)
+    text = f"{counted(cached, 'finding')} classified, {pending:,} pending."
+    _say(arguments, text, {"selected": evidence.runs.height, "cached": cached, "pending": pending})
     return 0
 
 

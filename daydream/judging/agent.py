@@ -4,17 +4,20 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daydream.evidence.model import Evidence, period_of
 from daydream.judging import matching, names
 from daydream.judging.agent_answers import CACHE_KINDS, PREPARED_KIND, SCHEMA_VERSION, drafts, envelope_key
+from daydream.judging.batches import Expectation, Item, write_batches
 from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.match_inputs import contests, matchable
 from daydream.judging.model import assessment_schema, budget, pair_question
-from daydream.judging.model.assessment_schema import ENVELOPE, Json
-from daydream.judging.model.packets import MAX_FINDINGS, packets
+from daydream.judging.model.answer_checks import Json
+from daydream.judging.model.assessment_schema import ENVELOPE, REPEAT_KIND
+from daydream.judging.model.packets import MAX_FINDINGS, brief, packets
 from daydream.judging.model.prompting import MATCH, prompt
+from daydream.judging.model.rubric import FIRST, Rubric, mention_latest, rubric_for
 from daydream.judging.resolve import AGENTS_KIND, Judge
 from daydream.support.files import write_atomic, write_json
 from daydream.support.paths import output_folder
@@ -33,12 +36,10 @@ every pair which matches; a pair that you leave out is no match, and so is one w
 
 
 class _Task(NamedTuple):
-    """One packet. ``keys`` are the cache entries that its answer fills."""
-
-    job: str
     packet: Json
-    facts: Any
-    keys: list[str]
+    """For an agent that takes one run at a time."""
+    item: Item
+    """The same question, for a batch."""
 
 
 def _packet(run_id: str, judge: Judge, version: str, evidence: Json) -> Json:
@@ -46,17 +47,20 @@ def _packet(run_id: str, judge: Judge, version: str, evidence: Json) -> Json:
     return dict(zip(ENVELOPE, envelope, strict=True)) | {"evidence": evidence}
 
 
-def _tasks(evidence: Evidence, judge: Judge, job: str) -> Iterator[_Task]:
-    if job == "assess":
-        version = digest(assessment_schema.instructions())
-        for run_id, content in packets(evidence, judge.name):
-            if len(content["reviewOutput"]["findings"]) > MAX_FINDINGS:
-                warn(f"Run {run_id} has more than {MAX_FINDINGS} findings, and is not assessed.")
-                continue
-            packet = _packet(run_id, judge, version, content)
-            key = assessment_schema.cache_key(judge.name, version, packet["inputDigest"])
-            yield _Task(job, packet, assessment_schema.facts(content), [key])
-        return
+def _assessing_tasks(evidence: Evidence, judge: Judge, rubric: Rubric) -> Iterator[_Task]:
+    version = rubric.version
+    for run_id, content in packets(evidence, judge.name):
+        if len(content["reviewOutput"]["findings"]) > MAX_FINDINGS:
+            warn(f"Run {run_id} has more than {MAX_FINDINGS} findings, and is not assessed.")
+            continue
+        packet = _packet(run_id, judge, version, content)
+        key = assessment_schema.cache_key(judge.name, version, packet["inputDigest"])
+        expected = Expectation("assess", assessment_schema.facts(content, rubric.own_dimensions), [key])
+        # The first edition's answer quotes the findings' ids, so its packets cannot be cut down.
+        yield _Task(packet, Item(content if rubric.edition == FIRST else brief(content), expected))
+
+
+def _matching_tasks(evidence: Evidence, judge: Judge) -> Iterator[_Task]:
     version = pair_question.prompt_digest()
     for contest in contests(evidence, judge.name, matchable(evidence)):
         if contest.pairs and not contest.is_too_large:
@@ -65,7 +69,33 @@ def _tasks(evidence: Evidence, judge: Judge, job: str) -> Iterator[_Task]:
                 for side, defects in (("gold", contest.gold), ("findings", contest.findings))
             }
             keys = matching.pair_keys(contest, judge.name, version)
-            yield _Task(job, _packet(contest.run_id, judge, version, content), [*keys], [*keys.values()])
+            expected = Expectation("match", [*keys], [*keys.values()])
+            yield _Task(_packet(contest.run_id, judge, version, content), Item(content, expected))
+
+
+def _needs_answer(cache: ScoreCache, expected: Expectation, force: bool) -> bool:
+    kind = CACHE_KINDS[expected.job]
+    if force:
+        cache.forget(kind, expected.keys, keep_as=REPEAT_KIND if expected.job == "assess" else None)
+    return len(budget.cached(cache, kind, expected.keys)) < len(set(expected.keys))
+
+
+def _write_packet(cache: ScoreCache, folder: Path, task: _Task, drafted: dict[str, str | None]) -> Json:
+    """Write one run's packet, and return its entry in the manifest."""
+    run_id, job, key = task.packet["runId"], task.item.expectation.job, envelope_key(task.packet)
+    stem = _file_stem(run_id, job)
+    if drafted.get(f"{stem}.json", key) not in (key, None):
+        stem = f"{stem}.{key[:8]}"  # the plain name holds an answer to another packet
+    cache.put(PREPARED_KIND, key, json.dumps(task.item.expectation))
+    return {
+        "runId": run_id,
+        "job": job,
+        "instructions": str(folder / f"{job}.md"),
+        "packet": str(write_json(folder / "packets" / f"{stem}.json", task.packet)),
+        "assessment": str(folder / "assessments" / f"{stem}.json"),
+        "drafted": f"{stem}.json" in drafted,
+        "key": key,
+    }
 
 
 def _file_stem(run_id: str, job: str) -> str:
@@ -83,40 +113,32 @@ def prepare(
     force: bool = False,
     report_command: str = "",
 ) -> tuple[Path, Json]:
-    """Write a packet for each run that this agent has not judged. Returns the manifest and its path."""
+    """Write packets, singly and in batches, for what this agent has not judged. Returns the manifest."""
     judge, folder = Judge(names.AGENT, judge_model), output_folder(output_dir, "tmp")
-    answers = output_folder(output_dir, "tmp/assessments")
-    told = {"assess": assessment_schema.instructions(), "match": f"{prompt(MATCH)}\n\n{_MATCH_FORMAT}"}
-    pending, seen = [], set()
+    pending: list[Json] = []
+    batches: list[Json] = []
+    seen = set()
     with ScoreCache(output_dir) as cache:
-        drafted = drafts(cache, answers)
-        for job in jobs:
-            instructions = write_atomic(folder / f"{job}.md", f"{told[job]}\n\n{_ENVELOPE_NOTE}\n")
-            for task in _tasks(evidence, judge, job):
-                seen.add(run_id := task.packet["runId"])
-                if force:
-                    cache.forget(
-                        CACHE_KINDS[job],
-                        task.keys,
-                        keep_as=assessment_schema.REPEAT_KIND if job == "assess" else None,
-                    )
-                elif len(budget.cached(cache, CACHE_KINDS[job], task.keys)) == len(set(task.keys)):
-                    continue
-                key, stem = envelope_key(task.packet), _file_stem(run_id, job)
-                if drafted.get(f"{stem}.json", key) not in (key, None):
-                    stem = f"{stem}.{key[:8]}"  # the plain name holds an answer to another packet
-                cache.put(PREPARED_KIND, key, json.dumps([job, task.facts, task.keys]))
-                pending.append(
-                    {
-                        "runId": run_id,
-                        "job": job,
-                        "instructions": str(instructions),
-                        "packet": str(write_json(folder / "packets" / f"{stem}.json", task.packet)),
-                        "assessment": str(answers / f"{stem}.json"),
-                        "drafted": f"{stem}.json" in drafted,
-                        "key": key,
-                    }
-                )
+        rubric = rubric_for(cache)
+        drafted = drafts(cache, output_folder(output_dir, "tmp/assessments"))
+        work = {
+            "assess": (rubric.instructions, _assessing_tasks(evidence, judge, rubric)),
+            "match": (f"{prompt(MATCH)}\n\n{_MATCH_FORMAT}", _matching_tasks(evidence, judge)),
+        }
+        for job, (instructions, tasks) in work.items():
+            items = []
+            if job in jobs:
+                write_atomic(folder / f"{job}.md", f"{instructions}\n\n{_ENVELOPE_NOTE}\n")
+                for task in tasks:
+                    seen.add(task.packet["runId"])
+                    if _needs_answer(cache, task.item.expectation, force):
+                        pending.append(_write_packet(cache, folder, task, drafted))
+                        items.append(task.item)
+            # Keys are digests. In their order, an agent's drift cannot line up with a change of prompt.
+            items.sort(key=lambda item: item.expectation.keys)
+            batches += write_batches(cache, job, judge.model, instructions, items)
+            if job == "assess" and items:
+                mention_latest(rubric)
         if seen and not pending:
             cache.put(AGENTS_KIND, judge.model, "")
     wanted = {Path(entry["packet"]).name for entry in pending} | drafted.keys()
@@ -134,6 +156,7 @@ def prepare(
         },
         "modes": evidence.runs["mode"].drop_nulls().unique().sort().to_list(),
         "report": report_command,
+        "batches": batches,
         "pendingRuns": pending,
         "cachedRuns": [run_id for run_id in selected if run_id in done],
         "selectedRuns": selected,

@@ -11,10 +11,11 @@ from daydream.judging import matching, questions
 from daydream.judging.batches import Expectation, expectations_of
 from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.model import assessment_schema, budget, pair_question
+from daydream.judging.model.answer_checks import Json, expect_keys
 from daydream.judging.model.asking import Invalid, unique_keys
-from daydream.judging.model.assessment_schema import ENVELOPE, Json, expect_keys
+from daydream.judging.model.assessment_schema import ENVELOPE
 from daydream.judging.resolve import AGENTS_KIND
-from daydream.support.files import read_text
+from daydream.support.files import MAX_FILE_BYTES, read_text
 from daydream.support.paths import output_folder
 
 SCHEMA_VERSION = 1
@@ -84,8 +85,8 @@ def drafts(cache: ScoreCache, folder: Path) -> dict[str, str | None]:
     return left
 
 
-def _read(path: Path) -> Json:
-    text = read_text(path, _MAX_ANSWER_BYTES)
+def _read(path: Path, limit: int = _MAX_ANSWER_BYTES) -> Json:
+    text = read_text(path, limit)
     try:
         value = json.loads(text, object_pairs_hook=unique_keys)
     except (ValueError, RecursionError) as error:
@@ -160,18 +161,28 @@ def _verdicts(asked: list[list[str]], value: Any) -> list[Json]:
 
 
 def _still_pending(cache: ScoreCache, folder: Path) -> int | None:
-    """How many items of the batches in the folder have no stored answer. None if nothing was prepared."""
-    batches = [expectations_of(cache, path.stem) for path in (folder / "batches").glob("*.json")]
-    expectations = [expected for batch in batches if batch for expected in batch[1]]
-    if not batches:
-        # A folder that was prepared without batches lists its packets in the manifest.
-        try:
-            listed = [
-                entry["key"] for entry in json.loads(read_text(folder / "manifest.json"))["pendingRuns"]
-            ]
-        except (DaydreamError, ValueError, KeyError, TypeError):
-            return None
-        expectations = [
-            Expectation(*json.loads(text)) for text in cache.get_many(PREPARED_KIND, listed).values()
-        ]
-    return sum(len(cache.get_many(CACHE_KINDS[job], keys)) < len(set(keys)) for job, _, keys in expectations)
+    """How many prepared items have no stored answer; None if none are known. Finished batches are removed."""
+    waiting: list[Expectation] = []
+    for path in (batches := [*(folder / "batches").glob("*.json")]):
+        _, expectations = expectations_of(cache, path.stem) or (None, [])
+        if left := _unanswered(cache, expectations):
+            waiting += left
+        elif expectations:
+            path.unlink(missing_ok=True)
+    if batches:
+        return len(waiting)
+    # A folder that was prepared without batches lists its packets only in the manifest.
+    try:
+        listed = [entry["key"] for entry in _read(folder / "manifest.json", MAX_FILE_BYTES)["pendingRuns"]]
+    except (DaydreamError, ValueError, KeyError, TypeError):
+        return None
+    prepared = cache.get_many(PREPARED_KIND, listed).values()
+    return len(_unanswered(cache, [Expectation(*json.loads(text)) for text in prepared]))
+
+
+def _unanswered(cache: ScoreCache, expectations: list[Expectation]) -> list[Expectation]:
+    return [
+        expected
+        for expected in expectations
+        if len(cache.get_many(CACHE_KINDS[expected.job], expected.keys)) < len(set(expected.keys))
+    ]

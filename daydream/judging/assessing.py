@@ -15,7 +15,9 @@ from daydream.judging.model.asking import JudgeAnswer, Question
 from daydream.judging.model.assessment_schema import KIND, REPEAT_KIND
 from daydream.judging.model.packets import MAX_FINDINGS, assessable, packets
 from daydream.judging.model.prompting import fenced
+from daydream.judging.model.rubric import FIRST, Rubric, mention_latest, rubric_for
 from daydream.judging.resolve import Judge, Options, choose, models_kind, replace_rows
+from daydream.judging.rubric_labels import with_rubrics_apart
 
 _TOO_LONG = JudgeAnswer(None, f"the review has more than {MAX_FINDINGS} findings")
 _PURPOSE = "Assessing reviews"
@@ -60,7 +62,8 @@ def assess_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
     pending: dict[str, Question] = {}
     may_pay = chosen.kind == names.MODEL and not options.cached_only
     with ScoreCache(options.output_dir) as cache:
-        asked = questions(evidence, chosen)
+        rubric = rubric_for(cache)
+        asked = questions(evidence, chosen, rubric)
         # In batches, so that only the packets that must be sent stay in memory.
         while batch := list(islice(asked, 500)):
             keys |= {run_id: key for run_id, key, _ in batch}
@@ -70,6 +73,7 @@ def assess_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
             if may_pay:
                 pending |= {key: question for _, key, question in batch if question and key not in outcomes}
         if pending:
+            mention_latest(rubric)
             budget.announce(chosen.settings(), pending.values(), options.budget, _PURPOSE)
             cache.put(models_kind("assess"), chosen.model, "")
             outcomes |= budget.buy(
@@ -83,30 +87,33 @@ def assess_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
                 keep_as=REPEAT_KIND,
             )
     by_run = {run_id: outcomes[key] for run_id, key in keys.items() if key in outcomes}
-    return with_assessments(evidence, chosen.name, by_run)
+    return with_assessments(evidence, chosen.name, by_run, rubric.label)
 
 
-def questions(evidence: Evidence, judge: Judge) -> Iterator[tuple[str, str, Question | None]]:
+def questions(evidence: Evidence, judge: Judge, rubric: Rubric) -> Iterator[tuple[str, str, Question | None]]:
     """Each run's id, cache key and question. A review that is too long to assess has no question."""
-    system = assessment_schema.instructions()
-    version = digest(system)
+    version = rubric.version
+    base_tokens, tokens_per_finding = (450, 150) if rubric.edition == FIRST else (150, 60)
     for run_id, packet in packets(evidence, judge.name):
         count = len(packet["reviewOutput"]["findings"])
         question = Question(
-            system,
+            rubric.instructions,
             f"Assess this packet, and reply with the JSON object alone.\n\n{fenced('packet', packet)}",
-            partial(assessment_schema.check, assessment_schema.facts(packet)),
-            expected_tokens=450 + 150 * count,
+            partial(assessment_schema.check, assessment_schema.facts(packet, rubric.own_dimensions)),
+            expected_tokens=base_tokens + tokens_per_finding * count,
         )
         key = assessment_schema.cache_key(judge.name, version, digest(packet))
         yield run_id, key, question if count <= MAX_FINDINGS else None
 
 
-def with_assessments(evidence: Evidence, judge: str, outcomes: dict[str, JudgeAnswer]) -> Evidence:
+def with_assessments(
+    evidence: Evidence, judge: str, outcomes: dict[str, JudgeAnswer], rubric: str
+) -> Evidence:
     judgments: list[dict[str, Any]] = []
     scores: list[dict[str, Any]] = []
     for run_id, outcome in outcomes.items():
-        judgment = {"run_id": run_id, "judge": judge, "job": "assess", **budget.usage_columns([outcome])}
+        judgment: dict[str, Any] = {"run_id": run_id, "judge": judge, "job": "assess", "rubric": rubric}
+        judgment |= budget.usage_columns([outcome])
         if outcome.value is None:
             judgments.append(judgment | {"state": "failed", "error": outcome.error})
         else:
@@ -114,4 +121,5 @@ def with_assessments(evidence: Evidence, judge: str, outcomes: dict[str, JudgeAn
                 judgment | {"state": "scored", "detail": assessment_schema.detail(outcome.value)}
             )
             scores.extend(assessment_schema.score_rows(run_id, judge, outcome.value))
-    return replace_rows(evidence, judge, "assess", judgments=judgments, scores=scores)
+    assessed = replace_rows(evidence, judge, "assess", judgments=judgments, scores=scores)
+    return with_rubrics_apart(assessed, rubric)

@@ -17,6 +17,7 @@ from daydream.judging.labelling import FOUND, RATINGS, read_labels
 from daydream.judging.matching import match_with
 from daydream.judging.model import assessment_schema, budget
 from daydream.judging.model.assessment_schema import KIND, REPEAT_KIND
+from daydream.judging.model.rubric import rubric_for
 from daydream.judging.resolve import AGENTS_KIND, Judge, Options, models_kind
 
 _PURPOSE = "Assessing reviews a second time"
@@ -80,7 +81,7 @@ def _second_opinions(evidence: Evidence, name: str, wanted: int, options: Option
         asked = (
             {
                 key: (run_id, question)
-                for run_id, key, question in questions(evidence, judge)
+                for run_id, key, question in questions(evidence, judge, rubric_for(cache))
                 if key in worth_a_look and question
             }
             if worth_a_look

@@ -10,7 +10,7 @@ import pytest
 
 import daydream
 from daydream.judging.cache import ScoreCache
-from daydream.judging.model import assessment_schema
+from daydream.judging.model import rubric
 from tests.support.judging import answer, asked_runs, assessment, fenced, history, saved, tables
 from tests.support.provider import Reply
 
@@ -76,7 +76,7 @@ def test_another_rubric_prompt_schema_or_model_is_asked_anew_and_the_old_scores_
         if changed == "model":
             patch.setenv("DAYDREAM_JUDGE_MODEL", "Be strict.")
         elif changed == "schema":
-            patch.setattr(assessment_schema, "SCHEMA", f"{assessment_schema.SCHEMA} Be strict.")
+            patch.setattr(rubric, "_COMPACT_ANSWER", f"{rubric._COMPACT_ANSWER} Be strict.")
         else:
             Path(changed).write_text("Be strict.")
             patch.setenv("DAYDREAM_JUDGE_PROMPTS", ".")

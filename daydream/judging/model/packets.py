@@ -32,6 +32,12 @@ _PIECE, _NAME, _PROSE = 10_000, 200, 6000
 _SMALLEST_PIECE, _MAX_PIECES = 300, 20
 _BATCH = 500
 _HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
+_NO_OVERVIEW, _NO_DESCRIPTION, _NO_READS, _NO_RESULTS = _SEEN_AT_A_GLANCE = (
+    "The review has no recorded overview.",
+    "The change has no recorded description.",
+    "Which files the reviewer read was not recorded.",
+    "No result of the reviewer's tools was recorded.",
+)
 
 
 def assessable(evidence: Evidence) -> pl.DataFrame:
@@ -57,6 +63,24 @@ def packets(evidence: Evidence, judge: str) -> Iterator[tuple[str, Row]]:
         for run in runs.iter_rows(named=True):
             run_id = run["run_id"]
             yield run_id, _packet(run, found[run_id], context[run_id], reads[run_id])
+
+
+def brief(packet: Row) -> Row:
+    """A packet as a batch shows it: without ids, empty parts, and the sentences that say they are empty."""
+    review = packet["reviewOutput"]
+    findings = [_pruned(finding | {"id": None}) for finding in review["findings"]]
+    shown = {
+        "promptMode": packet["run"]["promptMode"],
+        "codeReview": _pruned(packet["codeReview"]),
+        "reviewOutput": _pruned({"overview": review["overview"]}) | {"findings": findings},
+        "sessionEvidence": _pruned(packet["sessionEvidence"]),
+        "absent": [sentence for sentence in packet["absent"] if sentence not in _SEEN_AT_A_GLANCE],
+    }
+    return _pruned(shown)
+
+
+def _pruned(part: Row) -> Row:
+    return {name: value for name, value in part.items() if value}
 
 
 def rows_by(column: str, frame: pl.DataFrame) -> defaultdict[Any, list[Row]]:
@@ -102,12 +126,12 @@ def _packet(run: Row, findings: list[Row], context: list[Row], calls: list[Row])
         "inspectionEvidence": _pieces("inspection", _by_relevance(of_kind["inspection"], findings), absent),
     }
     lacks = {
-        "The review has no recorded overview.": not review["overview"],
+        _NO_OVERVIEW: not review["overview"],
         "The findings were not recorded, so there may have been some.": not recorded,
-        "The change has no recorded description.": not description,
-        "Which files the reviewer read was not recorded.": not read,
+        _NO_DESCRIPTION: not description,
+        _NO_READS: not read,
         f"Only {MAX_FILES} of the {len(read):,} files read are listed.": len(read) > MAX_FILES,
-        "No result of the reviewer's tools was recorded.": not session["inspectionEvidence"],
+        _NO_RESULTS: not session["inspectionEvidence"],
     }
     return {
         "run": {"id": run["run_id"], "promptMode": _text(run["mode"], _NAME)},

@@ -10,20 +10,28 @@ from daydream.support.files import read_text
 
 BUNDLED = Path(__file__).parent / "prompts"
 RUBRIC, ASSESS, MATCH = NAMES = ("rubric.md", "assess.md", "match.md")
+OWN_DIMENSIONS = "dimensions.md"
 
 
-def prompt(name: str) -> str:
-    """One of ``NAMES``: the user's file in ``DAYDREAM_JUDGE_PROMPTS``, or else the bundled one."""
-    path = BUNDLED / name
-    if setting := os.environ.get("DAYDREAM_JUDGE_PROMPTS"):
-        folder = Path(setting).expanduser()
-        if not any((folder / known).exists() for known in NAMES):
-            raise DaydreamError(
-                f"DAYDREAM_JUDGE_PROMPTS names {folder}, which holds none of {', '.join(NAMES)}; "
-                f"run `daydream judge prompts {folder}` to start from the bundled ones."
-            )
-        if (folder / name).exists():
-            path = folder / name
+def own_file(name: str) -> Path | None:
+    """The user's file of this name in ``DAYDREAM_JUDGE_PROMPTS``, if there is one."""
+    if not (setting := os.environ.get("DAYDREAM_JUDGE_PROMPTS")):
+        return None
+    folder, known = Path(setting).expanduser(), (*NAMES, OWN_DIMENSIONS)
+    if not any((folder / each).exists() for each in known):
+        raise DaydreamError(
+            f"DAYDREAM_JUDGE_PROMPTS names {folder}, which holds none of {', '.join(known)}; "
+            f"run `daydream judge prompts {folder}` to start from the bundled ones."
+        )
+    return folder / name if (folder / name).exists() else None
+
+
+def prompt(name: str, bundled: Path = BUNDLED) -> str:
+    """One of ``NAMES``: the user's file, or else the bundled one."""
+    return tidied(own_file(name) or bundled / name)
+
+
+def tidied(path: Path) -> str:
     # An editor that changes only the line ends must not cost the user every score.
     text = "\n".join(line.rstrip() for line in read_text(path).splitlines()).strip()
     if not text:
