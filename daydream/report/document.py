@@ -111,6 +111,8 @@ class Verdict(Block):
     """What it is about, such as a date and the sizes of both sides."""
     chart: "Figure | None" = None
     workings: "Details | None" = None
+    by_repository: Sequence[tuple[str, str]] = ()
+    """A repository and the verdict in it alone, which the page shows when it is filtered to that one."""
 
 
 @dataclass(frozen=True)
@@ -381,6 +383,8 @@ class Document:
     notices: Sequence[Note]
     sections: Sequence[Section]
     footer: str
+    command: str | None = None
+    """What makes this report again. Under a filter the page offers it, with ``--where``."""
 
 
 def walk(blocks: Sequence[Block], folded: bool = True) -> list[Block]:

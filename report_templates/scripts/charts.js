@@ -21,7 +21,7 @@ async function charts(view) {
     fitLabels(figure, width);
     const config = { displayModeBar: false, showTips: false };
     const drawn = Plotly.react(place, { ...figure, layout: { ...figure.layout, width }, config });
-    if (first) place.on("plotly_click", ({ points }) => view.positions.has(points[0].id) && view.set({ run: points[0].id }));
+    if (first) place.on("plotly_click", ({ points }) => openPoint(view, place, points[0]));
     return drawn;
   };
 
@@ -36,12 +36,19 @@ async function charts(view) {
   document.addEventListener("toggle", () => places.forEach(draw), true);
 }
 
+/** A point opens its run, or in a chart with a row per label the rows behind its own. */
+function openPoint(view, place, point) {
+  const rows = JSON.parse(place.dataset.opens ?? "[]")[point.y];
+  if (view.positions.has(point.id)) view.openRun({ position: view.positions.get(point.id) });
+  else if (rows != null) view.set({ rows }, { opens: "rows" });
+}
+
 const unescaped = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 /** Keep row labels from squeezing the plot, and the names of points from covering each other. */
 function fitLabels({ data, layout }, width) {
-  const room = Math.floor((width * (width < NARROW ? 0.4 : 0.33)) / 6.6);
+  const room = Math.floor((width * (width < NARROW ? 0.42 : 0.38)) / 6.6);
   if (layout.yaxis?.ticktext) {
     layout.yaxis.ticktext = layout.yaxis.ticktext.map((label) => {
       const letters = [...unescaped(String(label))];

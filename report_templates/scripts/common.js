@@ -76,3 +76,45 @@ function showTip(text, x, y) {
   tip.style.left = `${Math.max(4, Math.min(x + 14, innerWidth - tip.offsetWidth - 20))}px`;
   tip.style.top = `${y + tip.offsetHeight + 24 > innerHeight ? y - tip.offsetHeight - 14 : y + 14}px`;
 }
+
+const each = (selector, start, within = document) => within.querySelectorAll(selector).forEach((node) => start(node));
+const spaced = (name) => name.replaceAll("_", " ");
+const flag = (text) => [" ", element("span", { class: "flag" }, text)];
+const collator = new Intl.Collator("en", { numeric: true });
+
+function button(content, onclick, attributes = {}) {
+  return Object.assign(element("button", { type: "button", ...attributes }, content), { onclick });
+}
+
+/** A function that is called once, however often its result is asked for. */
+function once(make) {
+  let result;
+  return () => (result ??= make());
+}
+
+/** A label without what only takes room: the host of an address, and the tail of a fingerprint. */
+const brief = (label) => label?.replace(/^https?:\/\/([^/]+\/(?=[^:]))?/, "").replace(/^([0-9a-f]{8})[0-9a-f]{3,}$/, "$1");
+
+/** How often each value occurs among some rows. */
+function tally(rows, valueOf) {
+  const counts = new Map();
+  for (const row of rows) {
+    const value = valueOf(row);
+    counts.set(value, (counts.get(value) ?? 0) + 1);
+  }
+  return counts;
+}
+
+/** Fill a menu with values and their counts. `chosen` is null for all, and "" for the unknown value. */
+function fillMenu(select, all, values, counts, chosen, show = brief) {
+  const offered = chosen == null || values.includes(chosen || null) ? values : [...values, chosen || null];
+  const labels = offered.map((value) => (value == null ? "unknown" : show(value)));
+  const distinct = new Set(labels).size === labels.length;
+  const options = offered.map((value, index) =>
+    new Option(`${distinct ? labels[index] : (value ?? "unknown")} (${whole(counts.get(value) ?? 0)})`, `=${value ?? ""}`));
+  select.replaceChildren(new Option(all, ""), ...options);
+  select.value = chosen == null ? "" : `=${chosen}`;
+  select.classList.toggle("chosen", chosen != null);
+}
+
+const menuChoice = (select) => (select.value ? select.value.slice(1) : null);

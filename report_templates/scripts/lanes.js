@@ -1,19 +1,20 @@
 // Measures over time. One canvas, as wide as the window, is drawn again as the period scrolls under it, so
 // the work depends on what is in view and a period of any length fits.
 
-const LANE = 80;
+const LANE = 64;
 const STRIP = 22;
 const AXIS = 26;
 const INSET = 10;
 const EDGE = 12;
 const MANY_RUNS = 2000;
 const FEWEST_FOR_TREND = 5;
+const FULL_SCALES = { score: 10, percent: 1, ratio: 1 };
 
 class Lanes {
   constructor(view, figure) {
     this.view = view;
     this.figure = figure;
-    this.lanes = view.lanesOf(figure);
+    this.offered = view.lanesOf(figure);
     this.scroller = figure.querySelector(".lane-scroll");
     this.canvas = figure.querySelector("canvas");
     this.times = view.runs.started_at;
@@ -23,19 +24,22 @@ class Lanes {
     const slack = all.at(-1) === all[0] ? DAY / 2 : 0;
     [this.first, this.last, this.total] = [all[0] - slack, all.at(-1) + slack, all.length];
 
-    view.on(["filter", "scale", "width"], () => this.refresh());
+    view.on(["filter"], () => this.refresh(true));
+    view.on(["scale", "width", "hide"], () => this.refresh(false));
+    view.on(["run"], () => this.follow());
     view.on(["theme"], () => this.layOut());
-    new ResizeObserver(() => this.scroller.clientWidth !== this.window && this.layOut()).observe(this.scroller);
+    new ResizeObserver(() => this.scroller.clientWidth !== this.window && this.layOut(!this.window)).observe(this.scroller);
     this.scroller.onscroll = () => this.draw();
     this.scroller.onkeydown = (event) => this.key(event);
     this.scroller.onblur = this.canvas.onpointerleave = () => this.point(null);
     this.canvas.onpointermove = (event) => this.point(this.nearest(event));
+    this.scroller.onfocus = () => this.place && this.scroller.matches(":focus-visible") && this.point(this.place);
     this.canvas.onclick = (event) => this.open(this.nearest(event));
-    this.layOut();
+    this.layOut(true);
   }
 
   x(time) {
-    return EDGE + ((time - this.first) / (this.last - this.first)) * (this.width - 2 * EDGE);
+    return EDGE + ((time - this.first) / (this.last - this.first)) * (this.width - EDGE - this.margin);
   }
 
   y(index, value) {
@@ -44,14 +48,15 @@ class Lanes {
   }
 
   /** With many runs, lanes that are out of sight wait, so that a filter shows at once in the others. */
-  refresh() {
+  refresh(seek) {
     const { top, bottom } = this.figure.getBoundingClientRect();
     clearTimeout(this.waiting);
-    if (this.total < MANY_RUNS || (top < innerHeight && bottom > 0)) this.layOut();
-    else this.waiting = setTimeout(() => this.layOut(), 250);
+    if (this.total < MANY_RUNS || (top < innerHeight && bottom > 0)) this.layOut(seek);
+    else this.waiting = setTimeout(() => keepingPlace(() => this.layOut(seek)), 250);
   }
 
-  layOut() {
+  /** With `seek`, the view moves to the runs that pass the filters if they lie outside it. */
+  layOut(seek = false) {
     const { view, scroller } = this;
     const fromEnd = this.window ? scroller.scrollWidth - scroller.scrollLeft - scroller.clientWidth : 0;
     this.window = scroller.clientWidth;
@@ -62,16 +67,26 @@ class Lanes {
     this.width = long && view.get("width") !== "fit" && !view.printing ? Math.round(roomy) : this.window;
     this.figure.querySelector('[data-setting="width"]').hidden = !long;
 
+    const hidden = view.get("hide")?.split("|") ?? [];
+    this.lanes = this.offered.filter((lane) => !hidden.includes(lane.label));
     this.shown = view.visible.filter((position) => this.times[position] != null && view.runs.on_timeline[position]);
-    this.xs = this.shown.map((position) => this.x(this.times[position]));
+    // A band ends where the next value began, even if the filters hide that value.
     this.strips = view.data.strips
-      .map((strip) => ({ ...strip, markers: strip.markers.filter((marker) => this.holds(strip, marker.value)) }))
+      .map((strip) => ({
+        ...strip,
+        markers: strip.markers
+          .map((marker, index) => ({ ...marker, until: strip.markers[index + 1]?.at }))
+          .filter((marker) => this.holds(strip, marker.value)),
+      }))
       .filter((strip) => strip.markers.length);
+    this.makeRoomForLastMarkers();
+    this.xs = this.shown.map((position) => this.x(this.times[position]));
     this.top = this.strips.length * STRIP + 4;
-    this.cursor = null;
+    this.cursor = this.place = null;
     this.fitRanges();
     for (const lane of this.lanes) lane.trend = this.trend(lane);
     this.label();
+    this.explain(hidden);
 
     const height = this.top + this.lanes.length * LANE + AXIS;
     this.canvas.parentElement.style.width = `${this.width}px`;
@@ -79,7 +94,58 @@ class Lanes {
     this.sharpness = view.printing ? 3 : devicePixelRatio;
     Object.assign(this.canvas, { width: this.window * this.sharpness, height: height * this.sharpness });
     scroller.scrollLeft = this.width - this.window - fromEnd;
+    if (seek) this.seek();
     this.draw();
+  }
+
+  /** A marker on the last day has almost no band, so the right margin grows until its name fits. */
+  makeRoomForLastMarkers() {
+    const pen = this.canvas.getContext("2d");
+    pen.font = this.font();
+    this.margin = EDGE;
+    const lacking = this.strips.map(({ markers }) => pen.measureText(markers.at(-1).text).width + 10 - (this.width - this.x(markers.at(-1).at)));
+    this.margin += Math.min(Math.max(0, ...lacking) * 1.2, this.window / 3);
+  }
+
+  font() {
+    return `11.5px ${getComputedStyle(this.canvas).fontFamily}`;
+  }
+
+  seek() {
+    const left = this.scroller.scrollLeft;
+    const [start, end] = [this.xs[0], this.xs.at(-1)];
+    const overlap = Math.min(end, left + this.window) - Math.max(start, left);
+    const empty = firstAtLeast(this.xs, left) === firstAtLeast(this.xs, left + this.window);
+    if (this.xs.length && (empty || overlap < Math.min(end - start, this.window) / 2)) this.scroller.scrollLeft = end + this.margin - this.window;
+  }
+
+  /** Under the lanes: which runs are not drawn, why fitting changed nothing, and the lanes that are hidden. */
+  explain(hidden) {
+    const { view } = this;
+    const undrawn = view.visible.length - this.shown.length;
+    const undated = view.visible.filter((position) => this.times[position] == null).length;
+    const reasons = present([undrawn > undated && `${whole(undrawn - undated)} are benchmark or task runs`, undated > 0 && `${whole(undated)} have no start time`]);
+    const spanning = view.get("scale") === "fit" ? this.lanes.filter((lane) => lane.reachesZero) : [];
+    const fitted = this.lanes.some(({ format, range }) => range[0] !== 0 || range[1] !== FULL_SCALES[format]);
+    const culprits = spanning.length > 0 && spanning.length < this.lanes.length && ` Hide ${spanning.map((lane) => lane.label).join(", ")} to fit the rest.`;
+    const show = (label) => button(`Show ${label}`, () => this.hide(hidden.filter((other) => other !== label)), { class: "link" });
+    this.figure.querySelector(".lane-status").replaceChildren(...present([
+      undrawn > 0 && `${whole(this.shown.length)} of the ${counted(view.visible.length, "run")} are drawn: ${reasons.join(", and ")}. `,
+      view.get("scale") === "fit" && !fitted && this.shown.length > 0 &&
+        element("b", {}, "The visible scores already span the whole scale.", culprits || (this.lanes.length > 1 && " Hiding a lane (×) refits the rest."), " "),
+      this.offered.filter((lane) => !this.lanes.includes(lane)).map((lane) => [show(lane.label), " "]),
+    ]));
+  }
+
+  hide(labels) {
+    this.view.set({ hide: labels.join("|") || null });
+    this.scroller.focus({ preventScroll: true });
+  }
+
+  /** Keep the keyboard's place on the run that the dialog has stepped to. */
+  follow() {
+    const at = this.place ? this.shown.indexOf(this.view.positions.get(this.view.get("run"))) : -1;
+    if (at >= 0) this.moveTo({ ...this.place, at });
   }
 
   holds({ label, reviewer }, value) {
@@ -91,7 +157,7 @@ class Lanes {
   fitRanges() {
     const fit = this.view.get("scale") === "fit";
     for (const lane of this.lanes) {
-      const full = { score: 10, percent: 1, ratio: 1 }[lane.format];
+      const full = FULL_SCALES[lane.format];
       let [low, high] = [Infinity, -Infinity];
       for (const { values } of full ? this.lanes.filter((other) => other.format === lane.format) : [lane]) {
         for (const position of this.shown) {
@@ -104,6 +170,7 @@ class Lanes {
         const step = full / 20;
         low = Math.min(Math.floor(low / step) * step, full - step);
         lane.range = [low, Math.max(Math.ceil(high / step) * step, low + step)];
+        lane.reachesZero = this.shown.some((position) => lane.values[position] != null && lane.values[position] < step);
       } else {
         low = fit ? low : Math.min(low, 0);
         lane.range = [low, high > low ? high : low + 1];
@@ -135,7 +202,9 @@ class Lanes {
         const { mean, count } = meanOf(lane.values, this.shown);
         const summary = count ? `${formatted(mean, lane.format)}, n = ${whole(count)}` : "no values";
         const ends = [element("i", { class: "high" }, end(lane, 1)), element("i", { class: "low" }, end(lane, 0))];
-        return row("lane", LANE, element("b", { title: lane.hint }, lane.label), element("small", { title: "Mean of the runs shown" }, count > 0 && element("span", {}, "mean "), summary), ends);
+        const hide = () => this.hide([...(this.view.get("hide")?.split("|") ?? []), lane.label]);
+        const remove = this.lanes.length > 1 && button("×", hide, { "aria-label": `Hide ${lane.label}`, title: "Hide this lane", tabindex: -1 });
+        return row("lane", LANE, element("b", { title: lane.hint }, lane.label, remove), element("small", { title: "Mean of the runs shown" }, count > 0 && element("span", {}, "mean "), summary), ends);
       }),
     );
   }
@@ -149,7 +218,7 @@ class Lanes {
     const ink = Object.fromEntries(["ink", "muted", "panel", "accent", "paper"].map((role) => [role, colour(role)]));
     pen.setTransform(this.sharpness, 0, 0, this.sharpness, -left * this.sharpness, 0);
     pen.clearRect(left, 0, this.window, bottom + AXIS);
-    pen.font = `11.5px ${getComputedStyle(this.canvas).fontFamily}`;
+    pen.font = this.font();
     pen.textBaseline = "middle";
     pen.fillStyle = ink.panel;
     this.lanes.forEach((_, index) => pen.fillRect(left, this.top + index * LANE + 3, this.window, LANE - 6));
@@ -183,7 +252,7 @@ class Lanes {
   }
 
   drawAxis(pen, ink, left, right, bottom) {
-    const perSecond = (this.width - 2 * EDGE) / (this.last - this.first);
+    const perSecond = (this.width - EDGE - this.margin) / (this.last - this.first);
     const steps = [60, 600, 3600, 6 * 3600, ...[1, 2, 7, 14, 28, 91, 364, 3640].map((days) => days * DAY)];
     const step = steps.find((seconds) => seconds * perSecond >= (seconds < 28 * DAY ? 64 : 96)) ?? steps.at(-1);
     const monday = 4 * DAY;
@@ -204,9 +273,9 @@ class Lanes {
       const top = row * STRIP;
       const shades = new Map(strip.values.map((value, index) => [value, colour(`series-${(index % 8) + 1}`)]));
       const column = this.view.runs[strip.label];
-      strip.markers.forEach((marker, index) => {
+      strip.markers.forEach((marker) => {
         const start = this.x(marker.at);
-        const end = index + 1 < strip.markers.length ? this.x(strip.markers[index + 1].at) : this.width;
+        const end = marker.until == null ? this.width : this.x(marker.until);
         if (end < left || start > right) return;
         pen.fillStyle = shades.get(marker.value);
         pen.globalAlpha = 0.16;
@@ -223,7 +292,7 @@ class Lanes {
       for (let at = firstAtLeast(this.xs, left); at < this.xs.length && this.xs[at] < right; at++) {
         const value = column[this.shown[at]];
         const shade = shades.get(value);
-        const band = strip.markers.findLast((marker) => marker.at <= this.times[this.shown[at]]);
+        const band = strip.markers.find((marker) => marker.at <= this.times[this.shown[at]] && !(marker.until <= this.times[this.shown[at]]));
         if (!shade || value === band?.value || this.view.runs.reviewer[this.shown[at]] !== strip.reviewer) continue;
         pen.fillStyle = shade;
         pen.fillRect(this.xs[at] - 1, top + STRIP - 7, 2, 4);
@@ -236,7 +305,7 @@ class Lanes {
     const [x, y] = [event.offsetX + this.scroller.scrollLeft, event.offsetY];
     if (y < this.top) {
       const strip = this.strips[Math.floor(y / STRIP)];
-      const marker = strip?.markers.findLast((each) => this.x(each.at) <= x + 2);
+      const marker = strip?.markers.findLast(({ at, until }) => this.x(at) <= x + 2 && !(this.x(until) < x));
       return marker && { text: `${strip.heading}: ${marker.text}\nfrom ${moment(marker.at)}`, event };
     }
     const lane = Math.floor((y - this.top) / LANE);
@@ -267,24 +336,31 @@ class Lanes {
   }
 
   open(target) {
-    if (target?.at != null) this.view.set({ run: this.view.runs.run_id[this.shown[target.at]] });
+    if (target?.at == null) return;
+    this.place = target;
+    this.view.openRun({ position: this.shown[target.at] }, this.shown.map((position) => ({ position })));
   }
 
   key(event) {
     if (event.key === "Enter") {
       event.preventDefault();
-      return this.open(this.cursor);
+      return this.open(this.cursor ?? this.place);
     }
+    if (event.key === "Delete" && this.place) return this.figure.querySelectorAll(".lane button")[this.place.lane]?.click();
     const far = this.shown.length;
     const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1], Home: [-far, 0], End: [far, 0] }[event.key];
     if (!move || !far) return;
     event.preventDefault();
     const clamp = (value, count) => Math.max(0, Math.min(value, count - 1));
-    const from = this.cursor ?? { at: far, lane: 0 };
-    const target = { at: clamp(from.at + move[0], far), lane: clamp(from.lane + move[1], this.lanes.length) };
+    const from = this.cursor ?? this.place ?? { at: far, lane: 0 };
+    this.moveTo({ at: clamp(from.at + move[0], far), lane: clamp(from.lane + move[1], this.lanes.length) });
+    this.point(this.place);
+  }
+
+  moveTo(target) {
+    this.place = target;
     const offset = this.xs[target.at] - this.scroller.scrollLeft;
     if (offset < EDGE || offset > this.window - EDGE) this.scroller.scrollLeft = this.xs[target.at] - this.window / 2;
-    this.point(target);
   }
 }
 

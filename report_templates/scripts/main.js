@@ -2,40 +2,26 @@
 
 const root = document.documentElement;
 const view = new View(JSON.parse(await unpack("data")));
-const each = (selector, start) => document.querySelectorAll(selector).forEach((node) => start(node));
+const runsPlace = document.querySelector(".run-list");
+const sources = {
+  runs: once(() => runSource(view, runsPlace ? view.lanesOf(runsPlace) : [])),
+  findings: once(() => findingSource(view)),
+};
 
-each(".filters", (form) => filterBar(view, form));
+each(".theme", (toggle) => themeSwitch(view, toggle));
+each(".rail", (rail) => filterMenus(view, rail));
+each(".slice", (note) => sliceNote(view, note));
 each("[data-setting]", (group) => settingSwitch(view, group));
+each("main table", oneTabStop);
 each(".lanes", (figure) => new Lanes(view, figure));
 each(".groups", (figure) => groupMeans(view, figure));
-each(".run-list", (figure) => runList(view, figure));
-each("table.grid", gridKeys);
-each("nav a", (link) => {
-  // The fragment holds the filters, so a link in the contents must not replace it.
-  link.onclick = (event) => {
-    event.preventDefault();
-    const section = document.getElementById(link.getAttribute("href").slice(1));
-    section.scrollIntoView();
-    section.focus({ preventScroll: true });
-  };
-});
-
-const systemDark = matchMedia("(prefers-color-scheme: dark)");
-const retheme = () => view.dispatchEvent(new Event("theme"));
-systemDark.onchange = retheme;
-document.querySelector(".theme").onclick = () => {
-  const dark = root.dataset.theme ? root.dataset.theme === "dark" : systemDark.matches;
-  root.dataset.theme = dark ? "light" : "dark";
-  retheme();
-};
-for (const name of ["beforeprint", "afterprint"]) {
-  addEventListener(name, () => {
-    view.printing = root.classList.toggle("printing", name === "beforeprint");
-    retheme();
-  });
-}
-
+each(".run-list .list", (node) => runList(view, node, sources.runs()));
+each(".rail", (rail) => contents(view, rail));
+await rowsDialog(view, document.querySelector("dialog.rows"), sources);
 await runDialog(view, document.querySelector("dialog.run"));
 root.dataset.ready = "usable";
+
+await pause();
+for (const node of document.querySelectorAll(".finding-list .list")) await findingList(view, node, await sources.findings());
 await charts(view);
 root.dataset.ready = "complete";

@@ -1,5 +1,6 @@
 // What the reader has chosen. It lives in the URL's fragment, so a link carries it: `#tenant=shop&scale=fit`.
-// A label with an empty value, `#prompt=`, means the runs where it is unknown.
+// A label with an empty value, `#prompt=`, means the runs where it is unknown. A choice is a step in the
+// browser's history, so Back undoes it.
 
 const FILTERS = ["tenant", "mode", "model", "prompt", "release", "reviewer"];
 
@@ -9,49 +10,99 @@ class View extends EventTarget {
     this.data = data;
     this.runs = data.runs;
     this.size = data.runs.run_id.length;
+    this.all = data.runs.run_id.map((_, position) => position);
     this.positions = new Map(data.runs.run_id.map((id, position) => [id, position]));
-    this.read();
-    addEventListener("hashchange", () => this.read());
-  }
-
-  read() {
     this.choices = new URLSearchParams(location.hash.slice(1));
+    this.chunks = new Map();
     this.refilter();
-    for (const name of ["q", "run"]) this.dispatchEvent(new Event(name));
+    for (const name of ["popstate", "hashchange"]) {
+      addEventListener(name, () => {
+        this.leaving = false;
+        this.adopt(new URLSearchParams(location.hash.slice(1)));
+      });
+    }
   }
 
   get(name) {
     return this.choices.get(name);
   }
 
-  /** Change some choices; null removes one. Listeners hear "filter", or else the choice's own name. */
-  set(changes) {
+  /**
+   * Change some choices; null removes one. With `replace` it is no new step in the history. `opens` names the
+   * dialog that this step opens, so that closing the dialog can go back.
+   */
+  set(changes, { replace = false, opens = null } = {}) {
+    const choices = new URLSearchParams(this.choices);
     for (const [name, value] of Object.entries(changes)) {
-      if (value == null) this.choices.delete(name);
-      else this.choices.set(name, value);
+      if (value == null) choices.delete(name);
+      else choices.set(name, value);
     }
     try {
-      history.replaceState(null, "", `#${this.choices}`);
+      if (replace) history.replaceState(history.state, "", `#${choices}`);
+      else history.pushState({ opens }, "", `#${choices}`);
     } catch {
       // A sandboxed preview forbids this. The page works without it.
     }
-    const names = Object.keys(changes);
-    if (names.some((name) => FILTERS.includes(name))) this.refilter();
-    else for (const name of names) this.dispatchEvent(new Event(name));
+    if (Object.keys(changes).some((name) => FILTERS.includes(name))) keepingPlace(() => this.adopt(choices));
+    else this.adopt(choices);
+  }
+
+  /** Leave the dialog of the choice `name`, and drop the choices that belong to it, such as `rows.sort`. */
+  close(name) {
+    if (this.leaving || !this.choices.has(name)) return;
+    if (history.state?.opens === name) {
+      this.leaving = true;
+      return history.back();
+    }
+    const own = [...this.choices.keys()].filter((key) => key === name || key.startsWith(`${name}.`));
+    this.set(Object.fromEntries(own.map((key) => [key, null])), { replace: true });
+  }
+
+  /** Listeners hear "filter", and the name of every other choice that changed, up to its first dot. */
+  adopt(choices) {
+    const before = this.choices;
+    this.choices = choices;
+    const changed = [...before.keys(), ...choices.keys()].filter((name) => before.get(name) !== choices.get(name));
+    if (changed.some((name) => FILTERS.includes(name))) this.refilter();
+    for (const name of new Set(changed.map((key) => key.split(".")[0]))) this.dispatchEvent(new Event(name));
   }
 
   on(names, listener) {
     for (const name of names) this.addEventListener(name, listener);
   }
 
+  /** The runs that pass the filters, leaving the filter `ignored` aside. */
+  passing(ignored = null) {
+    const tests = this.filters.filter((name) => name !== ignored).map((name) => [this.runs[name], this.get(name) || null]);
+    return tests.length ? this.all.filter((position) => tests.every(([column, wanted]) => column[position] === wanted)) : this.all;
+  }
+
   refilter() {
-    const tests = FILTERS.filter((name) => this.choices.has(name)).map((name) => [this.runs[name], this.get(name) || null]);
-    this.filtering = tests.length > 0;
-    this.visible = [];
-    for (let position = 0; position < this.size; position++) {
-      if (tests.every(([column, wanted]) => column[position] === wanted)) this.visible.push(position);
-    }
+    this.filters = FILTERS.filter((name) => this.choices.has(name));
+    this.filtering = this.filters.length > 0;
+    this.visible = this.passing();
     this.dispatchEvent(new Event("filter"));
+  }
+
+  /** Open a run. `steps` gives the runs, or findings, that Next and Previous then walk through. */
+  openRun(step, steps = null) {
+    this.steps = steps;
+    this.set({ run: this.runs.run_id[step.position], "run.finding": step.finding }, { opens: "run" });
+  }
+
+  /** The tables of one compressed chunk of findings and reasons, or null if it was left out of the page. */
+  chunk(index) {
+    if (!this.chunks.has(index)) this.chunks.set(index, payload(`details-${index}`) && unpack(`details-${index}`).then(JSON.parse));
+    return this.chunks.get(index);
+  }
+
+  chunkOf(position) {
+    return Math.floor((this.size - 1 - position) / this.data.chunk);
+  }
+
+  /** What a filter is called in a sentence. */
+  noun(name) {
+    return { tenant: "repository", reviewer: this.data.reviewerLabel }[name] ?? name;
   }
 
   lanesOf(figure) {
@@ -69,49 +120,11 @@ class View extends EventTarget {
   }
 }
 
-function filterBar(view, form) {
-  const fields = [];
-  for (const name of FILTERS) {
-    const counts = new Map();
-    for (const value of view.runs[name]) counts.set(value, (counts.get(value) ?? 0) + 1);
-    const known = [...counts.keys()].filter((value) => value != null);
-    if (known.length < (name === "reviewer" ? 2 : 1)) continue;
-    const values = [...known.sort(new Intl.Collator("en", { numeric: true }).compare), null];
-    const options = values.map((value) => new Option(`${value ?? "unknown"} (${whole(counts.get(value) ?? 0)})`, `=${value ?? ""}`));
-    const select = element("select", { name, "aria-label": sentenceCase(name) }, new Option(`All ${name}s`, ""), options);
-    select.onchange = () => view.set({ [name]: select.value ? select.value.slice(1) : null });
-    fields.push(select);
-  }
-  form.firstElementChild.append(...fields);
-  form.hidden = !fields.length;
-  document.body.classList.toggle("unfiltered", !fields.length);
-  form.onreset = (event) => {
-    event.preventDefault();
-    view.set(Object.fromEntries(FILTERS.map((name) => [name, null])));
-    fields[0]?.focus();
-  };
-
-  const update = () => {
-    for (const select of fields) {
-      const chosen = view.get(select.name);
-      select.value = chosen == null ? "" : `=${chosen}`;
-      select.classList.toggle("chosen", chosen != null);
-    }
-    const total = counted(view.size, "run");
-    form.querySelector("output").textContent = view.filtering ? `${whole(view.visible.length)} of ${total}` : total;
-    form.querySelector("button").hidden = !view.filtering;
-    document.body.classList.toggle("filtering", view.filtering);
-  };
-  view.on(["filter"], update);
-  update();
-}
-
-function settingSwitch(view, group) {
-  const name = group.dataset.setting;
-  const update = () => {
-    for (const button of group.children) button.ariaPressed = String(button.value === (view.get(name) ?? ""));
-  };
-  for (const button of group.children) button.onclick = () => view.set({ [name]: button.value || null });
-  view.on([name, "filter"], update);
-  update();
+/** Make a change that alters the height of things above, while what the reader is looking at stays put. */
+function keepingPlace(change) {
+  const inView = (node) => node.getBoundingClientRect().bottom > innerHeight / 4;
+  const anchor = scrollY > 0 && [...document.querySelectorAll("main > section > :not(.whole)")].find(inView);
+  const top = anchor && anchor.getBoundingClientRect().top;
+  change();
+  if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
 }

@@ -80,9 +80,9 @@ def test_filters_act_on_lanes_eras_and_runs_together_and_live_in_the_fragment(br
             ("p2", "1.9", "45"),
             ("p2", "1.10", "45"),
         ]
-        assert page.inner_text(".run-list output") == "Showing 12 of 90 runs"
+        assert page.inner_text(".run-list output") == "Showing 8 of 90 runs"
         assert picture(page) != before
-        assert "does not follow the filters" in page.inner_text("#answer .whole")
+        assert page.locator("#answer .whole").first.inner_text() == "all runs, not filtered"
 
         page.select_option("[name=prompt]", label="unknown (20)")
         assert page.inner_text(".lane-labels .lane small >> nth=0") == "mean 6.0, n = 20"
@@ -148,26 +148,27 @@ def test_a_run_opens_from_its_row_its_dot_and_the_keyboard(browser, history):
         page.keyboard.press("Home")
         page.keyboard.press("Enter")
         assert page.inner_text("dialog[open] h2") == "Change 0"
-        page.click("dialog >> text=Close")
+        page.click("dialog[open] >> text=Close")
         page.wait_for_function("() => !location.hash.includes('run=')")
 
         # The first run is 12 pixels in, and a score of 5 is half way up the first lane, under three strips.
-        page.locator(".lanes canvas").first.click(position={"x": 12, "y": 3 * 22 + 4 + 40})
+        page.locator(".lanes canvas").first.click(position={"x": 12, "y": 3 * 22 + 4 + 32})
         assert page.inner_text("dialog[open] h2") == "Change 0"
 
 
 def test_runs_are_searched_and_sorted_with_unknown_values_last(browser, history):
     with opened(browser, history, ready=None) as page:
         titles = page.locator(".run-list tbody .link")
-        page.fill("input[type=search]", "LEDGER change 19")
+        page.fill(".run-list input", "LEDGER change 19")
         assert titles.all_inner_texts() == ["Change 196", "Change 192"]
-        page.fill("input[type=search]", "r019")
+        page.fill(".run-list input", "r019")
         for _ in ("descending", "ascending"):
             page.click(".run-list th >> text=Importance")
+            page.click(".run-list >> text=Show more")
             assert titles.last.inner_text() == "Change 198"
-        page.fill("input[type=search]", "")
-        page.click("text=Show more")
-        assert titles.count() == 112
+        page.fill(".run-list input", "")
+        page.click(".run-list >> text=Show more")
+        assert titles.count() == 58
 
 
 def test_a_report_with_many_charts_has_one_copy_of_plotly_and_fits_a_phone_in_the_dark(browser):
@@ -204,10 +205,10 @@ def test_markup_in_a_title_or_a_reviewers_name_is_shown_as_typed_in_tables_and_c
         assert page.inner_text("#accuracy tbody td.text >> nth=0").startswith(name)
         assert page.inner_text(".run-list .link >> nth=0") == NASTY
         page.click("text=Hits and misses")
-        page.focus("table.grid button >> nth=0")
+        page.focus("table.grid [data-run] >> nth=0")
         page.keyboard.press("ArrowRight")
         page.keyboard.press("Enter")
-        assert page.inner_text("dialog[open] h2") == page.inner_text("dialog[open] h4") == NASTY
+        assert page.inner_text("dialog[open] h2") == page.inner_text("dialog[open] h4 >> nth=0") == NASTY
         assert "</script>" in page.inner_text("dialog dl >> nth=0")
         assert page.locator("main a, dialog a").count() == 0
     assert r"\<a href=x\>\$'{{ x }}\</a\>" in result["summary"].read_text()
@@ -246,5 +247,5 @@ def test_the_reviewphin_sample_opens_with_its_runs_and_without_its_credentials(b
     busiest = max(expected, key=lambda run: run["findingCount"])
     with opened(browser, result["report"], fragment=f"run={busiest['runId']}") as page:
         assert page.locator("dialog .finding").count() == busiest["findingCount"]
-        assert "rule-based estimates" in page.inner_text("dialog")
+        assert "rule-based estimates" in page.inner_text("dialog[open]")
         assert "There is no session log" in page.inner_text("#limits")

@@ -12,22 +12,23 @@ from markupsafe import Markup, escape
 from daydream.report import palette
 from daydream.report.document import (
     Column,
-    Figure,
+    FindingList,
     Grid,
     GroupMeans,
     Lanes,
     RunList,
     Section,
     Table,
-    Tiles,
     walk,
 )
 from daydream.report.html import markdown
+from daydream.report.html.row_sets import RowSets
 from daydream.support.paths import bundled
 from daydream.support.wording import TEXT_FORMATS, formatted, span
 
 LONGEST_CELL = 600
 _SHORT_TEXT = 24
+_NAME_FORMATS = ("text", "prose", "code")
 _ASIDE = re.compile(r"(?<= )\((?:[+−$\d]|F1 |rule-based)[^()]*\)")
 _SIGNED = re.compile(r"[+−]\$[\d.,]+")
 
@@ -39,6 +40,7 @@ class Cell(NamedTuple):
     flag: str | None
     run: str | None
     bar: float | None
+    opens: int | None
 
 
 class Matrix(NamedTuple):
@@ -74,8 +76,8 @@ def templates() -> jinja2.Environment:
         alignment=_alignment,
         table_rows=_table_rows,
         grid_rows=_grid_rows,
-        is_live=lambda section: _holds(section, (Lanes, GroupMeans, RunList)),
-        has_fixed=lambda section: _holds(section, (Table, Figure, Tiles, Grid)),
+        name_column=_name_column,
+        is_live=lambda section: _holds(section, (Lanes, GroupMeans, RunList, FindingList)),
     )
     return environment
 
@@ -95,20 +97,34 @@ def _alignment(column: Column) -> str:
     return column.format if column.format in TEXT_FORMATS else "numeric"
 
 
-def _table_rows(table: Table) -> list[list[Cell]]:
+def _name_column(table: Table) -> int:
+    """The column that names the rows. It stays in view when a wide table scrolls."""
+    texts = (index for index, column in enumerate(table.columns[:2]) if column.format in _NAME_FORMATS)
+    return next(texts, 0)
+
+
+def _table_rows(table: Table, row_sets: RowSets | None) -> list[list[Cell]]:
     frame = table.frame.head(table.limit)
     scales = {
         column.key: 1 if column.format in ("percent", "ratio") else frame.select(pl.max(column.key)).item()
         for column in table.columns
         if column.bar
     }
+
+    def opens(column: Column, row: Mapping[str, Any]) -> int | None:
+        if row_sets is None or column.opens is None or row[column.key] is None:
+            return None
+        naming = table.columns[_name_column(table)]
+        name = formatted(row[naming.key], naming.format, "unknown")
+        return row_sets.number(column.opens, name if column is naming else f"{name}: {column.label}", row)
+
     return [
-        [_cell(column, row, scales.get(column.key)) for column in table.columns]
+        [_cell(column, row, scales.get(column.key), opens(column, row)) for column in table.columns]
         for row in frame.iter_rows(named=True)
     ]
 
 
-def _cell(column: Column, row: Mapping[str, Any], scale: float | None) -> Cell:
+def _cell(column: Column, row: Mapping[str, Any], scale: float | None, opens: int | None) -> Cell:
     def extra(name: str | None) -> Any:
         return row[name] if name else None
 
@@ -117,7 +133,8 @@ def _cell(column: Column, row: Mapping[str, Any], scale: float | None) -> Cell:
     limits = column.interval and span(row[column.interval[0]], row[column.interval[1]], column.format)
     under = [limits, None if count is None else f"n = {count:,.0f}", extra(column.note)]
     styles = [_alignment(column), "missing" if value is None else extra(column.tone)]
-    styles += ["long"] * (column.format == "text" and len(text) > _SHORT_TEXT)
+    if column.format == "text" and len(text) > _SHORT_TEXT:
+        styles.append("long")
     return Cell(
         text=text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…",
         style=" ".join(filter(None, styles)),
@@ -125,6 +142,7 @@ def _cell(column: Column, row: Mapping[str, Any], scale: float | None) -> Cell:
         flag=extra(column.flag),
         run=extra(column.run),
         bar=round(100 * min(max(value / scale, 0), 1), 1) if scale and value is not None else None,
+        opens=opens,
     )
 
 

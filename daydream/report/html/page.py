@@ -10,11 +10,26 @@ from markupsafe import Markup
 
 from daydream import __version__
 from daydream.report import figures, plotly_json
-from daydream.report.document import Document, Figure, GroupMeans, Lane, Lanes, RunList, walk
+from daydream.report.document import Document, Figure, GroupMeans, Lane, Lanes, RunList, Verdict, walk
 from daydream.report.html import markup, payloads
+from daydream.report.html.finding_data import LISTED
+from daydream.report.html.row_sets import RowSets
 from daydream.report.html.run_data import RunData
 
-SCRIPTS = ("common", "state", "lanes", "tables", "dialog", "charts", "main")
+SCRIPTS = (
+    "common",
+    "state",
+    "rail",
+    "lanes",
+    "tables",
+    "lists",
+    "sources",
+    "run",
+    "dialog",
+    "charts",
+    "main",
+)
+STYLES = ("blocks", "page", "rail", "lists")
 
 
 def _by_run(values: pl.DataFrame, ids: pl.Series) -> pl.Series:
@@ -36,12 +51,20 @@ class _Page:
         self._groups = [block for block in blocks if isinstance(block, GroupMeans)]
         with_lanes = [block for block in blocks if isinstance(block, Lanes | GroupMeans | RunList)]
         self._lanes = list(dict.fromkeys(lane for block in with_lanes for lane in block.lanes))
-        self._data = data
+        self._verdicts = [block for block in blocks if isinstance(block, Verdict)]
+        self._data, self._command = data, document.command
+        self.rows = RowSets(data.runs, data.findings.listed)
         self.has_figures = bool(self._figures)
         self.kinds = {trace.get("type", "scatter") for each in self._figures for trace in each.spec["data"]}
 
     def figure(self, figure: Figure) -> int:
         return self._figures.index(figure)
+
+    def opened_by(self, figure: Figure) -> str:
+        """For each row of a chart, the number of the rows that it opens, as JSON."""
+        labels = figure.spec.get("layout", {}).get("yaxis", {}).get("ticktext", [])
+        titles = [f"{figure.title}: {label}" for label in labels] or [figure.title] * len(figure.opens)
+        return json.dumps([self.rows.number(*each) for each in zip(figure.opens, titles, strict=False)])
 
     def groups(self, block: GroupMeans) -> int:
         return self._groups.index(block)
@@ -65,6 +88,17 @@ class _Page:
     def json(self) -> str:
         rest: dict[str, Any] = {
             "chunk": payloads.CHUNK,
+            "matcher": self._data.matcher,
+            "reviewerLabel": self._data.reviewer_label,
+            "slices": {
+                "command": self._command,
+                "renamedArms": self._data.renamed_arms,
+                "verdicts": [
+                    {"label": "tenant", "value": repository, "text": text}
+                    for verdict in self._verdicts
+                    for repository, text in verdict.by_repository
+                ],
+            },
             "figures": [figures.prepared(figure) for figure in self._figures],
             "lanes": [
                 {"label": lane.label, "format": lane.format, "hint": lane.hint} for lane in self._lanes
@@ -87,7 +121,7 @@ def _styles() -> str:
     dark = markup.colours(":root:not([data-theme=light], .printing)", dark=True)
     chosen = markup.colours(":root[data-theme=dark]:not(.printing)", dark=True)
     themes = f"{markup.colours(':root', dark=False)}@media screen and (prefers-color-scheme:dark){{{dark}}}"
-    return "\n".join([themes, chosen, markup.asset("styles/blocks.css"), markup.asset("styles/page.css")])
+    return "\n".join([themes, chosen, *(markup.asset(f"styles/{name}.css") for name in STYLES)])
 
 
 def render(document: Document, data: RunData, scratch: Path) -> str:
@@ -95,7 +129,10 @@ def render(document: Document, data: RunData, scratch: Path) -> str:
     page = _Page(document, data)
     script = "\n".join(markup.asset(f"scripts/{name}.js") for name in SCRIPTS)
     allowed = [payloads.script_hash(script.encode())]
-    carried = {"data": payloads.packed(page.json().encode())}
+    carried = {
+        "data": payloads.packed(page.json().encode()),
+        "findings": payloads.packed(payloads.columnar(data.findings.listed.select(LISTED)).encode()),
+    }
     if page.has_figures:
         token, carried["plotly"] = payloads.plotly_library(scratch)
         allowed.append(token)
@@ -111,6 +148,9 @@ def render(document: Document, data: RunData, scratch: Path) -> str:
         document=document,
         page=page,
         left_out=max(data.runs.height - len(data.details) * payloads.CHUNK, 0),
+        unlisted=data.findings.unlisted,
+        # The template numbers the sets of rows as it goes, and asks for them at its end.
+        row_sets=lambda: Markup(payloads.packed(json.dumps(page.rows.sets).encode())),
         version=__version__,
         policy=Markup(policy),
         styles=Markup(_styles()),

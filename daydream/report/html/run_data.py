@@ -6,11 +6,13 @@ from typing import Any
 import polars as pl
 import polars.selectors as cs
 
-from daydream.analysis.gold.counting import GoldBasis, finding_outcomes, gold_outcomes
+from daydream.analysis import tasks
+from daydream.analysis.gold.counting import GoldBasis
 from daydream.analysis.metrics import describe
-from daydream.evidence.model import Evidence, findings_for
+from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE, RECORDED
-from daydream.report.html import payloads
+from daydream.report.html import markdown, payloads
+from daydream.report.html.finding_data import FindingData, finding_data
 from daydream.report.sections import markers
 from daydream.support.wording import UNIT_FORMATS, sentence_case
 
@@ -20,10 +22,9 @@ _LISTED = (
     *("finding_count", "cost_usd", *LABELS),
 )
 _UNSHOWN = ("skip_reason", "session_modes", "run_kind", "simulated")
-_DEFECT = ("title", "body", "severity", "path", "start_line")
-_FINDING = (*_DEFECT, "end_line", "side", "suggestion", "category", "outcome", "outcome_evidence")
-_HUNK_LINES = 12
-_RESULTS = {"false_positive": "not in gold", "optional": "optional gold"}
+_MARKDOWN = r"[`*|]|\b_\w|~~|\]\(|(?m)^\s*(?:[-+>#]|\d+\.)"
+MARKDOWN_BUDGET = 500_000
+"""Characters of a table's Markdown that are rendered, which is slow. Older runs' texts stay as typed."""
 LONGEST_TEXT = 20_000
 LONGEST_LABEL = 300
 
@@ -43,22 +44,27 @@ class RunData:
     strips: list[dict[str, Any]]
     details: list[str]
     """Findings and reasons, compressed in chunks. The oldest runs' are left out of too large a page."""
+    findings: FindingData
+    matcher: str | None
+    """Who matched findings to gold, in words."""
+    reviewer_label: str
+    renamed_arms: list[str]
 
 
 def run_data(evidence: Evidence, ground: GoldBasis | None, strips: list[dict[str, Any]]) -> RunData:
-    runs = evidence.runs.sort("started_at", "case_id", "reviewer", "run_id")
+    runs, renamed_arms = _with_arms(evidence)
+    runs = runs.sort("started_at", "case_id", "reviewer", "run_id")
+    findings = finding_data(evidence, ground, runs["run_id"])
     listed = runs.select(*_LISTED, on_timeline=markers.on_timeline(runs))
     further = runs.drop(*_LISTED[1:], *_UNSHOWN).select(cs.string() | cs.numeric() | cs.boolean())
     details = {
         "runs": further[[column.name for column in further if column.count() or column.name == "run_id"]],
-        "findings": _findings(evidence, ground),
+        **findings.details,
         "reasons": evidence.scores.select("run_id", "judge", "metric", "reason").drop_nulls("reason"),
         "judgments": evidence.judgments.filter(
             pl.col("detail").is_not_null() | (pl.col("state") == "failed")
         ).select("run_id", "judge", "state", "error", "detail"),
     }
-    if ground:
-        details["missed"] = gold_outcomes(ground).remove(pl.col("found")).select("run_id", *_DEFECT)
     long = ("overview", "body", "suggestion", "error", "diff_hunk")
     details = {
         name: table.with_columns(
@@ -66,9 +72,17 @@ def run_data(evidence: Evidence, ground: GoldBasis | None, strips: list[dict[str
         )
         for name, table in details.items()
     }
+    newest = runs.select("run_id").reverse()
+    for name, column in (("runs", "overview"), ("findings", "body"), ("gold", "body")):
+        if name in details and column in details[name].columns:
+            details[name] = _with_html(details[name], column, newest)
     chunks = payloads.detail_chunks(runs["run_id"], details)
     listed = listed.with_columns(_cut("title", LONGEST_LABEL), pl.col("cost_usd").round_sig_figs(4))
-    return RunData(listed, _scores(evidence), strips, chunks)
+    matcher = None
+    if ground:
+        matcher = "the offline judge's rules" if ground.judge == OFFLINE else f"the judge {ground.judge}"
+    reviewer_label = "arm" if (runs["run_kind"] == "task").all() else "reviewer"
+    return RunData(listed, _scores(evidence), strips, chunks, findings, matcher, reviewer_label, renamed_arms)
 
 
 def _cut(name: str, length: int) -> pl.Expr:
@@ -76,25 +90,27 @@ def _cut(name: str, length: int) -> pl.Expr:
     return pl.when(text.str.len_chars() > length).then(text.str.head(length) + " […]").otherwise(text)
 
 
-def _findings(evidence: Evidence, ground: GoldBasis | None) -> pl.DataFrame:
-    own = ["run_id", "finding_id"]
-    # A comment's hunk ends at the commented line, so its tail is what matters.
-    hunk = pl.col("diff_hunk").str.split("\n").list.tail(_HUNK_LINES).list.join("\n")
-    findings = findings_for(evidence, ground.judge if ground else None).select(
-        *own, *_FINDING, diff_hunk=hunk
+def _with_html(table: pl.DataFrame, name: str, newest: pl.DataFrame) -> pl.DataFrame:
+    """Add ``NAME_html`` for the texts that use Markdown, from the newest run back, within a budget."""
+    text = pl.col(name)
+    texts = (
+        newest.join(table.select("run_id", name), on="run_id", maintain_order="left")
+        .select(text.filter(text.str.contains(_MARKDOWN)).unique(maintain_order=True))
+        .filter(text.str.len_chars().cum_sum() <= MARKDOWN_BUDGET)
     )
-    if not ground:
-        return findings
-    gold = gold_outcomes(ground).select("run_id", "gold_id", gold=pl.coalesce("title", "body"))
-    reasons = ground.evidence.matches.filter(judge=ground.judge).select(*own, "gold_id", why="reason")
-    results = (
-        finding_outcomes(ground)
-        .join(gold, on=["run_id", "gold_id"], how="left")
-        .join(reasons, on=[*own, "gold_id"], how="left")
-        .select(*own, pl.col("result").replace(_RESULTS), "gold", "why")
-        .unique(own)
-    )
-    return findings.join(results, on=own, how="left", maintain_order="left")
+    html = pl.Series(f"{name}_html", [str(markdown.to_html(each)) for each in texts[name]], pl.String)
+    return table.join(texts.with_columns(html), on=name, how="left", maintain_order="left")
+
+
+def _with_arms(evidence: Evidence) -> tuple[pl.DataFrame, list[str]]:
+    """The runs with each attempt's arm as its reviewer, and the arms that are not named by their reviewer."""
+    attempts = tasks.attempts(evidence)
+    if not attempts.height:
+        return evidence.runs, []
+    arms = attempts.select("run_id", _arm="arm")
+    runs = evidence.runs.join(arms, on="run_id", how="left", maintain_order="left")
+    renamed = attempts.filter(pl.col("arm").ne_missing(pl.col("reviewer")))["arm"].unique().sort()
+    return runs.with_columns(reviewer=pl.coalesce("_arm", "reviewer")).drop("_arm"), renamed.to_list()
 
 
 def _scores(evidence: Evidence) -> list[Score]:
@@ -107,7 +123,7 @@ def _scores(evidence: Evidence) -> list[Score]:
         description = {
             "judge": str(judge),
             "metric": str(name),
-            "label": sentence_case(metric.label),
+            "label": sentence_case(metric.label.removeprefix("the ")),
             "format": UNIT_FORMATS[metric.unit],
             "heading": headings.get(str(judge), f"Scores by {judge}"),
         }

@@ -6,6 +6,7 @@ import polars as pl
 
 from daydream.analysis.gold import breakdowns
 from daydream.analysis.gold.counting import ONE_TO_ONE, GoldBasis, gold_outcomes
+from daydream.analysis.gold.hits import hits_of
 from daydream.analysis.gold.leaderboard import standings
 from daydream.analysis.judges.choice import judges_of
 from daydream.evidence.vocabulary import OFFLINE
@@ -18,6 +19,7 @@ from daydream.report.document import (
     Figure,
     Note,
     Paragraph,
+    Rows,
     Section,
     Table,
 )
@@ -25,6 +27,7 @@ from daydream.report.sections import gold
 from daydream.report.study import Study
 from daydream.support.wording import counted, formatted, listed
 
+_RESULTS = ("hit", "false", "duplicate", "optional", "missed")
 _COUNTING = {
     "one-to-one": "Counting is one-to-one: a finding earns at most one gold entry, and a duplicate is false.",
     "published": "Counting is as published: one finding may satisfy several gold entries.",
@@ -39,18 +42,20 @@ def section(study: Study) -> Section | None:
     outcomes = gold_outcomes(ground)
     recall = breakdowns.recall_by_severity(ground)
     pictures = [chart for chart in (_precision_recall(ranked), _frontier(ground, board)) if chart]
-    severities: Block | None = gold.severity_table(recall, ranked) if recall["severity"].count() else None
+    severities: Block | None = (
+        gold.severity_table(recall, ranked, outcomes) if recall["severity"].count() else None
+    )
     if severities and len(pictures) == 1:
-        pictures.append(gold.severity_grid(recall, ranked))
+        pictures.append(gold.severity_grid(recall, ranked, outcomes))
         severities = Details("Recall by severity, with intervals", [severities])
     blocks: list[Block | None] = [
-        _leaderboard(ground, board, study.counting),
+        _leaderboard(ground, board, study.counting, listed_in_page=study.counting == ONE_TO_ONE),
         *_limitations(ground),
         *_unjudged(study, ground),
         Beside(pictures) if pictures else None,
         severities,
         _sensitivity(ground, ranked),
-        gold.unfound(ground),
+        gold.unfound(ground, outcomes),
         gold.hits(outcomes, ranked),
     ]
     return Section(
@@ -85,7 +90,18 @@ def f1_chart(board: pl.DataFrame) -> Figure:
     return figures.intervals(rows, "F1 against gold", style="ratio", caption=caption, row_height=22)
 
 
-def _leaderboard(ground: GoldBasis, board: pl.DataFrame, counting: str, title: str = "Leaderboard") -> Table:
+def _leaderboard(
+    ground: GoldBasis, board: pl.DataFrame, counting: str, title: str = "Leaderboard", *, listed_in_page: bool
+) -> Table:
+    """``listed_in_page`` says that the page's list of findings has this judge's and counting's results."""
+    scored = Rows(ground.runs.filter(state="scored").select("run_id", "reviewer"), by=["reviewer"])
+    results = hits_of(ground) if listed_in_page else None
+
+    def behind(*wanted: str) -> Rows:
+        if results is None:
+            return scored
+        return Rows(results.filter(pl.col("result").is_in(wanted)), by=["reviewer"])
+
     runs = ground.runs.select("run_id", name="reviewer").join(ground.evidence.runs, on="run_id")
     exposed = runs.filter(~pl.col("isolated"))["name"].implode()
     low, high, name = pl.col("rank_low"), pl.col("rank_high"), pl.col("reviewer")
@@ -102,14 +118,14 @@ def _leaderboard(ground: GoldBasis, board: pl.DataFrame, counting: str, title: s
     )
     columns = [
         Column("rank", "Rank", "date"),
-        Column("reviewer", "Reviewer", note="tied", flag="exposed"),
+        Column("reviewer", "Reviewer", note="tied", flag="exposed", opens=behind(*_RESULTS)),
         Column("f1", "F1", "ratio", interval=("f1_low", "f1_high"), bar=True),
         Column("precision", "Precision", "percent", interval=("precision_low", "precision_high")),
         Column("recall", "Recall", "percent", interval=("recall_low", "recall_high")),
-        Column("tp", "Hits", "count"),
-        Column("fp", "Not in gold", "count"),
-        Column("fn", "Missed", "count"),
-        Column("cases", "Cases", "count", flag="missing"),
+        Column("tp", "Hits", "count", opens=behind("hit")),
+        Column("fp", "Not in gold", "count", opens=behind("false", "duplicate")),
+        Column("fn", "Missed", "count", opens=behind("missed")),
+        Column("cases", "Cases", "count", flag="missing", opens=scored),
     ]
     judge = "the offline judge's rules" if ground.judge == OFFLINE else f"the judge {ground.judge}"
     caption = (
@@ -148,11 +164,8 @@ def offline_board(study: Study) -> pl.DataFrame | None:
 def _unjudged(study: Study, ground: GoldBasis) -> list[Block]:
     if (board := offline_board(study)) is None:
         return []
-    return [
-        _leaderboard(
-            GoldBasis(ground.evidence, OFFLINE), board, study.counting, "Every reviewer, matched offline"
-        )
-    ]
+    offline, title = GoldBasis(ground.evidence, OFFLINE), "Every reviewer, matched offline"
+    return [_leaderboard(offline, board, study.counting, title, listed_in_page=False)]
 
 
 def _precision_recall(board: pl.DataFrame) -> Block | None:

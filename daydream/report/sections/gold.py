@@ -10,25 +10,29 @@ from daydream.report.document import (
     Column,
     Details,
     Grid,
+    Rows,
     Table,
 )
 
 
-def severity_grid(recall: pl.DataFrame, board: pl.DataFrame) -> Block:
+def severity_grid(recall: pl.DataFrame, board: pl.DataFrame, outcomes: pl.DataFrame) -> Block:
+    column = pl.col("severity").fill_null("unknown").str.to_titlecase()
     cells = (
         board.select("reviewer")
         .join(recall, on="reviewer", maintain_order="left_right")
         .select(
             row="reviewer",
-            column=pl.col("severity").fill_null("unknown").str.to_titlecase(),
+            column=column,
             value="recall",
             text=pl.format("{} of {}", "found", "total"),
         )
     )
-    return Grid(cells, "Defects found, by severity", "The deeper the colour, the higher the recall.")
+    behind = Rows(outcomes.select("run_id", "gold_id", row="reviewer", column=column), by=["row", "column"])
+    caption = "The deeper the colour, the higher the recall."
+    return Grid(cells, "Defects found, by severity", caption, opens=behind)
 
 
-def severity_table(recall: pl.DataFrame, board: pl.DataFrame) -> Block:
+def severity_table(recall: pl.DataFrame, board: pl.DataFrame, outcomes: pl.DataFrame) -> Block:
     frame, columns = board.select("reviewer"), [Column("reviewer", "Reviewer")]
     for level in (*SEVERITIES, None):
         name = level or "unknown"
@@ -49,12 +53,13 @@ def severity_table(recall: pl.DataFrame, board: pl.DataFrame) -> Block:
                 "percent",
                 interval=(f"{name}_low", f"{name}_high"),
                 note=f"{name}_count",
+                opens=Rows(outcomes.filter(pl.col("severity").eq_missing(level)), by=["reviewer"]),
             )
         )
     return Table(frame, columns, "Recall by severity", "Counted one-to-one, with 95% intervals.")
 
 
-def unfound(ground: GoldBasis) -> Block | None:
+def unfound(ground: GoldBasis, outcomes: pl.DataFrame) -> Block | None:
     gold = breakdowns.unfound_gold(ground)
     if not gold.height:
         return None
@@ -70,7 +75,7 @@ def unfound(ground: GoldBasis) -> Block | None:
         Column("severity", "Severity", missing="unknown"),
         Column("text", "Defect", "prose", note="place"),
         Column("case", "Case", run="run_id"),
-        Column("reviewers", "Missed by", "count"),
+        Column("reviewers", "Missed by", "count", opens=Rows(outcomes, by=["case_id", "gold_id"])),
     ]
     caption = "Either these are hard, or the gold is wrong; they are worth a second look."
     return Details(f"Gold that nobody finds ({gold.height:,})", [Table(frame, columns, caption=caption)])
@@ -99,7 +104,7 @@ def hits(outcomes: pl.DataFrame, board: pl.DataFrame) -> Block | None:
             row=pl.concat_str(entry, separator="\n"),
             row_label=pl.concat_str(
                 "severity",
-                pl.coalesce("title", "body", pl.concat_str(entry, separator=", ")).str.head(200),
+                pl.coalesce("title", "body", pl.concat_str(entry, separator=", ")),
                 separator=" · ",
                 ignore_nulls=True,
             ),

@@ -12,6 +12,7 @@ from daydream.report.document import (
     Details,
     Heading,
     Paragraph,
+    Rows,
     Section,
     Table,
 )
@@ -55,22 +56,22 @@ def section(study: Study, command: str, shared: bool, wide: bool) -> Section:
 
 def _tally(values: pl.Series) -> pl.DataFrame:
     counts = values.drop_nulls().alias("text").value_counts().sort("count", "text", descending=[True, False])
-    return counts.head(50).with_columns(
-        pl.Series("text", map(sentence_case, counts["text"].head(50)), pl.String)
-    )
+    shown = pl.Series("shown", map(sentence_case, counts["text"].head(50)), pl.String)
+    return counts.head(50).with_columns(shown)
 
 
 def _excluded(study: Study) -> Table | None:
     tally = _tally(study.evidence.excluded["reason"])
     earlier = study.history.runs.height - study.evidence.runs.height
     caption = f"Of those before the period, {earlier:,} serve as a baseline for it." if earlier else None
-    columns = [Column("text", "Reason", "prose"), Column("count", "Runs", "count")]
+    columns = [Column("shown", "Reason", "prose"), Column("count", "Runs", "count")]
     return Table(tally, columns, "Left out", caption) if tally.height else None
 
 
 def _limitations(study: Study) -> Table | None:
     tally = _tally(study.evidence.runs["limitation"])
-    columns = [Column("text", "Limitation", "prose"), Column("count", "Runs", "count")]
+    runs = Rows(study.evidence.runs.select("run_id", text="limitation"), by=["text"])
+    columns = [Column("shown", "Limitation", "prose"), Column("count", "Runs", "count", opens=runs)]
     return Table(tally, columns, "Kept, with evidence missing", limit=10) if tally.height else None
 
 
