@@ -10,8 +10,15 @@ from typing import TYPE_CHECKING, Any
 from daydream.errors import DaydreamError
 
 if TYPE_CHECKING:
+    from daydream.analysis.behaviour.cost import costs, spend
+    from daydream.analysis.behaviour.evaluation import evaluate
     from daydream.analysis.comparing.comparison import compare
+    from daydream.analysis.frames import measure, outcomes
+    from daydream.analysis.gold.hits import hits
     from daydream.analysis.gold.leaderboard import leaderboard
+    from daydream.analysis.history.eras import eras
+    from daydream.analysis.stats.rates import rates
+    from daydream.analysis.tasks import attempts, task_results
     from daydream.evidence.model import Evidence
     from daydream.judging.assessing import assess
     from daydream.judging.classifying import classify
@@ -19,21 +26,52 @@ if TYPE_CHECKING:
     from daydream.sources import load
 
 __version__ = "0.1.0"
-__all__ = ["DaydreamError", "Evidence", "assess", "classify", "compare", "leaderboard", "load", "match"]
+__all__ = [
+    "DaydreamError",
+    "Evidence",
+    "assess",
+    "attempts",
+    "classify",
+    "compare",
+    "costs",
+    "eras",
+    "evaluate",
+    "hits",
+    "leaderboard",
+    "load",
+    "match",
+    "measure",
+    "outcomes",
+    "rates",
+    "spend",
+    "task_results",
+]
 
 _HOMES = {
     "Evidence": "daydream.evidence.model",
     "assess": "daydream.judging.assessing",
+    "attempts": "daydream.analysis.tasks",
     "classify": "daydream.judging.classifying",
     "compare": "daydream.analysis.comparing.comparison",
+    "costs": "daydream.analysis.behaviour.cost",
+    "eras": "daydream.analysis.history.eras",
+    "evaluate": "daydream.analysis.behaviour.evaluation",
+    "hits": "daydream.analysis.gold.hits",
     "leaderboard": "daydream.analysis.gold.leaderboard",
     "load": "daydream.sources",
     "match": "daydream.judging.matching",
+    "measure": "daydream.analysis.frames",
+    "outcomes": "daydream.analysis.frames",
+    "rates": "daydream.analysis.stats.rates",
+    "spend": "daydream.analysis.behaviour.cost",
+    "task_results": "daydream.analysis.tasks",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name in ("plot", "report"):
+            return import_module(f"daydream.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'daydream' has no attribute {name!r}")
         return getattr(import_module(_HOMES[name]), name)

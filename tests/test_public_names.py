@@ -15,7 +15,7 @@ import pytest
 
 import daydream
 
-MODULES = ["daydream"]
+MODULES = ["daydream", "daydream.plot", "daydream.report", "daydream.report.standard"]
 UNDOCUMENTED = {"daydream.assess", "daydream.compare", "daydream.match"}
 
 
@@ -48,9 +48,17 @@ def test_the_docstring_names_every_argument_and_the_result(value):
     assert inspect.isclass(value) or "Returns:\n" in text
 
 
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """One folder for all the examples, so that those which write a report share its caches."""
+    path = tmp_path_factory.mktemp("examples")
+    shutil.copytree(Path(__file__).parents[1] / "data/sample", path / "data/sample")
+    return path
+
+
 @each_name
-def test_the_example_gives_what_it_shows(value):
-    shutil.copytree(Path(__file__).parents[1] / "data/sample", "data/sample")
+def test_the_example_gives_what_it_shows(value, folder, monkeypatch):
+    monkeypatch.chdir(folder)
     names = {"daydream": daydream, "pl": pl}
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(value), names, value.__name__, None, 0)
     output = []

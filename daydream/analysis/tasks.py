@@ -78,14 +78,21 @@ def _arm_names(runs: pl.DataFrame) -> pl.Series:
 
 
 def attempts(evidence: Evidence) -> pl.DataFrame:
-    """The runs that are attempts at tasks, with their ``arm``, their scores and their ``round``.
+    """List agents' attempts at tasks with hidden tests.
 
-    ``success`` is null for an attempt without a score. Rounds number each arm's attempts at a task, so
-    results from several files pair up too.
+    Args:
+        evidence: Runs, of which only the attempts at tasks are used.
+
+    Returns:
+        A row for each attempt: the columns of ``runs`` (``case_id`` is the task), its ``arm``, and scores
+        such as ``success``, ``reward`` and ``false_completion``. ``success`` is null for an attempt without
+        a score. ``round`` numbers each arm's attempts at a task, so that results from several files pair up.
+
+    Example:
+        >>> daydream.attempts(daydream.load("data/sample"))["arm"].n_unique()
+        2
     """
     runs = evidence.runs.filter(pl.col("run_kind") == "task")
-    if not runs.height:
-        return runs
     runs = runs.drop(*_SCORES, "arm", "round", strict=False).with_columns(
         *(
             pl.col(name).cast(dtype, strict=False)
@@ -183,6 +190,24 @@ def paired_verdict(frame: pl.DataFrame, baseline: str, candidate: str) -> Compar
 def rates(frame: pl.DataFrame, metric: str, by: Sequence[str] = ()) -> pl.DataFrame:
     """Each arm's share of attempts with this outcome, and an interval that treats the task as the unit."""
     return pooled(frame, ["arm", *by], numerator=metric, denominator=pl.lit(1.0))
+
+
+def task_results(evidence: Evidence) -> pl.DataFrame:
+    """Sum up how each agent set-up did at tasks with hidden tests.
+
+    Args:
+        evidence: Runs, of which only the attempts at tasks are used.
+
+    Returns:
+        A row for each ``arm``: its ``attempts``, how many were ``scored`` and ``passed``, the ``success`` and
+        ``false_completion`` rates with 95% intervals that take the task as the unit, and mean cost and time.
+
+    Example:
+        >>> results = daydream.task_results(daydream.load("data/sample"))
+        >>> (results["success"] == results["passed"] / results["scored"]).all()
+        True
+    """
+    return by_arm(attempts(evidence))
 
 
 def by_arm(frame: pl.DataFrame) -> pl.DataFrame:

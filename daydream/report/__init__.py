@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from daydream.report import standard
     from daydream.report.columns import Column, Rows
     from daydream.report.document import (
         Beside,
@@ -38,6 +39,7 @@ __all__ = [
     "Table",
     "Tile",
     "Tiles",
+    "standard",
 ]
 
 if not TYPE_CHECKING:
@@ -45,6 +47,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in __all__:
             raise AttributeError(f"module 'daydream.report' has no attribute {name!r}")
+        if name == "standard":
+            return import_module("daydream.report.standard")
         home = "daydream.report.notebook" if name == "Report" else "daydream.report.document"
         return getattr(import_module(home), name)
 

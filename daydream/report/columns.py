@@ -41,6 +41,25 @@ class Rows:
     by: Sequence[str] = ()
     title: str | None = None
 
+    def for_each(self, table: pl.DataFrame) -> "list[Rows]":
+        """Split these rows between the rows of a table, as a ``Figure`` of that table needs them.
+
+        Args:
+            table: A frame that has the columns of ``by``.
+
+        Returns:
+            For each row of the table, the rows that agree with it in those columns.
+
+        Example:
+            >>> from daydream.report import Rows
+            >>> runs = pl.DataFrame({"run_id": ["r1", "r2", "r3"], "model": ["large", "small", "large"]})
+            >>> parts = Rows(runs, by=["model"]).for_each(pl.DataFrame({"model": ["large", "small"]}))
+            >>> [part.frame.height for part in parts]
+            [2, 1]
+        """
+        parts = self.frame.partition_by(list(self.by), as_dict=True)
+        return [Rows(parts.get(key, self.frame.clear())) for key in table.select(self.by).rows()]
+
 
 @dataclass(frozen=True)
 class Column:

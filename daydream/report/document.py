@@ -168,6 +168,7 @@ class Table(Block):
         caption: Small print under it.
         limit: Rows beyond this many are left out, with a notice.
         formats: Without ``columns``, the ``Column`` format of any column whose name does not tell it.
+        hide_unknown: Leave out any column that has no value at all.
 
     Example:
         >>> from daydream.report import Table
@@ -183,6 +184,7 @@ class Table(Block):
     limit: int = 300
     _: KW_ONLY
     formats: Mapping[str, Format] = field(default_factory=dict)
+    hide_unknown: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.frame, pl.DataFrame | pl.LazyFrame):
@@ -195,6 +197,10 @@ class Table(Block):
             object.__setattr__(self, "frame", showable(self.frame))
             object.__setattr__(self, "columns", inferred_columns(self.frame, self.formats))
         check_columns(self.frame, self.columns)
+        if self.hide_unknown:
+            object.__setattr__(
+                self, "columns", [each for each in self.columns if self.frame[each.key].count()]
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -402,7 +408,8 @@ def walk(blocks: Sequence[Block], folded: bool = True) -> list[Block]:
 def as_blocks(content: Any) -> list[Block]:
     """One thing or a list of things that a section can hold, as blocks."""
     items = content if isinstance(content, list | tuple | Iterator) else [content]
-    return [_as_block(item) for item in items if item is not None]
+    blocks = [_as_block(item) for item in items if item is not None]
+    return [block for block in blocks if not isinstance(block, Beside) or block.blocks]
 
 
 def _as_block(item: Any) -> Block:

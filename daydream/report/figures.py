@@ -9,7 +9,7 @@ import polars as pl
 
 from daydream.report import palette
 from daydream.report.document import Figure
-from daydream.report.plotly_json import SafeSpec
+from daydream.report.plotly_json import SafeSpec, in_light
 from daydream.support.wording import Format, formatted, span
 
 _TICKS: dict[str, dict[str, str]] = {
@@ -261,9 +261,27 @@ def prepared(figure: Figure) -> dict[str, Any]:
     return {"data": _plain(figure.spec["data"]), "layout": _plain(layout)}
 
 
+def standalone_theme() -> Any:
+    """The theme for a figure outside the page: light, on its own paper, and with room for a title."""
+    title = {
+        "x": 0,
+        "xanchor": "left",
+        "yref": "container",
+        "automargin": True,
+        "pad": {"l": 8, "t": 8, "b": 8},
+    }
+    title["font"] = {"size": 15, "color": palette.INK}
+    return in_light(_plain(_THEME | _FOR_ANY_FIGURE | {"paper_bgcolor": palette.PAPER, "title": title}))
+
+
+def escaped(text: str) -> str:
+    """A text that plotly shows as typed."""
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\n", "<br>")
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, str):
-        return value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\n", "<br>")
+        return escaped(value)
     if isinstance(value, Mapping):
         kept = (*_TEMPLATES, "ids")
         return {key: _listed(item) if key in kept else _plain(item) for key, item in value.items()}

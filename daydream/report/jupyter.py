@@ -25,8 +25,7 @@ from daydream.report.document import (
     walk,
 )
 from daydream.report.html import markup
-
-_LANE_HEIGHT = 90
+from daydream.report.lane_chart import lane_chart
 
 
 def kernel() -> Any:
@@ -60,8 +59,11 @@ def show(block: Block, runs: pl.DataFrame | None = None, strips: Sequence[dict[s
 def _flat(block: Block, runs: pl.DataFrame | None, strips: Sequence[dict[str, Any]]) -> list[Block]:
     """The block as blocks that need none of the page's scripts."""
     match block:
+        case Lanes() if runs is None:
+            return [Paragraph("These lanes are drawn over time once they are added to a report.", quiet=True)]
         case Lanes():
-            return [_lanes_figure(block, runs, strips)]
+            assert runs is not None
+            return [lane_chart(block.lanes, runs, strips, block.title or "Over time")]
         case GroupMeans():
             return [_means_table(block)]
         case Verdict():
@@ -109,38 +111,3 @@ def _means_table(block: GroupMeans) -> Table:
         frame = frame.join(means, on="group", how="left", maintain_order="left", nulls_equal=True)
         columns.append(Column(mean, lane.label, lane.format, count=count))
     return Table(frame, columns, block.title, block.caption)
-
-
-def _lanes_figure(block: Lanes, runs: pl.DataFrame | None, strips: Sequence[dict[str, Any]]) -> Figure:
-    data: list[dict[str, Any]] = []
-    layout: dict[str, Any] = {"showlegend": False, "margin": {"t": 18 * len(strips) + 10}}
-    share = 1 / len(block.lanes)
-    for index, lane in enumerate(block.lanes):
-        points = lane.values.drop_nulls("value").with_row_index("x")
-        if runs is not None:
-            points = points.drop("x").join(runs.select("run_id", x="started_at"), on="run_id").sort("x")
-        trend = points["value"].rolling_mean(max(points.height // 12, 5), min_samples=3, center=True)
-        shared = {"type": "scatter", "x": points["x"], "yaxis": f"y{index + 1}"}
-        dots = {"color": palette.ACCENT, "opacity": 0.4, "size": 4}
-        data += [
-            {**shared, "y": points["value"], "mode": "markers", "marker": dots, "name": lane.label},
-            {**shared, "y": trend, "mode": "lines", "line": {"color": palette.INK}, "hoverinfo": "skip"},
-        ]
-        layout[f"yaxis{index + 1 if index else ''}"] = {
-            **figures.axis(lane.label.replace(" ", "\n", 1), lane.format),
-            "domain": [max(1 - (index + 0.85) * share, 0), 1 - index * share],
-            **({"range": [-0.5, 10.5]} if lane.format == "score" else {}),
-        }
-    marks = [(row, strip["label"], mark) for row, strip in enumerate(strips) for mark in strip["markers"]]
-    place = {"yref": "paper", "y": 1, "xanchor": "left", "yanchor": "bottom", "showarrow": False}
-    line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"dash": "dot", "width": 1}}
-    layout["annotations"] = [
-        {**place, "x": mark["at"] * 1000, "yshift": 18 * row, "text": f"{label} {mark['text']}"}
-        for row, label, mark in marks
-    ]
-    layout["shapes"] = [
-        {**line, "x0": mark["at"] * 1000, "x1": mark["at"] * 1000} for _, _, mark in marks if mark["change"]
-    ]
-    layout["xaxis"] = {"anchor": f"y{len(block.lanes)}"}
-    height = _LANE_HEIGHT * len(block.lanes) + 100
-    return Figure({"data": data, "layout": layout}, block.title or "Over time", None, height)

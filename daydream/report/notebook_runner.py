@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from daydream.errors import DaydreamError, UsageError, unknown_name
-from daydream.report import parameters
+from daydream.report import invocation, parameters
 from daydream.support.files import MAX_FILE_BYTES, read_text
 from daydream.support.paths import bundled
 
-READING = ("output_dir", "logs", "columns", "changes", "scheduler", "force", "max_cost")
-"""Options that say how to read and judge. Every notebook takes them, declared or not."""
 _IS_CODE = {"code": True, "markdown": False, "raw": False}
 FLAGS = {"since": "--from", "until": "--to", "sources": "SOURCE"}
 
@@ -62,7 +60,7 @@ def run(notebook: str, options: Mapping[str, Any], typed: Mapping[str, str]) -> 
     declared = parameters.assigned(cells[at][0]) if at >= 0 else []
     parameters.check(typed, declared)
     for name in options:
-        if name not in (*declared, *READING):
+        if name not in (*declared, *parameters.READING):
             flag = FLAGS.get(name, f"--{name}")
             raise UsageError(f"The notebook {path.stem} has no parameter {name}; leave out {flag}.")
 
@@ -72,8 +70,8 @@ def run(notebook: str, options: Mapping[str, Any], typed: Mapping[str, str]) -> 
         "display": lambda *values, **keywords: None,
         **options,
     }
-    namespace |= {parameters.GIVEN: list(typed), parameters.NOTEBOOK: notebook}
-    with redirect_stdout(sys.stderr):
+    invoked = invocation.Invocation(notebook, dict(options))
+    with redirect_stdout(sys.stderr), invocation.running(invoked):
         for index, (source, _) in enumerate(cells):
             try:
                 code = compile(source, f"{path.name}, code cell {index + 1}", "exec")
@@ -84,6 +82,6 @@ def run(notebook: str, options: Mapping[str, Any], typed: Mapping[str, str]) -> 
                 ) from error
             exec(code, namespace)
             if index == at:
-                values = {name: _typed(name, text, namespace[name]) for name, text in typed.items()}
-                namespace |= {**options, **values}
+                invoked.given |= {name: _typed(name, text, namespace[name]) for name, text in typed.items()}
+                namespace |= invoked.given
     return namespace

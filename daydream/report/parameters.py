@@ -6,16 +6,18 @@ import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from datetime import datetime, time
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
 
 from daydream.analysis.gold.counting import ONE_TO_ONE, check_counting
 from daydream.errors import DaydreamError, unknown_name
+from daydream.evidence.model import Evidence
 from daydream.support.dates import Period
 
-GIVEN, NOTEBOOK = "__given__", "__notebook__"
-"""Where the runner leaves the names of the ``-p`` parameters, and the notebook as the user named it."""
+READING = ("output_dir", "logs", "columns", "changes", "scheduler", "force", "max_cost")
+"""Options that say how to read and judge. Every notebook takes them, declared or not."""
 _INJECTED = "# Parameters\n"
 """How papermill begins the cell that it injects."""
 
@@ -41,7 +43,7 @@ class ReportSettings:
 
     @classmethod
     def read(cls, namespace: Mapping[str, Any]) -> "ReportSettings":
-        """From a notebook's variables. Papermill makes a number of whatever looks like one."""
+        """From a report's arguments. Papermill makes a number of whatever looks like one."""
         given = {field.name: namespace.get(field.name) for field in fields(cls)}
         values: dict[str, Any] = {name: value for name, value in given.items() if not _absent(value)}
         for name, value in values.items():
@@ -81,6 +83,8 @@ def as_names(value: Any) -> list[str]:
 
 
 def _source(value: Any) -> Any:
+    if isinstance(value, Evidence):
+        raise DaydreamError("Sources are paths or frames; give evidence that is already loaded as evidence=.")
     return value if isinstance(value, pl.DataFrame | os.PathLike) else str(value)
 
 
@@ -129,20 +133,24 @@ def check(given: Iterable[str], declared: list[str]) -> None:
             raise unknown_name("parameter", name, declared)
 
 
-def own_values(namespace: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters that were given and are not ``Settings``. A mistyped one is an error.
+def injected(namespace: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters that papermill set in a kernel. A mistyped one is an error.
 
     Papermill itself only warns. A kernel keeps the cells that it ran in ``In``, so the injected cell can be
     checked against the one before it, in a user's copy of a notebook too.
     """
-    given = list(namespace.get(GIVEN, ()))
-    cells = namespace.get("In", [])
-    for index, cell in enumerate(cells):
-        if cell.startswith(_INJECTED) and index and (declared := assigned(cells[index - 1])):
-            given = assigned(cell)
-            check(given, declared)
+    values: dict[str, Any] = {}
+    for previous, cell in pairwise(namespace.get("In", [])):
+        if cell.startswith(_INJECTED) and (declared := assigned(previous)):
+            check(assigned(cell), declared)
+            exec(cell, {}, values)  # only literals, and the notebook may have reused the names since
+    return values
+
+
+def own_values(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters that are the notebook's own, and not settings of every report."""
     usual = {field.name for field in fields(ReportSettings)}
-    return {name: namespace[name] for name in given if name not in usual}
+    return {name: value for name, value in given.items() if name not in usual}
 
 
 def command(settings: ReportSettings, notebook: str, own: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """From a report's settings to the evidence that it is about."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -29,7 +30,7 @@ from daydream.report.parameters import ReportSettings
 from daydream.report.sections import markers
 from daydream.report.sharing import NOT_ASKED_FOR, Aliases, shareable
 from daydream.sources import load
-from daydream.support.wording import days, sentence_case
+from daydream.support.wording import UNIT_FORMATS, days, sentence_case
 
 QUESTIONS = {
     "noob_friendliness": "Can a newcomer understand it?",
@@ -42,7 +43,7 @@ QUESTIONS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Study:
     """The selected runs, and what several sections need to know about them."""
 
@@ -80,23 +81,33 @@ class Study:
     @cached_property
     def lanes(self) -> list[Lane]:
         """A lane for each of the seven dimensions in which some run has a score."""
-        if not self.assessor:
-            return []
-        values = per_run(self.evidence, DIMENSIONS, self.assessor).select("run_id", "metric", "value")
-        held = values.partition_by("metric", as_dict=True)
-        return [
-            Lane(sentence_case(describe(name).label), held[name,], "score", QUESTIONS[name])
-            for name in DIMENSIONS
-            if (name,) in held
-        ]
+        return lanes_of(per_run(self.evidence, DIMENSIONS, self.assessor)) if self.assessor else []
 
     @cached_property
     def strips(self) -> list[dict[str, Any]]:
         return markers.strips(self.evidence.runs, self.history.runs)
 
+    def showing(self, *, board: pl.DataFrame | None = None, scores: pl.DataFrame | None = None) -> "Study":
+        """A copy that shows a notebook's own leaderboard or scores in place of those it would compute."""
+        study = copy(self)
+        if board is not None:
+            study.board = board if board.height else None
+        if scores is not None:
+            study.lanes = lanes_of(scores)
+        return study
+
     @property
     def has_markers(self) -> bool:
         return any(marker["change"] for strip in self.strips for marker in strip["markers"])
+
+
+def lanes_of(values: pl.DataFrame) -> list[Lane]:
+    """A lane for each ``metric`` of a frame that also has ``run_id`` and ``value``."""
+    lanes = []
+    for (name,), rows in values.select("run_id", "metric", "value").group_by("metric", maintain_order=True):
+        metric = describe(name)
+        lanes.append(Lane(sentence_case(metric.label), rows, UNIT_FORMATS[metric.unit], QUESTIONS.get(name)))
+    return lanes
 
 
 def read(settings: ReportSettings, folder: Path, default: Path | None) -> Evidence:

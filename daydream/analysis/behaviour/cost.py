@@ -3,6 +3,8 @@
 import polars as pl
 
 from daydream.analysis.behaviour.files_read import with_columns_held
+from daydream.analysis.gold.counting import ONE_TO_ONE, choose_gold_basis, run_counts
+from daydream.analysis.labels import configurations
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import NUMBER, TEXT
@@ -66,6 +68,39 @@ def run_facts(evidence: Evidence, hits: pl.DataFrame | None = None) -> pl.DataFr
     return facts.join(hits.select("run_id", "tp"), on="run_id", how="left", maintain_order="left")
 
 
+def costs(evidence: Evidence, judge: str | None = None, counting: str = ONE_TO_ONE) -> pl.DataFrame:
+    """What each run cost, how long it took and how it behaved.
+
+    Args:
+        evidence: The runs.
+        judge, counting: How true positives are counted where there is gold, as for ``leaderboard``.
+
+    Returns:
+        A row for each run, with every column of ``runs`` and these: ``configuration`` (the reviewer, with
+        the settings that tell its runs apart), ``cost_per_finding``, ``cache_hit_rate``, ``coverage``,
+        ``grounding_rate``, ``erosion``, ``verbosity`` and ``tp``. What is unknown is null.
+
+    Example:
+        >>> runs = pl.DataFrame({"run_id": ["r1", "r2"], "cost_usd": [0.6, 0.1], "finding_count": [3, 0]})
+        >>> daydream.costs(daydream.load(runs))["cost_per_finding"].round(2).to_list()
+        [0.2, None]
+    """
+    can_count = evidence.runs["cost_usd"].count() and (
+        evidence.cases.height or evidence.judgments["tp"].count()
+    )
+    return costs_with(
+        evidence, run_counts(choose_gold_basis(evidence, judge), counting) if can_count else None
+    )
+
+
+def costs_with(evidence: Evidence, hits: pl.DataFrame | None) -> pl.DataFrame:
+    """``costs``, given each run's ``tp``."""
+    return run_facts(evidence, hits).with_columns(
+        configuration=configurations(evidence.runs),
+        cost_per_finding=pl.when(pl.col("finding_count") > 0).then(_COST / pl.col("finding_count")),
+    )
+
+
 def _pooled(name: str, part: str, whole: str, known: pl.Expr) -> list[pl.Expr]:
     """A ratio of sums over the runs that know both sides, with its denominator and its count of runs."""
     total = pl.col(whole).filter(known).sum()
@@ -101,9 +136,19 @@ def totals(facts: pl.DataFrame, *by: str) -> pl.DataFrame:
 
 
 def spend(evidence: Evidence) -> pl.DataFrame:
-    """``cost_usd`` by ``run_id``, ``model`` and ``phase``, adding up to the cost of the runs that have one.
+    """Split each run's cost between the models and phases of its steps.
 
-    What a run's steps do not account for goes to the run's model, with no phase.
+    Args:
+        evidence: The runs. Those without a known cost give no rows.
+
+    Returns:
+        ``run_id``, ``model``, ``phase`` and ``cost_usd``, which adds up to the cost of the runs. What a
+        run's steps do not account for goes to the run's own model, with a null phase.
+
+    Example:
+        >>> evidence = daydream.load("data/sample")
+        >>> round(daydream.spend(evidence)["cost_usd"].sum() / evidence.runs["cost_usd"].sum(), 3)
+        1.0
     """
     runs = evidence.runs.lazy().drop_nulls("cost_usd").select("run_id", run_model="model", whole="cost_usd")
     stepped = (

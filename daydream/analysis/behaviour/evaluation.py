@@ -143,5 +143,19 @@ class Evaluation:
 
 
 def evaluate(evidence: Evidence) -> pl.DataFrame:
-    """A row for each run, with the headline figures of every group."""
+    """Measure how each run went about its work, from its recorded steps. No model is asked.
+
+    Args:
+        evidence: The runs. Most figures need a trajectory, and are null without one.
+
+    Returns:
+        A row for each run, with the headline figures of an archived run's ``evaluation.json``: cost and
+        tokens, ``coverage`` of the changed files, ``grounding_rate``, ``tool_calls``, ``redundant_reads``,
+        ``write_ratio``, the number of ``agents``, and the code's ``erosion`` and ``verbosity``.
+
+    Example:
+        >>> figures = daydream.evaluate(daydream.load("data/sample"))
+        >>> 0 < figures["coverage"].mean() < 1
+        True
+    """
     return Evaluation(evidence).runs

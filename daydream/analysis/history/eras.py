@@ -107,10 +107,26 @@ def markers(runs: pl.DataFrame) -> pl.DataFrame:
 
 
 def eras(evidence: Evidence, metrics: Sequence[str] = (), judge: str | None = None) -> pl.DataFrame:
-    """A row for each set-up that was in use, oldest first, with each metric's mean and its count.
+    """Describe each combination of reviewer, prompt, model and release that was in use.
 
-    ``labelled`` counts the runs that a person gave a verdict on, and ``accepted`` those they accepted.
+    The means are plain ones. ``changes`` says whether a difference between two eras is real.
+
+    Args:
+        evidence: The runs.
+        metrics: The metrics to average, such as ``cost_usd`` or ``acted_on_rate``.
+        judge: The judge whose scores and matches are used. By default the one that scored the most runs.
+
+    Returns:
+        A row for each era, oldest first: its labels, ``first`` and ``last`` run, ``runs``, ``cases``, whether
+        it is too ``small`` to say much, and each metric's mean with its count in ``METRIC_count``.
+        ``labelled`` counts the runs that a person gave a verdict on, and ``accepted`` those they accepted.
+
+    Example:
+        >>> history = daydream.load("data/sample").select(tenant="shop")
+        >>> daydream.eras(history, ["cost_usd"])["prompt"].first()
+        'a1b2'
     """
+    metrics = [metrics] if isinstance(metrics, str) else metrics
     keys = ["reviewer", *LABELS]
     frame = evidence.runs.select(*keys, "started_at", "outcome", case=case_key())
     means = []

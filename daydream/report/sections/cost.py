@@ -1,12 +1,12 @@
 """Cost and behaviour: what the runs spent, how long they took, and what they read."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
 from daydream.analysis.behaviour import cost
 from daydream.analysis.gold.counting import ONE_TO_ONE, GoldBasis, run_counts
-from daydream.analysis.labels import configurations
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.pricing.price_list import BUILT_IN, INCOMPLETE, PRICE_FILE
@@ -53,30 +53,32 @@ _MEASURES = {"cost_usd": "cost", "duration_s": "latency", "input_tokens": "input
 def section(
     evidence: Evidence, ground: GoldBasis | None = None, counting: str = ONE_TO_ONE
 ) -> Section | None:
-    """``ground`` adds the cost per true positive."""
-    others = evidence.runs.filter(pl.col("run_kind") != "task")
-    attempts = evidence.runs.height - others.height if others.height else 0
-    if attempts:
-        evidence = model.only_runs(evidence, others["run_id"])
+    """The section with the usual roll-ups. ``ground`` adds the cost per true positive."""
     runs = evidence.runs
-    if (
-        not any(runs[name].count() for name in cost.OUTLYING)
-        and not evidence.scores["metric"].is_in(cost.BEHAVIOUR).any()
-    ):
-        return None
+    reviews = model.only_runs(evidence, _without_tasks(runs)["run_id"])
     hits = run_counts(ground, counting) if ground and runs["cost_usd"].count() else None
-    facts = cost.run_facts(evidence, hits).with_columns(
-        configuration=configurations(runs),
-        cost_per_finding=pl.when(pl.col("finding_count") > 0).then(_COST / pl.col("finding_count")),
-    )
+    facts = cost.costs_with(reviews, hits)
+    return of_costs(evidence, facts, [*_spend(reviews), *_by_configuration(facts)])
+
+
+def _without_tasks(runs: pl.DataFrame) -> pl.DataFrame:
+    """Attempts at tasks have a section of their own, unless there is nothing else."""
+    others = runs.filter(pl.col("run_kind") != "task")
+    return others if others.height else runs
+
+
+def of_costs(evidence: Evidence, facts: pl.DataFrame, roll_ups: Sequence[Block]) -> Section | None:
+    """The section for these rows of ``daydream.costs``, with a notebook's own roll-ups."""
+    if not any(facts[name].count() for name in (*cost.OUTLYING, *cost.BEHAVIOUR)):
+        return None
+    attempts = 0 if "task" in facts["run_kind"] else int((evidence.runs["run_kind"] == "task").sum())
     total = cost.totals(facts).row(0, named=True)
     odd = cost.outliers(facts)
     blocks: list[Block] = [
         Tiles(_tiles(total)),
         *_unpriced(facts),
         *_over_time(facts, _LANES, "Over time"),
-        *_spend(evidence),
-        *_by_configuration(facts),
+        *roll_ups,
         *_outliers(facts, odd),
     ]
     if health := _over_time(facts, _CODE_LANES, None):

@@ -1,5 +1,6 @@
 """What developers did with the comments."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -52,7 +53,8 @@ _METHOD = (
 )
 
 
-def section(evidence: Evidence) -> Section | None:
+def section(evidence: Evidence, roll_ups: Sequence[Block] | None = None) -> Section | None:
+    """``roll_ups`` are a notebook's own, and stand in place of the rates by severity and by path."""
     findings = outcomes.findings_with_runs(evidence)
     if not findings.height:
         return None
@@ -61,13 +63,14 @@ def section(evidence: Evidence) -> Section | None:
         lead = f"None of the {counted(findings.height, 'finding')} has a settled outcome yet."
         return Section("outcomes", title, [_reasons(findings) or Paragraph(_METHOD)], lead)
     pulls = outcomes.comments_per_pull_request(evidence, findings)
-    halves = [block for block in (_by_severity(findings), _by_area(findings)) if block]
+    if roll_ups is None:
+        roll_ups = [Beside([block for block in (_by_severity(findings), _by_area(findings)) if block])]
     blocks = [
         _tiles(findings, overall, pulls),
         Note(" ".join(_cautions(findings))),
         _over_time(evidence, findings),
         _by_set_up(findings),
-        Beside(halves) if len(halves) > 1 else next(iter(halves), None),
+        *roll_ups,
         _ignored(findings),
         _volume(pulls),
         Details("How outcomes are decided", [Paragraph(_METHOD), *filter(None, [_reasons(findings)])]),

@@ -42,7 +42,12 @@ class Arms:
 
     @classmethod
     def of(cls, evidence: Evidence, baseline: object = None, candidate: object = None) -> "Arms | None":
-        attempts = tasks.attempts(evidence)
+        return cls.of_attempts(tasks.attempts(evidence), baseline, candidate)
+
+    @classmethod
+    def of_attempts(
+        cls, attempts: pl.DataFrame, baseline: object = None, candidate: object = None
+    ) -> "Arms | None":
         if not attempts.height:
             return None
         named = [None if name is None else str(name) for name in (baseline, candidate)]
@@ -59,14 +64,17 @@ def only_attempts(evidence: Evidence) -> Evidence:
 
 
 def section(evidence: Evidence) -> Section | None:
+    return together(Arms.of(evidence), alone=(evidence.runs["run_kind"] == "task").all())
+
+
+def together(arms: Arms | None, alone: bool) -> Section | None:
     """Every part in one section, for the main report. Beside reviews, the closer looks are folded."""
-    if not (arms := Arms.of(evidence)):
+    if not arms:
         return None
     first = answer(arms)
     blocks = list(first.blocks)
     for part in filter(None, [reliability(arms), each_task(arms), readiness(arms)]):
         body = [*([Paragraph(part.lead)] if part.lead else []), *part.blocks]
-        alone = arms.attempts.height == evidence.runs.height
         blocks += [Heading(part.title), *body] if alone else [Details(part.title, body)]
     return Section("tasks", "Tasks", blocks, first.lead)
 
