@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from daydream.analysis.frames import measure, outcomes
     from daydream.analysis.gold.hits import hits
     from daydream.analysis.gold.leaderboard import leaderboard
+    from daydream.analysis.history.change_verdicts import changes
     from daydream.analysis.history.eras import eras
     from daydream.analysis.stats.rates import rates
     from daydream.analysis.tasks import attempts, task_results
@@ -31,6 +32,7 @@ __all__ = [
     "Evidence",
     "assess",
     "attempts",
+    "changes",
     "classify",
     "compare",
     "costs",
@@ -51,6 +53,7 @@ _HOMES = {
     "Evidence": "daydream.evidence.model",
     "assess": "daydream.judging.assessing",
     "attempts": "daydream.analysis.tasks",
+    "changes": "daydream.analysis.history.change_verdicts",
     "classify": "daydream.judging.classifying",
     "compare": "daydream.analysis.comparing.comparison",
     "costs": "daydream.analysis.behaviour.cost",
