@@ -88,7 +88,7 @@ def test_the_originals_gold_file_gives_the_originals_ids_and_provenance(sample):
         benchmark("curate", sample, "--case", number, "--apply-gold", sample / f"examples/gold-{number}.yaml")
     ours = case_of(sample, 101)["curation"]
     for gold in ours["findings"]:
-        del gold["optional"], gold["promoted_from"]
+        del gold["optional"], gold["promoted_from"], gold["places"], gold["fix_commit"], gold["noise"]
     assert ours.items() >= theirs.items()
     benchmark("validate", sample)
 
@@ -179,7 +179,7 @@ def test_the_screen_asks_again_for_an_unknown_severity_or_line_0_and_takes_yes_f
         ("benchmark.yaml", lambda path: path.write_text(path.read_text().replace("imports/", "../"))),
         (
             "benchmark.yaml",
-            lambda path: path.write_text(path.read_text().replace("schema_version: 1", "schema_version: 2")),
+            lambda path: path.write_text(path.read_text().replace("schema_version: 1", "schema_version: 99")),
         ),
     ],
 )
@@ -213,12 +213,13 @@ def test_the_screen_shows_fixed_comments_first_beside_their_code_and_resumes(git
     benchmark("import-prs", "ws", "--since", "2026-01-01", "--pr", 2)
     assert "needs a terminal" in cli("benchmark", "curate", "ws", status=1).stderr
 
-    shown = on_terminal(["a", "h", "q"], "ws")
+    shown = on_terminal(["z", "a", "q"], "ws")
     assert shown.index(TENANT["title"]) < shown.index("does this ever get emptied?")
     assert any(TENANT["title"] in line and "ORDERS = {}" in line for line in shown.splitlines())
     assert "dev replied: [2J[bold]Soon." in shown
     [gold] = case_of("ws", 1)["curation"]["findings"]
-    assert (gold["severity"], gold["provenance"]["kind"]) == ("high", "historical")
+    assert (gold["severity"], gold["provenance"]["kind"]) == (None, "historical")
+    assert "'z' is not a choice here" in shown
 
     reword = [
         "e",
@@ -235,7 +236,7 @@ def test_the_screen_shows_fixed_comments_first_beside_their_code_and_resumes(git
         "n",
     ]
     add = ["n", "No docstring", "Say what it loads.", "", "", "y"]
-    shown = on_terminal([*reword, "x", "4", "s", *add, "v", "r", "y", "c", "y"], "ws")
+    shown = on_terminal([*reword, "x", "4", "s", *add, "v", "r", "c"], "ws")
     assert "Comment 1 of 3" in shown
     assert "has only 5 lines" in shown
     assert "+ORDERS = {}" in shown
@@ -267,7 +268,7 @@ def test_a_real_bug_that_gold_lacks_is_promoted_and_past_runs_are_rescored_witho
     listed = yaml.safe_load(cli("benchmark", "curate", workspace, "--unmatched").stdout)
     assert [entry["title"] for entry in listed] == ["Prefer single quotes in this module", NEGATIVE["title"]]
 
-    on_terminal(["x", "a", "l"], workspace, "--unmatched")
+    on_terminal(["x", "a"], workspace, "--unmatched")
     assert case_of(workspace, 1)["curation"]["state"] == "ready"
     assert "# 0 findings" in cli("benchmark", "curate", workspace, "--unmatched").stdout
 
@@ -276,4 +277,4 @@ def test_a_real_bug_that_gold_lacks_is_promoted_and_past_runs_are_rescored_witho
     assert daydream.leaderboard(evidence, judge="model").select("tp", "fp", "fn").rows() == [(2, 0, 1)]
     assert len(judge.requests) - asked == 2  # each finding against the new entry alone
     assert Path("ran.log").read_text() == "ran\n" * 2
-    assert "came from mine (not isolated)'s own" in evidence.runs["limitation"][0]
+    assert "came from mine's own" in evidence.runs["limitation"][0]

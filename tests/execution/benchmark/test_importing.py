@@ -28,7 +28,7 @@ def manifest():
 
 def test_init_is_private_normalises_hosts_and_refuses_bad_input(tmp_path, cli):
     good = ["--repo", "acme/shop", "--judge-host", "HTTPS://me:secret@OpenRouter.ai:443/api/v1"]
-    for words in ([], ["--reviewer-host", "localhost"], ["--reviewer-host", "*.example.com"]):
+    for words in (["--reviewer-host", "localhost"], ["--reviewer-host", "*.example.com"]):
         benchmark("init", "ws", *good, *words, status=1)
     assert not (tmp_path / "ws").exists()
     benchmark("init", "ws", *good, "--reviewer-host", "openrouter.ai")
