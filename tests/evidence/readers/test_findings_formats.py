@@ -83,6 +83,13 @@ def test_a_folder_of_results_has_a_run_for_each_tool_and_keeps_clean_ones():
         daydream.load("lint/pr-5.sarif")
 
 
+def test_an_empty_rdjsonl_file_is_a_clean_review_and_says_so():
+    Path("out.rdjsonl").write_text("")
+    evidence = daydream.load("out.rdjsonl")
+    assert evidence.runs["finding_count"].to_list() == [0]
+    assert "It is empty" in evidence.problems["message"].item()
+
+
 @pytest.mark.parametrize("name", TEXTS)
 def test_findings_can_be_taken_out_of_each_format(name):
     output = parse_output(TEXTS[name])
