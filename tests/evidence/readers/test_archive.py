@@ -88,11 +88,12 @@ def test_a_call_that_reported_its_cost_is_not_priced_again(archive):
     assert "lower bounds" in run["limitation"]
 
 
-def test_failed_fixes_are_the_samples_only_problem(archive):
-    ((path, run_id, message),) = archive.problems.rows()
-    assert (
-        path.endswith("recommended.patch") and run_id.startswith("64e8cf85") and "jobq/worker.py" in message
-    )
+def test_a_partial_run_says_why_and_a_failed_fix_is_no_problem_in_reading(archive):
+    reasons = {
+        run_id[:8]: error for run_id, error in archive.runs.filter(status="partial")["run_id", "error"].rows()
+    }
+    assert all(reasons.values()) and "The fix failed for jobq/worker.py" in reasons["64e8cf85"]
+    assert archive.problems.is_empty()
 
 
 def test_context_holds_no_password_and_no_view_from_the_fix(archive):
