@@ -17,8 +17,9 @@ class Quit(Exception):
 def place_of(location: Location | None) -> str:
     if not location:
         return ""
-    end = f"-{location.end_line}" if location.end_line > location.start_line else ""
-    return f"{location.path}:{location.start_line}{end}"
+    return f"{location.path}:{location.start_line}" + f"-{location.end_line}" * (
+        location.end_line > location.start_line
+    )
 
 
 def ask(prompt: str, default: str = "") -> str:
@@ -35,11 +36,11 @@ def ask(prompt: str, default: str = "") -> str:
 
 def choose(**choices: str) -> str:
     """One of the keys. ``q`` always quits."""
-    offered = choices | {"q": "quit"}
-    while (key := ask("  ".join(f"({key}) {name}" for key, name in offered.items())).lower()) not in choices:
+    while (
+        key := ask("  ".join(f"({key}) {name}" for key, name in (choices | {"q": "quit"}).items())).lower()
+    ) not in choices:
         if key == "q":
             raise Quit
-        print(f"{printable(key)!r} is not a choice here; type one of {', '.join(offered)}, and then Enter.")
     return key
 
 
@@ -58,7 +59,6 @@ def ask_severity(known: str | None) -> Any:
         for level in defects.SEVERITIES:
             if level.startswith(answer):
                 return level
-        print(f"{printable(answer)!r} is not a severity.")
     return known
 
 

@@ -26,6 +26,7 @@ COMMANDS = {
     "judge": ("judge", "have a coding agent judge runs, or check how far judges agree"),
     "import": ("import_history", "bring a review bot's history from GitHub"),
     "review": ("review", "review a repository's change and record the run (also: daydream TARGET)"),
+    "filter": ("filter", "apply saved rules to a review's findings, and print what remains"),
     "label": ("label", "record what you thought of an archived run"),
     "corpus": ("corpus", "list, query or export the archive of runs and their labels"),
     "post-findings": ("post_findings", "post a findings file to its pull request"),

@@ -3,11 +3,14 @@
 import argparse
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from daydream.errors import DaydreamError, UsageError
 from daydream.support.files import write_atomic
 from daydream.support.paths import output_folder
+
+if TYPE_CHECKING:
+    from daydream.analysis.advice.rules import Rule
 
 
 def add_sources(parser: argparse.ArgumentParser, *, out: bool = True) -> None:
@@ -81,3 +84,18 @@ def emit_json(value: object, destination: str) -> None:
 
 def _plain(value: object) -> str:
     return str(value.isoformat() if hasattr(value, "isoformat") else value)
+
+
+def add_rules(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rules", type=Path, metavar="FILE", help="hold back the findings that these saved rules drop"
+    )
+
+
+def rules(arguments: argparse.Namespace) -> "Rule | None":
+    """The rules of ``--rules``, checked before anything is run or paid for."""
+    if not arguments.rules:
+        return None
+    from daydream.analysis.advice.rules import read_rules
+
+    return read_rules(arguments.rules.expanduser())

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from daydream.cli import options
 from daydream.errors import DaydreamError, UsageError
 from daydream.support.progress import notice, warn
 
@@ -62,6 +63,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--test-command", metavar="CMD", help="how to run the project's tests (detected)")
     add("--timeout", type=positive_integer, metavar="SECONDS", help="for each agent and test run (900)")
     add("--cleanup", action="store_true", help="remove .review-output.md after success")
+
+    options.add_rules(parser)
 
     add = parser.add_argument_group("the record").add_argument
     add("--reviewer", metavar="NAME", help="the reviewer's name in reports and on comments (its own)")
@@ -118,6 +121,7 @@ def run(arguments: argparse.Namespace) -> int:
             dump_folder=arguments.dump_artifacts,
             hub_dataset=arguments.trajectory_hub_repo or os.environ.get("DAYDREAM_TRAJECTORY_HUB_REPO"),
             show=_show,
+            rules=options.rules(arguments),
         )
     )
 

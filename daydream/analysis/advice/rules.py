@@ -1,5 +1,6 @@
 """A filter on findings, and the file that it is saved in."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,11 @@ class Rule:
 
     keep: str | pl.Expr | None = None
     cap: int | None = None
+
+    @property
+    def label(self) -> str:
+        """A short name for the rule. It is added to the prompt's name, so that reports see the change."""
+        return f"rules-{hashlib.sha256(repr((self.keep, self.cap)).encode()).hexdigest()[:6]}"
 
     def _columns(self, known: list[str]) -> list[str]:
         """The columns that ``keep`` reads."""

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, read_json, stamp
@@ -12,6 +12,15 @@ from daydream.evidence.rows import Rows
 
 Review = tuple[str, str]
 """A pull request's address and a tool."""
+_LABELS = (
+    "domain",
+    "change_type",
+    "code_complexity",
+    "review_difficulty",
+    "risk_level",
+    "requires_context",
+    "primary_concern",
+)
 
 
 def _root(path: Path) -> Path:
@@ -27,6 +36,13 @@ def _units(source: Source) -> Iterator[Unit]:
     yield Unit(str(root), stamp(root / "golden_comments", root / "results"))
 
 
+class _Labels(NamedTuple):
+    """A pull request's entry in ``pr_labels.json``."""
+
+    columns: dict[str, Any]
+    bug_types: list[str | None]
+
+
 class _Case:
     """A pull request and its golden comments."""
 
@@ -40,15 +56,25 @@ class _Case:
         self.version = derive_id(*self.gold.values())[:12]
 
 
-def _read_cases(root: Path, rows: Rows) -> dict[str, _Case]:
+def _read_cases(root: Path, rows: Rows, labels: dict[str, _Labels]) -> dict[str, _Case]:
     cases: dict[str, _Case] = {}
     for file in sorted((root / "golden_comments").glob("*.json")):
         with rows.attempt(file):
             found = [_Case(file.stem, entry) for entry in read_json(file, list[dict[str, Any]])]
             for case in found:
                 rows.add("cases", case_id=case.id, gold_version=case.version)
+                bug_types = labels[case.url].bug_types if case.url in labels else []
+                # They follow the order of the golden comments, so a list of another length is of no use.
+                bug_type = (
+                    dict(zip(case.gold, bug_types, strict=True)) if len(bug_types) == len(case.gold) else {}
+                )
                 for gold_id, (body, severity) in case.gold.items():
-                    entry = {"gold_id": gold_id, "body": body, "severity": severity}
+                    entry = {
+                        "gold_id": gold_id,
+                        "body": body,
+                        "severity": severity,
+                        "bug_type": bug_type.get(gold_id),
+                    }
                     rows.add("gold", case_id=case.id, gold_version=case.version, **entry)
             cases |= {case.url: case for case in found}
     return cases
@@ -110,24 +136,28 @@ def _add_verdict(
     return len(candidates)
 
 
-def _labels(root: Path, rows: Rows) -> dict[str, dict[str, Any]]:
-    labels: dict[str, dict[str, Any]] = {}
+def _labels(root: Path, rows: Rows) -> dict[str, _Labels]:
+    labels: dict[str, _Labels] = {}
     if (file := root / "results" / "pr_labels.json").exists():
         with rows.attempt(file):
             for url, entry in read_json(file, dict[str, dict[str, Any]]).items():
                 derived, labelled = entry.get("derived") or {}, entry.get("llm_pr_labels") or {}
-                labels[url] = {
+                columns = {
                     "language": derived.get("language"),
                     "files_changed": derived.get("num_files_touched"),
-                    "domain": labelled.get("domain"),
                     "size": labelled.get("pr_size_category"),
+                    **{name: labelled.get(name) for name in _LABELS},
                 }
+                labels[url] = _Labels(
+                    columns, [each.get("bug_type") for each in entry.get("comment_bug_types") or []]
+                )
     return labels
 
 
 def _read(source: Source, unit: Unit, rows: Rows) -> None:
     root = Path(unit.key)
-    cases, labels = _read_cases(root, rows), _labels(root, rows)
+    labels = _labels(root, rows)
+    cases = _read_cases(root, rows, labels)
     views: dict[Review, list[tuple[Path, Any, Any]]] = defaultdict(list)
     for folder in sorted(path for path in root.glob("results/*") if path.is_dir()):
         listed = _by_review(folder / "candidates.json", rows)
@@ -156,7 +186,7 @@ def _read(source: Source, unit: Unit, rows: Rows) -> None:
             title=case.title,
             url=url,
             finding_count=next(filter(None, counts), 0) if counts else None,
-            **labels.get(url, {}),
+            **(labels[url].columns if url in labels else {}),
         )
 
 

@@ -45,6 +45,8 @@ def render_review(subject: Subject, outcome: ReviewResult) -> str:
         parts += [_item(number, finding) for number, finding in enumerate(outcome.findings, 1)]
     elif _whole(outcome):
         parts.append("No findings in what was reviewed." if outcome.gaps else "No findings.")
+    if outcome.held_back:
+        parts.append(f"The rules held back {counted(len(outcome.held_back), 'finding')}.")
     gaps = outcome.gaps | dict.fromkeys(outcome.unreviewed, "its review did not finish")
     if gaps and outcome.records:
         parts += [

@@ -4,9 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING
 
 from daydream.execution.review.backends.settings import Backend
 from daydream.execution.review.prompt_set import PromptSet
+
+if TYPE_CHECKING:
+    from daydream.analysis.advice.rules import Rule
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Options:
     hub_dataset: str | None
     show: Callable[[str], None]
     """Given the rendered review."""
+    rules: "Rule | None" = None
 
     @property
     def keeps_bundle(self) -> bool:

@@ -113,6 +113,8 @@ class _Session:
         for stale in filter(None, [options.target / REVIEW_FILE, options.findings_out]):
             stale.unlink(missing_ok=True)
         self.review.run()
+        with self._noting_errors():
+            self._hold_back()
         self.outcome.reviewer = options.reviewer or self.outcome.reviewer
         for path, cause in self.outcome.unchecked:
             warn(f"{path or 'Part of the change'} was not reviewed: {cause}.")
@@ -140,6 +142,16 @@ class _Session:
             self.errors.append(redact(str(error), self.recording.secrets))
         except OSError as error:
             self.errors.append(f"{_system_fault(error)}; mend that and run it again.")
+
+    def _hold_back(self) -> None:
+        if not (rule := self.options.rules):
+            return
+        from daydream.analysis.advice import filtering  # Polars and DuckDB are slow to import
+
+        kept, held = filtering.split(rule, self.outcome.findings)
+        self.outcome.findings, self.outcome.held_back = kept, list(held)
+        self.outcome.prompt += f"+{rule.label}"
+        notice(filtering.account(kept, held))
 
     def _fix(self) -> None:
         options, review = self.options, self.review

@@ -72,7 +72,7 @@ def _price(settings: JudgeEndpoint, usage: Usage) -> float | None:
 
 def _expected(question: Question) -> Usage:
     tokens = math.ceil((len(question.system) + len(question.user)) / _CHARACTERS_PER_TOKEN)
-    return Usage(requests=1, input_tokens=tokens, output_tokens=question.expected_tokens)
+    return Usage(1, input_tokens=tokens, output_tokens=question.expected_tokens)
 
 
 def dollars(amount: float) -> str:
@@ -89,11 +89,7 @@ def announce(settings: JudgeEndpoint, questions: Collection[Question], budget: B
     total = sum(map(_expected, questions), Usage())
     # Priced as so many average calls, because some models charge more for one very long prompt.
     count = total.requests
-    each = Usage(
-        requests=1,
-        input_tokens=(total.input_tokens or 0) // count,
-        output_tokens=(total.output_tokens or 0) // count,
-    )
+    each = Usage(1, (total.input_tokens or 0) // count, None, (total.output_tokens or 0) // count)
     cost = None if (one := _price(settings, each)) is None else one * count
     estimate = f"about {dollars(cost)}" if cost is not None else "its price is not known"
     calls = f"{count:,} call{'s' * (count != 1)} to {settings.model} at {settings.host}"

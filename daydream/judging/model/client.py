@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from daydream.errors import DaydreamError
-from daydream.evidence.usage import Usage as TokenUsage
 from daydream.judging.names import MODEL
 from daydream.support.dates import as_utc
 from daydream.support.hosts import is_loopback
@@ -115,10 +114,14 @@ def _check_address(base_url: str, key: str, allowed_hosts: Sequence[str]) -> Non
 
 
 @dataclass(frozen=True)
-class Usage(TokenUsage):
+class Usage:
     """What requests used. A figure that no reply reported is None."""
 
     requests: int = 0
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
 
     def __add__(self, other: "Usage") -> "Usage":
         sums: list[Any] = [

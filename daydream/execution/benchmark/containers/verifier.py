@@ -36,28 +36,21 @@ def model_judge(settings: JudgeEndpoint) -> Judge:
 
 
 def verify(
-    review: Path,
-    key: str,
-    gold: Sequence[Entry],
-    judge: Judge,
-    folder: Path,
-    *,
-    complete: bool = True,
-    most_findings: int = defects.MAX_FINDINGS,
+    review: Path, key: str, gold: Sequence[Entry], judge: Judge, folder: Path
 ) -> dict[str, float] | None:
     """Write ``reward-details.json`` and, unless the judge failed on any pair, ``reward.json``."""
     findings, reward = None, None
     details: dict[str, Any] = {"verdicts": [], "errors": []}
     try:
-        findings = defects.read_review(review, key, most_findings)
+        findings = defects.read_review(review, key)
     except DaydreamError as error:
         details["invalid_review"] = str(error)
     try:
         details |= judge(findings, gold) if findings and gold else {}
     except DaydreamError as error:
-        details |= {"errors": [str(error)], "refused": True}
+        details["errors"] = [str(error)]
     if not details["errors"]:
-        reward, pairing = score(findings, gold, details["verdicts"], complete=complete)
+        reward, pairing = score(findings, gold, details["verdicts"])
         details |= pairing
         write_json(folder / "reward.json", reward, 0o644)
     write_json(folder / "reward-details.json", details, 0o644)

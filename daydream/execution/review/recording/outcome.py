@@ -33,6 +33,8 @@ class ReviewResult:
     """The findings of each stack that finished, before merging."""
     findings: list[Finding] = field(default_factory=list)
     """They are the whole review only if ``error`` is None."""
+    held_back: list[tuple[Finding, str]] = field(default_factory=list)
+    """What the user's rules took out of ``findings``, and why."""
     verdicts: list[dict[str, Any]] | None = None
     """What merging did with each record. None if it did not run."""
     recoveries: list[dict[str, Any]] = field(default_factory=list)
@@ -94,6 +96,11 @@ class ReviewResult:
             files["merged-items.json"] = {"items": _records(self.findings)}
             files["dedup-candidates.json"] = {"record_alt_pairs": [], "record_duplicate_pairs": duplicates}
             files["supervision.json"] = {"verdicts": self.verdicts}
+        if self.held_back:
+            records = _records([finding for finding, _ in self.held_back])
+            reasons = [why for _, why in self.held_back]
+            items = [record | {"held_back": why} for record, why in zip(records, reasons, strict=True)]
+            files["held-back.json"] = {"items": items}
         if self.failures:
             files["per-stack-failures.json"] = self.failures
         files["coverage-stats.json"] = {

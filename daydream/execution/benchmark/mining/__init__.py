@@ -1,1 +1,0 @@
-"""Cases from a git history alone: the bugs that were later fixed."""
