@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import installation
 from tests.support.needs import need
 
 settings.register_profile(
@@ -74,3 +75,15 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def repository_copy(tmp_path_factory):
+    return installation.copy_of_repository(tmp_path_factory.mktemp("repository"))
+
+
+@pytest.fixture(scope="session")
+def oldest_python(repository_copy, tmp_path_factory):
+    """The `bin` folder of an environment on the oldest supported Python, with Daydream's wheel installed."""
+    wheel = installation.wheel_of(repository_copy, tmp_path_factory.mktemp("dist"))
+    return installation.installed(wheel, tmp_path_factory.mktemp("environment"))
