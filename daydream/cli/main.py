@@ -24,7 +24,7 @@ COMMANDS = {
     "export": ("export", "write the tables as plain files"),
     "summarize": ("summarize", "print a trajectory or a run folder as Markdown"),
     "judge": ("judge", "have a coding agent judge runs, or check how far judges agree"),
-    "import": ("import_history", "bring a review bot's history from GitHub"),
+    "import": ("import_history", "bring a review bot's history from GitHub or GitLab"),
     "review": ("review", "review a repository's change and record the run (also: daydream TARGET)"),
     "filter": ("filter", "apply saved rules to a review's findings, and print what remains"),
     "label": ("label", "record what you thought of an archived run"),

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from daydream.evidence.pr_comments import is_finding, is_notice, parse_comment, says_clean
+from daydream.evidence.comments.parser import is_finding, parse_comment
+from daydream.evidence.comments.status import is_notice, says_clean
 
 
 @pytest.mark.parametrize(

@@ -19,12 +19,12 @@ interface Minimizable {{ isMinimized: Boolean! }}
 type User implements Actor {{ login: String! }}
 type Bot implements Actor {{ login: String! }}
 type Commit {{ oid: GitObjectID! }}
-type Reaction {{ user: User }}
+type Reaction {{ id: ID! content: ReactionContent! createdAt: DateTime! user: User }}
 type PageInfo {{ hasNextPage: Boolean! endCursor: String }}
 enum DiffSide {{ LEFT RIGHT }}
 enum OrderDirection {{ ASC DESC }}
 enum IssueOrderField {{ CREATED_AT UPDATED_AT }}
-enum ReactionContent {{ THUMBS_DOWN }}
+enum ReactionContent {{ THUMBS_UP THUMBS_DOWN }}
 enum PullRequestState {{ OPEN CLOSED MERGED }}
 enum PullRequestReviewState {{ APPROVED CHANGES_REQUESTED COMMENTED DISMISSED PENDING }}
 enum PullRequestReviewThreadSubjectType {{ FILE LINE }}
@@ -49,6 +49,7 @@ type PullRequest implements Node {{
   reviews({_PAGE}): PullRequestReviewConnection
   reviewThreads({_PAGE}): PullRequestReviewThreadConnection!
   comments({_PAGE}): IssueCommentConnection!
+  reactions({_PAGE}, content: ReactionContent): ReactionConnection!
   timelineItems({_PAGE}, itemTypes: [PullRequestTimelineItemsItemType!]): PullRequestTimelineItemsConnection!
 }}
 type HeadRefForcePushedEvent {{ createdAt: DateTime! beforeCommit: Commit afterCommit: Commit }}
@@ -56,7 +57,7 @@ union PullRequestTimelineItems = HeadRefForcePushedEvent
 type PullRequestReview implements Node & Minimizable {{
   {_COMMENT} state: PullRequestReviewState! submittedAt: DateTime commit: Commit
 }}
-type IssueComment implements Node & Minimizable {{ {_COMMENT} createdAt: DateTime! }}
+type IssueComment implements Node & Minimizable {{ {_COMMENT} createdAt: DateTime! updatedAt: DateTime! }}
 type PullRequestReviewThread implements Node {{
   id: ID! isResolved: Boolean! isOutdated: Boolean! resolvedBy: User path: String!
   diffSide: DiffSide! startDiffSide: DiffSide subjectType: PullRequestReviewThreadSubjectType!
@@ -86,6 +87,16 @@ def schema():
 def _actor(login):
     kind = "Bot" if login and login.endswith("[bot]") else "User"
     return login and {"__typename": kind, "login": login.removesuffix("[bot]")}
+
+
+def _reaction(reaction):
+    content = {"+1": "THUMBS_UP", "-1": "THUMBS_DOWN"}[reaction["content"]]
+    return {
+        "id": reaction["node_id"],
+        "content": content,
+        "createdAt": reaction["created_at"],
+        "user": reaction["user"],
+    }
 
 
 class _NotFound(GraphQLError):
@@ -140,9 +151,8 @@ class Root:
             "originalLine": note.line,
             "originalStartLine": note.start_line,
             "pullRequestReview": note.review and self._note(note.review),
-            "reactions": self._connection(
-                note.thumbs_down, lambda login: {"user": login and {"login": login}}
-            ),
+            "updatedAt": rest.when(note.edited_at or note.at),
+            "reactions": self._connection(rest.reactions(note), _reaction),
         }
 
     def _thread(self, root):
@@ -191,6 +201,9 @@ class Root:
             "comments": self._connection(pull.of_kind("conversation"), self._note),
             "reviewThreads": self._connection(
                 [n for n in pull.of_kind("inline") if not n.reply_to], self._thread
+            ),
+            "reactions": self._connection(
+                pull.thumbs_up, lambda note: _reaction(rest.reaction(note, note.author, "+1"))
             ),
             "timelineItems": self._connection(pull.force_pushes, force_push),
         }

@@ -36,11 +36,17 @@ class Note:
     outdated: bool = False
     minimized: bool = False
     thumbs_down: list = field(default_factory=list)  # logins
+    thumbs_up: list = field(default_factory=list)
+    edited_at: datetime | None = None
+    applied: bool = False  # its suggestion, with the forge's button
     id: int = field(default_factory=lambda: next(_IDS))
 
     @property
     def node_id(self):
         return f"{self.kind}_{self.id}"
+
+    def edit(self, body):
+        self.body, self.edited_at = body, self.pull.touch()
 
     def reply(self, author, body):
         """Answer an inline comment. As on GitHub, the reply comes in an empty review of its own."""
@@ -133,6 +139,7 @@ class Pull:
         self.id, self.ref, self.notes, self.force_pushes = next(_IDS), f"refs/pull/{number}/head", [], []
         self.created_at = self.updated_at = repository.tick()
         self.closed_at = self.merged_at = None
+        self.thumbs_up, self.versions = [], []  # Notes; and for each push its time, base and head
 
     def touch(self):
         self.updated_at = self.repository.tick()
@@ -143,13 +150,13 @@ class Pull:
 
     def push(self, files, message="Change"):
         self.head = self.repository.commit(files, message, ref=self.ref, parent=self.head)
-        self.touch()
+        self.versions.append((self.touch(), self.base, self.head))
         return self.head
 
     def move_head(self, commit):
         self.repository.git("update-ref", self.ref, commit)
         self.head = commit
-        self.touch()
+        self.versions.append((self.touch(), self.base, self.head))
 
     def force_push(self, files, message="Change"):
         """Replace all of the pull request's commits with one."""
@@ -191,6 +198,9 @@ class Pull:
     def say(self, author, body):
         """A comment in the conversation."""
         return self._add("conversation", author, body)
+
+    def thumb_up(self, author):
+        self.thumbs_up.append(Note("reaction", self, author, "", self.touch()))
 
     def close(self):
         self.closed_at = self.touch()

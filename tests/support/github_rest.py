@@ -135,12 +135,15 @@ def note_url(note):
     return f"{pull_url(note.pull)}#{anchor[note.kind]}{note.id}"
 
 
+def reaction(note, login, content):
+    number = zlib.crc32(f"{note.id} {login} {content}".encode())
+    given = {"user": user(login), "content": content, "created_at": when(note.at)}
+    return {"id": number, "node_id": f"reaction_{number}"} | given
+
+
 def reactions(note):
-    return [
-        {"id": index, "node_id": f"reaction_{index}", "user": user(login), "content": "-1"}
-        | {"created_at": when(note.at)}
-        for index, login in enumerate(note.thumbs_down, 1)
-    ]
+    thumbs = {"+1": note.thumbs_up, "-1": note.thumbs_down}
+    return [reaction(note, login, content) for content, logins in thumbs.items() for login in logins]
 
 
 def note(note):
@@ -151,7 +154,7 @@ def note(note):
         reply |= {"state": note.state, "commit_id": note.commit, "pull_request_url": url}
         reply["_links"] = _hrefs(url, "html pull_request")
         return reply if note.state == "PENDING" else reply | {"submitted_at": when(note.at)}
-    reply |= {"url": url, "created_at": when(note.at), "updated_at": when(note.at)}
+    reply |= {"url": url, "created_at": when(note.at), "updated_at": when(note.edited_at or note.at)}
     if note.kind == "conversation":
         return reply | {"issue_url": url}
     return reply | {
@@ -160,7 +163,12 @@ def note(note):
         "pull_request_url": url,
         "pull_request_review_id": note.review and note.review.id,
         "reactions": dict.fromkeys(_REACTIONS, 0)
-        | {"url": url, "total_count": len(note.thumbs_down), "-1": len(note.thumbs_down)},
+        | {
+            "url": url,
+            "total_count": len(reactions(note)),
+            "+1": len(note.thumbs_up),
+            "-1": len(note.thumbs_down),
+        },
         "path": note.path,
         "diff_hunk": note.hunk,
         "subject_type": "line" if note.line else "file",

@@ -1,23 +1,20 @@
-"""GitHub's REST and GraphQL APIs: one request at a time, with paging, retries and rate limits."""
+"""A connection to GitHub's REST and GraphQL APIs."""
 
-import base64
 import os
 import re
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
 
-from daydream import __version__
 from daydream.errors import DaydreamError
+from daydream.execution.forge_client import ForgeClient, ForgeError, seconds_until
 from daydream.support.hosts import is_loopback
-from daydream.support.progress import notice
 
 PUBLIC_API = "https://api.github.com"
-_ATTEMPTS = 5
 _GRAPHQL = "/graphql"
 _THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -37,18 +34,6 @@ fragment Comments on PullRequestReviewCommentConnection {
   pageInfo { hasNextPage endCursor }
   nodes { id body isMinimized viewerDidAuthor author { __typename login } }
 }"""
-
-
-class GitHubError(DaydreamError):
-    """A refused or failed request. ``status`` is None when there was no HTTP error status."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class RateLimited(GitHubError):
-    """A rate limit that was not waited out."""
 
 
 def repository_name(text: str) -> str:
@@ -73,11 +58,11 @@ def find_token(host: str) -> str | None:
     return login.stdout.strip() or None
 
 
-class GitHub:
-    """A connection to ``base_url``, else to ``GITHUB_API_URL``, else to github.com.
+class GitHub(ForgeClient):
+    """A connection to ``base_url``, else to ``GITHUB_API_URL``, else to github.com."""
 
-    With ``wait=False`` a rate limit raises ``RateLimited`` in place of a pause.
-    """
+    forge = "GitHub"
+    token_variable = "GH_TOKEN"
 
     def __init__(
         self,
@@ -100,74 +85,44 @@ class GitHub:
             self.base_url = f"{scheme}{self.host}{path or '/api/v3'}"
             self._path_is_guessed = not path
         self.web_url = scheme + self.host
-        self.token = token or find_token(self.host)
-        if self.token and not re.fullmatch(r"[!-~]+", self.token):
-            raise DaydreamError("The GitHub token holds spaces or unusual characters; set GH_TOKEN again.")
         self._clone_urls: dict[str, str] = {}
-        self._wait, self._sleep = wait, sleep
-        headers = {"Accept": "application/vnd.github+json", "User-Agent": f"daydream/{__version__}"}
-        if self.token:
-            headers["Authorization"] = f"Bearer {self.token}"
-        # httpx drops the Authorization header on a redirect to another origin.
-        self._http = httpx.Client(headers=headers, timeout=60, follow_redirects=True)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._http.close()
-
-    def get(self, path: str, **parameters: Any) -> Any:
-        return self._send("GET", path, params=parameters or None)[0]
-
-    def pages(self, path: str, **parameters: Any) -> Iterator[Any]:
-        """Each item of a REST list. A page is asked for only when it is reached."""
-        items, response = self._send("GET", path, params={"per_page": 100, **parameters})
-        base = httpx.URL(self.base_url)
-        while True:
-            yield from items
-            if "next" not in response.links:
-                return
-            url = response.url.join(response.links["next"]["url"])
-            if (url.scheme, url.netloc) != (base.scheme, base.netloc) or url == response.url:
-                raise GitHubError(f"The next page of {path} is not on {self.base_url}; check that address.")
-            items, response = self._exchange("GET", url)
+        super().__init__(token or find_token(self.host), "application/vnd.github+json", wait, sleep)
 
     def post(self, path: str, body: Any) -> Any:
         """Write once. Only a rate limit is retried: after any other failure the write may have happened."""
         return self._send("POST", path, repeatable=False, json=body)[0]
 
-    def graphql(self, query: str, **variables: Any) -> Any:
-        """The ``data`` of a query or mutation."""
+    def graphql(self, query: str, *, retry: bool = True, **variables: Any) -> Any:
+        """The ``data`` of a query or mutation. ``retry`` lets a query be sent again after a failure."""
         if not self.token:
-            raise GitHubError("GitHub needs a token for this; set GH_TOKEN, or run `gh auth login`.", 401)
-        repeatable = not query.lstrip().startswith("mutation")
+            raise ForgeError("GitHub needs a token for this; set GH_TOKEN, or run `gh auth login`.", 401)
+        repeatable = retry and not query.lstrip().startswith("mutation")
         try:
             reply, _ = self._send("POST", _GRAPHQL, repeatable, json={"query": query, "variables": variables})
-        except GitHubError as error:
+        except ForgeError as error:
             if error.status not in (400, 404, 405, 422, 501):
                 raise
-            raise GitHubError(
+            raise ForgeError(
                 f"{self._url(_GRAPHQL)} answered a query with status {error.status}; "
                 "only GitHub's GraphQL API tells which threads are resolved, so it must be reachable there."
             ) from error
         if errors := reply.get("errors"):
             status = {"NOT_FOUND": 404, "FORBIDDEN": 403}.get(errors[0].get("type"))
-            raise GitHubError(f"GitHub refused a query: {_reason(reply)}.", status)
+            raise ForgeError(f"GitHub refused a query: {_reason(reply)}.", status)
         return reply["data"]
 
     def repository(self, name: str) -> Any:
         """The REST description of ``OWNER/REPO``. After a rename, ``full_name`` is the new name."""
         try:
             found = self.get(f"/repos/{repository_name(name)}")
-        except GitHubError as error:
+        except ForgeError as error:
             if error.status != 404:
                 raise
             remedy = "that your token may read it" if self.token else "set GH_TOKEN if it is private"
             message = f"{self.host} shows no repository {name}; check the spelling, and {remedy}."
-            raise GitHubError(message, 404) from error
+            raise ForgeError(message, 404) from error
         if not isinstance(found, dict) or "full_name" not in found:
-            raise GitHubError(f"{self.base_url} does not answer like GitHub's API; check the address.")
+            raise ForgeError(f"{self.base_url} does not answer like GitHub's API; check the address.")
         address = found.get("clone_url") or ""
         # Only a server on this machine may point git at this machine's files.
         local = is_loopback(urlsplit(self.web_url).hostname or "") and address.startswith(("/", "file://"))
@@ -210,10 +165,6 @@ class GitHub:
 
     def git_environment(self) -> dict[str, str]:
         """Variables that give git the token, for this host only, without it reaching a file or argument."""
-        environment = {"GIT_TERMINAL_PROMPT": "0"}
-        if not self.token:
-            return environment
-        credentials = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
         web = urlsplit(self.web_url)
         hosts = (web.hostname, (web.hostname or "").removeprefix("api."))
         origins = {self.web_url} | {
@@ -221,12 +172,7 @@ class GitHub:
             for address in map(urlsplit, self._clone_urls.values())
             if address.hostname in hosts and address.scheme in ("https", web.scheme)
         }
-        taken = os.environ.get("GIT_CONFIG_COUNT", "")  # settings that the user passes the same way stay
-        for index, origin in enumerate(sorted(origins), int(taken) if taken.isdecimal() else 0):
-            environment["GIT_CONFIG_COUNT"] = str(index + 1)
-            environment[f"GIT_CONFIG_KEY_{index}"] = f"http.{origin}/.extraHeader"
-            environment[f"GIT_CONFIG_VALUE_{index}"] = f"Authorization: Basic {credentials}"
-        return environment
+        return self._git_environment("x-access-token", origins, {})
 
     def _url(self, path: str) -> str:
         return (self.base_url.removesuffix("/v3") if path == _GRAPHQL else self.base_url) + path
@@ -238,77 +184,41 @@ class GitHub:
         guessed, self._path_is_guessed = self._path_is_guessed, False
         try:
             return self._exchange(method, self._url(path), repeatable, **options)
-        except GitHubError as error:
+        except ForgeError as error:
             if not guessed or error.status != 404:
                 raise
             below, self.base_url = self.base_url, self.web_url
             try:
                 return self._exchange(method, self._url(path), repeatable, **options)
-            except GitHubError as second:
+            except ForgeError as second:
                 self.base_url, self._path_is_guessed = below, True
                 raise (second if second.status in (401, 403, 422, 429) else error) from None
-
-    def _exchange(
-        self, method: str, url: str | httpx.URL, repeatable: bool = True, **options: Any
-    ) -> tuple[Any, httpx.Response]:
-        attempt = 0
-        while True:
-            attempt += 1
-            retry = repeatable and attempt < 3
-            try:
-                response = self._http.request(method, url, **options)
-            except httpx.HTTPError as error:
-                if not retry:
-                    message = f"Cannot reach {self.base_url} ({error}); check the address and the network."
-                    raise GitHubError(message) from error
-                self._sleep(attempt)
-                continue
-            try:
-                reply = response.json()
-            except ValueError:
-                reply = None
-            if (pause := _rate_limit_pause(response, reply, attempt)) is not None:
-                until = time.strftime("%H:%M:%S UTC", time.gmtime(time.time() + pause))
-                if not self._wait or attempt >= _ATTEMPTS:
-                    message = f"GitHub's rate limit is reached; run the command again after {until}."
-                    raise RateLimited(message, response.status_code)
-                notice(f"GitHub's rate limit is reached; waiting until {until}.")
-                self._sleep(pause)
-            elif response.is_server_error and retry:
-                self._sleep(attempt)
-            elif response.is_success and isinstance(reply, dict | list):
-                return reply, response
-            else:
-                raise GitHubError(self._refusal(response, reply), response.status_code)
 
     def _refusal(self, response: httpx.Response, reply: Any) -> str:
         status, request = response.status_code, f"{response.request.method} {response.request.url.path}"
         if status == 401:
             cause = "rejected the token" if self.token else "needs a token"
             return f"{self.host} {cause}; set GH_TOKEN to a valid one, or run `gh auth login`."
-        if status >= 500:
-            return f"{self.host} failed with status {status} on {request}; try again later."
         if not isinstance(reply, dict):
             return f"{self.base_url} does not answer like GitHub's API (status {status}); check the address."
         remedy = "; check that it exists and that the token has access" if status in (403, 404) else ""
         return f"{self.host} answered {request} with {status}: {_reason(reply)}{remedy}."
+
+    def _rate_limit_pause(self, response: httpx.Response, reply: Any, attempt: int) -> float | None:
+        """GraphQL reports a rate limit with status 200."""
+        body, headers = reply if isinstance(reply, dict) else {}, response.headers
+        if response.status_code not in (403, 429) and not (response.is_success and body.get("errors")):
+            return None
+        if headers.get("retry-after", "").isdecimal():
+            return float(headers["retry-after"])
+        if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
+            return seconds_until(headers["x-ratelimit-reset"])
+        if response.status_code == 429 or "rate limit" in _reason(body).lower():
+            return 30.0 * (1 << attempt)
+        return None
 
 
 def _reason(reply: Any) -> str:
     errors = [reply.get("message"), *(reply.get("errors") or ())]
     texts = [error.get("message", error) if isinstance(error, dict) else error for error in errors]
     return "; ".join(str(text).rstrip(".") for text in texts if text)[:400]
-
-
-def _rate_limit_pause(response: httpx.Response, reply: Any, attempt: int) -> float | None:
-    """Seconds to wait, or None when the reply is no rate limit. GraphQL reports one with status 200."""
-    body, headers = reply if isinstance(reply, dict) else {}, response.headers
-    if response.status_code not in (403, 429) and not (response.is_success and body.get("errors")):
-        return None
-    if headers.get("retry-after", "").isdecimal():
-        return float(headers["retry-after"])
-    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
-        return min(max(float(headers["x-ratelimit-reset"]) - time.time(), 0), 3600) + 1
-    if response.status_code == 429 or "rate limit" in _reason(body).lower():
-        return 30.0 * (1 << attempt)
-    return None

@@ -1,13 +1,12 @@
 """A pull request from GitHub's REST replies, in the shape that its GraphQL API gives."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
-from daydream.execution.github.bot_reviews import Pull
+from daydream.execution.github.graphql_to_records import Json
 
-Json = dict[str, Any]
-ThumbsDown = Callable[[int], list[Json] | None]
+Reactions = Callable[[int], list[Json] | None]
 """The reactions to the comment with this id, or None when the server does not list them."""
+_THUMBS = {"+1": "THUMBS_UP", "-1": "THUMBS_DOWN"}
 
 
 def listed(pull: Json) -> Json:
@@ -19,27 +18,38 @@ def _commit(sha: str | None) -> Json | None:
     return {"oid": sha} if sha else None
 
 
+def _actor(user: Json | None) -> Json | None:
+    if not user or user["login"] == "ghost":
+        return None
+    return {"__typename": user["type"], "login": user["login"]}
+
+
 def _note(note: Json) -> Json:
-    user = note["user"]
     return {
         "id": note["node_id"],
         "url": note.get("html_url"),
         "body": note["body"] or "",
-        "author": user and {"__typename": user["type"], "login": user["login"]},
+        "author": _actor(note["user"]),
+        "createdAt": note.get("created_at"),
+        "updatedAt": note.get("updated_at"),
     }
 
 
-def _reactions(comment: Json, thumbs_down: ThumbsDown) -> list[Json]:
+def _reactions(comment: Json, reactions_to: Reactions) -> list[Json]:
     """Who reacted is worth a request only where someone did: the bot's own thumb does not count."""
-    if not (comment.get("reactions") or {}).get("-1"):
+    given = [content for content in _THUMBS if (comment.get("reactions") or {}).get(content)]
+    if not given:
         return []
-    if (reactions := thumbs_down(comment["id"])) is None:
-        return [{"user": {"login": "ghost"}}]
-    users = (reaction["user"] for reaction in reactions if reaction["content"] == "-1")
-    return [{"user": {"login": user["login"] if user else "ghost"}} for user in users]
+    if (reactions := reactions_to(comment["id"])) is None:
+        reactions = [{"content": content, "user": None} for content in given]
+    return [
+        {"content": _THUMBS[reaction["content"]], "user": reaction["user"] or {"login": "ghost"}}
+        for reaction in reactions
+        if reaction["content"] in _THUMBS
+    ]
 
 
-def _thread(comment: Json, state: Json, review_id: str | None, thumbs_down: ThumbsDown) -> Json:
+def _thread(comment: Json, state: Json, review_id: str | None, reactions_to: Reactions) -> Json:
     return {
         "isResolved": state.get("isResolved", False),
         "resolvedBy": state.get("resolvedBy"),
@@ -48,14 +58,13 @@ def _thread(comment: Json, state: Json, review_id: str | None, thumbs_down: Thum
         "subjectType": (comment.get("subject_type") or "line").upper(),
         "comment": {
             **_note(comment),
-            "createdAt": comment["created_at"],
             "path": comment["path"],
             "diffHunk": comment.get("diff_hunk"),
             "originalLine": comment.get("original_line"),
             "originalStartLine": comment.get("original_start_line"),
             "originalCommit": _commit(comment["original_commit_id"]),
             "pullRequestReview": {"id": review_id},
-            "reactions": {"nodes": _reactions(comment, thumbs_down)},
+            "reactions": {"nodes": _reactions(comment, reactions_to)},
         },
     }
 
@@ -67,14 +76,16 @@ def pull_request(
     conversation: Iterable[Json],
     inline: Iterable[Json],
     threads: Iterable[Json],
-    thumbs_down: ThumbsDown,
-) -> Pull:
+    reactions_to: Reactions,
+) -> Json:
     """``threads`` are from GraphQL, as REST does not say what was resolved. Force pushes stay unknown."""
-    reviews = list(reviews)
+    reviews, inline = list(reviews), list(inline)
     review_ids = {review["id"]: review["node_id"] for review in reviews}
     states = {comment["id"]: thread for thread in threads for comment in thread["comments"]}
     return {
         **listed(pull),
+        "url": pull.get("html_url"),
+        "author": _actor(pull.get("user")),
         "title": pull["title"],
         "body": pull["body"] or "",
         "state": "MERGED" if pull["merged_at"] else pull["state"].upper(),
@@ -91,14 +102,15 @@ def pull_request(
             | {"commit": _commit(review["commit_id"])}
             for review in reviews
         ],
-        "comments": [_note(note) | {"createdAt": note["created_at"]} for note in conversation],
+        "comments": list(map(_note, conversation)),
         "reviewThreads": [
             _thread(
                 comment,
                 states.get(comment["node_id"], {}),
                 review_ids.get(comment.get("pull_request_review_id")),
-                thumbs_down,
+                reactions_to,
             )
+            | {"replies": [_note(reply) for reply in inline if reply.get("in_reply_to_id") == comment["id"]]}
             for comment in inline
             if not comment.get("in_reply_to_id")
         ],

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.execution.github.client import GitHub, GitHubError, RateLimited
+from daydream.execution.forge_client import ForgeError, RateLimited
+from daydream.execution.github.client import GitHub
 from daydream.execution.review.posted_before import Earlier, needs_lines, reconcile
 from daydream.execution.review.pr_comments import fingerprints, marked_reviewer, reviewer_of
 from daydream.execution.review.review_writer import ReviewWriter
@@ -84,7 +85,7 @@ def post_findings(
             writer.approve_only()
         elif new or approve:
             writer.write(new, approve=approve)
-    except GitHubError as error:
+    except ForgeError as error:
         if error.status == 403 and "not accessible by" in str(error):
             raise DaydreamError(_READ_ONLY.format(pull=f"{repo}#{number}")) from error
         raise
@@ -124,7 +125,7 @@ def _hide(github: GitHub, outdated: Sequence[Earlier]) -> Iterator[int]:
         try:
             github.graphql(_MINIMIZE, id=note.comment_id)
             yield 1
-        except GitHubError as error:
+        except ForgeError as error:
             warn(f"An outdated comment was not hidden. {error}")
             if isinstance(error, RateLimited) or error.status == 403:
                 return

@@ -3,7 +3,8 @@
 import time
 from typing import Any
 
-from daydream.execution.github.client import GitHub, GitHubError, RateLimited
+from daydream.execution.forge_client import ForgeError, RateLimited
+from daydream.execution.github.client import GitHub
 from daydream.execution.review.pr_comments import comment, review_bodies
 from daydream.support.progress import notice, warn
 
@@ -91,7 +92,7 @@ class ReviewWriter:
         ]
         try:
             self._review(body, comments, approve=approve)
-        except GitHubError as error:
+        except ForgeError as error:
             # One line that GitHub cannot place fails the whole review.
             if not _is_sure_refusal(error):
                 raise
@@ -111,10 +112,10 @@ class ReviewWriter:
         if refusal:  # The same review went through as a comment, so the approval was the cause.
             _warn_of_refused_approval(refusal)
 
-    def _refusal(self, kind: str, body: dict[str, Any]) -> GitHubError | None:
+    def _refusal(self, kind: str, body: dict[str, Any]) -> ForgeError | None:
         try:
             self._post(kind, body)
-        except GitHubError as error:
+        except ForgeError as error:
             if error.status != 422:
                 raise
             return error
@@ -127,12 +128,12 @@ class ReviewWriter:
         self._pace.record(count)
 
 
-def _is_sure_refusal(error: GitHubError) -> bool:
+def _is_sure_refusal(error: ForgeError) -> bool:
     """After any other failure the write may have happened, and writing again could post it twice."""
     return error.status == 422 or isinstance(error, RateLimited)
 
 
-def _warn_of_refused_approval(refusal: GitHubError) -> None:
+def _warn_of_refused_approval(refusal: ForgeError) -> None:
     warn(
         f"GitHub refused the approval, so the review stands as a comment. {refusal} Nobody may approve their "
         'own pull request, and Actions needs the setting "Allow GitHub Actions to create and approve pull '

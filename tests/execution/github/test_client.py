@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from daydream.errors import DaydreamError
-from daydream.execution.github.client import GitHub, GitHubError, RateLimited, repository_name
+from daydream.execution.forge_client import ForgeError, RateLimited
+from daydream.execution.github.client import GitHub, repository_name
 from tests.support.github import TOKEN, LoopbackGitHub
 
 
@@ -58,7 +59,7 @@ def test_a_caller_may_decline_to_wait(server):
 
 def test_a_lack_of_permission_is_not_retried(server, github):
     server.fail(403, "Resource not accessible by integration")
-    with pytest.raises(GitHubError, match="Resource not accessible by integration"):
+    with pytest.raises(ForgeError, match="Resource not accessible by integration"):
         github.get("/user")
     assert len(server.requests) == 1
 
@@ -67,14 +68,14 @@ def test_a_server_error_is_retried_for_a_read_and_never_for_a_write(server, gith
     server.fail(502, when="GET")
     server.fail(502, when="POST")
     assert github.repository("acme/shop")["full_name"] == "acme/shop"
-    with pytest.raises(GitHubError, match="502"):
+    with pytest.raises(ForgeError, match="502"):
         github.post("/repos/acme/shop/issues/1/comments", {"body": "Hello"})
     assert [request.method for request in server.requests] == ["GET", "GET", "POST"]
 
 
 def test_a_refused_review_says_why(server, github):
     review = {"event": "COMMENT", "body": "x", "comments": [{"path": "app.py", "line": 9, "body": "y"}]}
-    with pytest.raises(GitHubError, match="Line could not be resolved") as refusal:
+    with pytest.raises(ForgeError, match="Line could not be resolved") as refusal:
         github.post("/repos/acme/shop/pulls/1/reviews", review)
     assert refusal.value.status == 422
     review["comments"][0]["line"] = 2
@@ -89,7 +90,7 @@ def test_a_renamed_repository_is_followed(server, github):
 def test_a_next_page_on_another_host_gets_no_request(server, github, tmp_path):
     with LoopbackGitHub(tmp_path / "other") as other:
         server.fail(200, body=[1], headers={"Link": f'<{other.url}/user>; rel="next"'})
-        with pytest.raises(GitHubError, match="next page"):
+        with pytest.raises(ForgeError, match="next page"):
             list(github.pages("/repos/acme/shop/pulls"))
         assert other.requests == []
 
@@ -97,7 +98,7 @@ def test_a_next_page_on_another_host_gets_no_request(server, github, tmp_path):
 def test_an_address_that_is_no_api_is_named(server):
     with (
         GitHub(f"{server.web_url}/wiki", TOKEN) as github,
-        pytest.raises(GitHubError, match="like GitHub's API"),
+        pytest.raises(ForgeError, match="like GitHub's API"),
     ):
         github.get("/user")
 

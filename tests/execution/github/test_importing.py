@@ -239,7 +239,12 @@ def test_a_review_is_a_run_and_a_comment_whose_whole_body_is_somebot_review_is_n
     ]
     assert evidence.findings["diff_hunk"][0].startswith("@@ -0,0 +1,10 @@\n+a_step_1")
     context = evidence.context.filter(run_id=review.node_id)
-    assert context["kind", "path"].rows() == [("description", None), ("diff", "a.py"), ("diff", "b.py")]
+    assert context["kind", "path"].rows() == [
+        ("description", None),
+        ("diff", "a.py"),
+        ("diff", "b.py"),
+        ("later_diff", "c.py"),
+    ]
     assert daydream.assess(evidence).scores.filter(metric="targeting")["value"].count() == 1
 
 
@@ -507,7 +512,7 @@ def test_the_folder_is_guarded(github, tmp_path, capsys):
     for path in (tmp_path / "history/.import").rglob("*.json"):
         path.write_bytes(path.read_bytes()[:30])
     assert run_import().findings.height == 1
-    next((tmp_path / "history/.import").rglob("listing.json")).write_text('{"version": 2}')
+    next((tmp_path / "history/.import").rglob("listing.json")).write_text('{"version": 3}')
     run_import(status=1)
     assert "from a later Daydream" in capsys.readouterr().err
 
@@ -535,7 +540,8 @@ def test_lines_are_followed_through_random_edits(github):
         for _ in range(12):
             start = seeded.randrange(len(lines) - 3)
             end = start + seeded.randint(1, 3)
-            note = pull.comment(BOT, "a.py", end, "Wrong.", start_line=start + 1, review=review, hunk="@@")
+            body = f"Fault {len(expected)}."
+            note = pull.comment(BOT, "a.py", end, body, start_line=start + 1, review=review, hunk="@@")
             expected[note.node_id] = text(lines[start:end])
         for _ in range(8):
             start = seeded.randrange(len(lines))

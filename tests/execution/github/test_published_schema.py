@@ -54,7 +54,7 @@ def test_every_query_that_we_send_is_valid_and_uses_nothing_deprecated(server, s
     with GitHub(server.url) as github:
         github.review_threads("acme/shop", 1)
     queries = {request.body["query"] for request in server.requests if request.path == "/graphql"}
-    assert len(queries) == 8  # the list, the batch, four later pages; threads, and their later comments
+    assert len(queries) == 9  # the list, the batch, five later pages; threads, and their later comments
     rules = [*graphql.specified_rules, graphql.NoDeprecatedCustomRule]
     for query in queries:
         assert graphql.validate(schema, graphql.parse(query), rules) == []

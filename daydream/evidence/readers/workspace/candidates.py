@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
-from daydream.evidence.pr_comments import is_finding, parse_comment, says_clean
+from daydream.evidence.comments.bots import reviewer_name
+from daydream.evidence.comments.parser import is_finding, parse_comment, parse_summary
 from daydream.evidence.readers.workspace import defects
 from daydream.evidence.readers.workspace.shapes import Candidate, Comment, Imported, Location, PullRequest
 
@@ -95,7 +97,7 @@ def commented_lines(comment: Comment) -> Location | None:
 
 def candidate_of(comment: Comment, head: str) -> Candidate:
     if comment.is_bot:  # bots open with badges and close with boilerplate
-        parsed = parse_comment(comment.body)
+        parsed = parse_comment(comment.body, comment.author.login)
         title, body = parsed.title, parsed.body
     else:
         body = _OWN_MARKER.sub("", re.sub(r"\r\n?", "\n", comment.body)).rstrip()
@@ -120,22 +122,53 @@ def candidate_of(comment: Comment, head: str) -> Candidate:
     )
 
 
+def _findings_on(head: str, comment: Comment) -> Iterator[Candidate | None]:
+    """A bot's findings on this commit in one comment. A review that has none gives a single None."""
+    if comment.kind == "inline_comment":
+        if comment.commit == head and raises_a_point(comment):
+            severity = parse_comment(comment.body, comment.author.login).severity
+            yield candidate_of(comment, head).model_copy(update={"severity": severity})
+        return
+    summary = parse_summary(comment.body, comment.author.login)
+    is_on_head = (
+        comment.commit == head if comment.kind == "review" else head.startswith(summary.commit or "-")
+    )
+    if summary.kind != "review" or not is_on_head:
+        return
+    if not summary.stated_inline and all(count.stated == count.found for count in summary.counts):
+        yield None
+    for number, found in enumerate(summary.findings, 1):
+        place = None
+        if found.path and found.start_line and found.end_line:
+            place = Location(path=found.path, start_line=found.start_line, end_line=found.end_line)
+        yield Candidate.model_validate(
+            {
+                "source_id": f"{comment.source_id}:{number}",
+                "title": found.title[: defects.MAX_TITLE],
+                "body": defects.clip(found.body, defects.MAX_BODY_BYTES),
+                "severity": found.severity,
+                "location": place,
+                "exact_acceptable": False,
+            }
+        )
+
+
 def bot_reviews(imported: Imported, head: str) -> dict[str, tuple[str | None, list[Candidate]]]:
-    """For each bot that reviewed this very commit, when it began and its inline findings.
+    """For each bot that reviewed this very commit, when it began and its findings, each once.
 
     A bot that only reviewed another commit saw other code, so it has no review here.
     """
-    found: dict[str, tuple[str | None, list[Candidate]]] = {}
+    reviews: dict[str, tuple[str | None, list[Candidate]]] = {}
     for comment in imported.evidence:
-        if not comment.is_bot or comment.commit != head or not (login := comment.author.login):
+        if not comment.is_bot or not (login := comment.author.login):
             continue
-        if comment.kind == "inline_comment" and raises_a_point(comment):
-            severity = {"severity": parse_comment(comment.body).severity}
-            finding = candidate_of(comment, head).model_copy(update=severity)
-            found.setdefault(login, (comment.created_at, []))[1].append(finding)
-        elif comment.kind == "review" and says_clean(comment.body):
-            found.setdefault(login, (comment.created_at, []))
-    return found
+        for finding in _findings_on(head, comment):
+            _, findings = reviews.setdefault(reviewer_name(login), (comment.created_at, []))
+            if finding and all(
+                (known.title, known.location) != (finding.title, finding.location) for known in findings
+            ):
+                findings.append(finding)
+    return reviews
 
 
 def undecided(candidates: list[Candidate], decided: set[str], imported: Imported) -> list[Candidate]:

@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from daydream.evidence.comments.bots import reviewer_name
 from daydream.evidence.readers.base import derive_id
 from daydream.evidence.readers.workspace import defects, results
 from daydream.evidence.readers.workspace.candidates import bot_reviews
@@ -76,7 +77,7 @@ class _Tables:
         bots = {comment.source_id: comment.author.login for comment in imported.evidence if comment.is_bot}
         for gold in case.curation.findings:
             authors = {gold.promoted_from, *map(bots.get, gold.provenance.source_ids)}
-            self.own_gold.update(filter(None, authors))
+            self.own_gold.update(map(reviewer_name, filter(None, authors)))
 
     def _favoured(self, reviewer: str) -> str | None:
         if not (count := self.own_gold[reviewer]):

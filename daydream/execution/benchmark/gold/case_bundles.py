@@ -13,7 +13,7 @@ from daydream.evidence.readers.workspace.defects import sha256
 from daydream.evidence.readers.workspace.shapes import Case, PullRequest, Snapshot, case_id_of
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.git import git, output
-from daydream.execution.github.mirror import Mirror
+from daydream.execution.importing.mirror import Mirror
 from daydream.support.files import replacing
 
 MIRROR = "cache/repository.git"

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from daydream.errors import DaydreamError
-from daydream.evidence.pr_comments import parse_comment
+from daydream.evidence.comments.parser import parse_comment
 from daydream.evidence.readers.workspace import candidates, defects
 from daydream.evidence.readers.workspace.shapes import (
     Candidate,
@@ -25,9 +25,10 @@ from daydream.evidence.readers.workspace.shapes import (
 from daydream.evidence.readers.workspace.store import Workspace, import_file, now
 from daydream.execution.benchmark.gold import case_bundles, curation
 from daydream.execution.benchmark.gold.pull_lists import COMMENTED, FINAL
-from daydream.execution.github.client import GitHub, RateLimited
-from daydream.execution.github.line_history import Anchor, follow
-from daydream.execution.github.mirror import Mirror
+from daydream.execution.forge_client import RateLimited
+from daydream.execution.github.client import GitHub
+from daydream.execution.importing.line_history import Anchor, follow
+from daydream.execution.importing.mirror import Mirror
 from daydream.support.dates import parse_time
 
 

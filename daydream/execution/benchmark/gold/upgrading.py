@@ -7,7 +7,7 @@ from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark.gold import case_bundles
 from daydream.execution.git import GitError
-from daydream.execution.github.mirror import Mirror
+from daydream.execution.importing.mirror import Mirror
 
 
 def upgrade(workspace: Workspace, case_id: str, *, dry_run: bool) -> list[str]:

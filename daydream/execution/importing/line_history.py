@@ -102,6 +102,11 @@ def _step(history: History, anchor: Anchor, commit: str) -> tuple[Anchor, list[E
     return Anchor(commit, path, lines), touching
 
 
+def carried_to(history: History, anchor: Anchor, commit: str) -> Anchor:
+    """Where the lines are in another commit, earlier or later."""
+    return _step(history, anchor, commit)[0]
+
+
 def _came_with_base(history: History, anchor: Anchor, commit: str, edits: list[Edit], base: str) -> bool:
     """Whether the base branch changed the same places, so that taking it in explains every edit."""
     fork, later_fork = history.merge_base(anchor.commit, base), history.merge_base(commit, base)

@@ -7,18 +7,21 @@ from functools import lru_cache
 from pathlib import Path
 
 from daydream.execution import git
-from daydream.execution.github.line_history import Edit, FileChange, parse_edits
+from daydream.execution.importing.line_history import Edit, FileChange, parse_edits
 
 _GONE = re.compile(r"not our ref|couldn't find remote ref|unadvertised object|no such remote ref")
 
 
 class Mirror:
-    """It is a ``line_history.History`` of any repository; only ``fetch`` writes."""
+    """It is a ``line_history.History`` of any repository; only fetching writes."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         # The comments of one pull request ask the same questions many times.
-        self._ask = lru_cache(maxsize=256)(self._output)
+        self._ask = lru_cache(maxsize=512)(self._output)
+        self._changes = lru_cache(maxsize=512)(self._change)
+        self._lines = lru_cache(maxsize=64)(self._read_lines)
+        self._resolved: dict[str, str | None] = {}
 
     def _output(self, *arguments: str) -> bytes:
         return git.output(self.folder, *arguments)
@@ -26,17 +29,31 @@ class Mirror:
     def fetch(
         self, url: str, environment: Mapping[str, str], pulls: Iterable[int], commits: Iterable[str]
     ) -> set[str]:
-        """Fetch these pull requests and commits, and return the commits that GitHub no longer has."""
+        """Fetch these pull requests of GitHub and these commits, and return the commits that are gone."""
+        return self.fetch_refs(url, environment, [f"refs/pull/{number}/head" for number in pulls], commits)
+
+    def fetch_refs(
+        self, url: str, environment: Mapping[str, str], refs: Iterable[str], commits: Iterable[str]
+    ) -> set[str]:
+        """Fetch these commits, through these references where possible, and return those that are gone."""
         self.folder.mkdir(parents=True, exist_ok=True)
         git.output(self.folder, "init", "--quiet", "--bare", "--template=", ".")
-        if wanted := self._missing(commits):
-            self._fetch(
-                url, environment, [f"+refs/pull/{number}/head:refs/pull/{number}/head" for number in pulls]
-            )
-            self._fetch(
-                url, environment, [f"{commit}:refs/kept/{commit}" for commit in self._missing(wanted)]
-            )
+        self._resolved.clear()
+        if not (wanted := self._missing(commits)):
+            return set()
+        self._fetch(url, environment, [f"+{ref}:{ref}" for ref in refs])
+        self._fetch(url, environment, [f"{commit}:refs/kept/{commit}" for commit in self._missing(wanted)])
         return set(self._missing(wanted))
+
+    def resolve(self, commit: str) -> str | None:
+        """The whole id of a commit, which may be abbreviated, if this repository has it."""
+        if commit not in self._resolved:
+            listing = ""
+            # In a folder that is no repository, git would answer for one around it.
+            if re.fullmatch(r"[0-9a-f]{7,64}", commit) and (self.folder / "HEAD").exists():
+                listing = git.git(self.folder, "cat-file", "--batch-check", stdin=f"{commit}\n".encode())
+            self._resolved[commit] = listing.split()[0] if " commit " in listing else None
+        return self._resolved[commit]
 
     def _missing(self, commits: Iterable[str]) -> list[str]:
         names = "".join(f"{commit}\n" for commit in sorted(set(commits)))
@@ -88,13 +105,19 @@ class Mirror:
         return self._output("diff", *git.DIFF_OPTIONS, old, new).decode(errors="replace")
 
     def lines(self, commit: str, path: str) -> list[str]:
+        return self._lines(commit, path)
+
+    def change(self, old: str, new: str, path: str) -> FileChange:
+        return self._changes(old, new, path)
+
+    def _read_lines(self, commit: str, path: str) -> list[str]:
         try:
-            text = self._ask("cat-file", "blob", f"{commit}:{path}").decode(errors="replace")
+            text = self._output("cat-file", "blob", f"{commit}:{path}").decode(errors="replace")
         except git.GitError:
             return []
         return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
-    def change(self, old: str, new: str, path: str) -> FileChange:
+    def _change(self, old: str, new: str, path: str) -> FileChange:
         listing = os.fsdecode(self._ask("diff-tree", "-r", "-z", "--name-status", "--find-renames", old, new))
         for entry in re.finditer(r"R\d+\0([^\0]+)\0([^\0]+)\0|([A-Z])\0([^\0]+)\0", listing):
             if path != (entry[1] or entry[4]):
