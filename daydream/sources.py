@@ -9,6 +9,7 @@ import polars as pl
 from daydream.analysis.behaviour.files_read import with_measures
 from daydream.errors import DaydreamError
 from daydream.evidence.dated_changes import with_changes
+from daydream.evidence.loading.joins import with_join_problems
 from daydream.evidence.loading.merging import in_order
 from daydream.evidence.loading.pipeline import read_sources
 from daydream.evidence.model import Evidence
@@ -85,4 +86,5 @@ def load(
         scheduler=scheduler,
     )
     prices = output_folder(Path(output_dir), "evidence") / "prices" if output_dir else None
-    return in_order(with_measures(with_costs(with_changes(evidence, changes), prices)))
+    evidence = with_join_problems(with_changes(evidence, changes))
+    return in_order(with_measures(with_costs(evidence, prices)))

@@ -12,7 +12,7 @@ from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, with_rows, with_tables
 from daydream.evidence.readers.tables import columns
 from daydream.evidence.readers.tables.ids import column
-from daydream.evidence.readers.tables.sheets import ROW, Sheet, read_sheet
+from daydream.evidence.readers.tables.sheets import ROW, Complaint, Sheet, read_sheet
 from daydream.evidence.rows import redacted
 from daydream.evidence.schema import TEXT, TIME
 
@@ -58,7 +58,9 @@ def _read(changes: str | os.PathLike[str] | pl.DataFrame) -> tuple[Sheet, list[C
         )
     sheet.refuse_complaints()
     if not table.height:
-        sheet.complaints.append(f"{sheet.path} lists no change, so it labels no run.")
+        sheet.problems.append(
+            Complaint(f"{sheet.path} lists no change, so it labels no run.", affects_verdict=False)
+        )
     # On one date, a change for one tenant or reviewer wins over a change for all.
     ordered = table.sort("date", pl.sum_horizontal(pl.col(_SCOPES).is_not_null()), ROW)
     return sheet, redacted(ordered).to_dicts()
@@ -97,14 +99,13 @@ def with_changes(evidence: Evidence, changes: Changes) -> Evidence:
     for change, scope in product(listed, _SCOPES):
         if change[scope] and not runs.select(_covers(change, [scope]).any()).item():
             advice = unknown_name(scope, change[scope], runs[scope].drop_nulls().unique().sort())
-            sheet.complain([change[ROW]], f"this change labels no run. {advice}")
+            sheet.complain([change[ROW]], f"this change labels no run. {advice}", affects_verdict=False)
     for label in LABELS:
         if dated := [change for change in listed if change[label]]:
             runs = _labelled(runs, label, dated)
             if undated := runs.filter(pl.col(label).is_null(), pl.col("started_at").is_null()).height:
-                sheet.complaints.append(
-                    f"{sheet.path} gives no {label} to runs without a start time ({undated:,})."
-                )
+                message = f"{sheet.path} gives no {label} to runs without a start time ({undated:,})."
+                sheet.problems.append(Complaint(message, affects_verdict=False))
     problems = pl.DataFrame({"message": sheet.complaints}, {"message": TEXT})
     return with_rows(
         with_tables(evidence, runs=runs), problems=problems.with_columns(path=pl.lit(str(sheet.path)))

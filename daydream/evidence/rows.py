@@ -11,7 +11,7 @@ import msgspec
 import polars as pl
 
 from daydream.errors import DaydreamError
-from daydream.evidence.schema import COUNT, FLAG, NUMBER, SCHEMAS, TABLES, TEXT, TIME, conform
+from daydream.evidence.schema import ACCOUNT, COUNT, FLAG, NUMBER, STORED_SCHEMAS, TEXT, TIME, conform
 from daydream.support.dates import as_utc, parse_time
 from daydream.support.files import encodable
 from daydream.support.redaction import RULES
@@ -45,13 +45,13 @@ class Rows:
 
     def __init__(self) -> None:
         self.unit = ""
-        self._rows: dict[str, list[dict[str, Any]]] = {table: [] for table in TABLES}
-        self._frames: dict[str, list[pl.DataFrame]] = {table: [] for table in TABLES}
-        self._typed: dict[str, list[_Typed]] = {table: [] for table in TABLES}
+        self._rows: dict[str, list[dict[str, Any]]] = {table: [] for table in STORED_SCHEMAS}
+        self._frames: dict[str, list[pl.DataFrame]] = {table: [] for table in STORED_SCHEMAS}
+        self._typed: dict[str, list[_Typed]] = {table: [] for table in STORED_SCHEMAS}
         self._held: list[list[Any]] = [
             held[table]
             for held in (self._rows, self._typed, self._frames)
-            for table in TABLES
+            for table in STORED_SCHEMAS
             if table != "problems"
         ]
 
@@ -72,8 +72,28 @@ class Rows:
         if frame.height:
             self._frames[table].append(conform(table, frame).with_columns(pl.lit(self.unit).alias(UNIT)))
 
-    def problem(self, path: str | Path, message: str, run_id: str | None = None) -> None:
-        self.add("problems", path=str(path), run_id=run_id, message=message)
+    def problem(
+        self,
+        path: str | Path,
+        message: str,
+        run_id: str | None = None,
+        *,
+        affects_verdict: bool = False,
+        column_name: str | None = None,
+    ) -> None:
+        """``affects_verdict`` is for evidence that is lost or in doubt, in ``column_name`` or altogether."""
+        self.add(
+            "problems",
+            path=str(path),
+            run_id=run_id,
+            message=message,
+            affects_verdict=affects_verdict,
+            column_name=column_name,
+        )
+
+    def unused(self, path: str | Path, reason: str) -> None:
+        """Name a file that is not read, and that nobody would expect to be."""
+        self.add(ACCOUNT, path=str(path), reading=reason)
 
     @contextmanager
     def attempt(self, path: str | Path, run_id: str | None = None) -> Iterator[None]:
@@ -84,12 +104,12 @@ class Rows:
         except (Exception, pl.exceptions.PanicException) as error:
             for held, mark in zip(self._held, marks, strict=True):
                 del held[mark:]
-            self.problem(path, describe(error), run_id)
+            self.problem(path, describe(error), run_id, affects_verdict=True)
 
     def frames(self) -> dict[str, pl.DataFrame]:
-        """The tables that have rows. ``problems`` is built last, so that it holds the wrong types seen."""
+        """The tables that have rows. ``problems`` comes after the rest, to hold the wrong types seen."""
         tables = {}
-        for table in TABLES:
+        for table in STORED_SCHEMAS:
             parts = [*([self._frame(table)] if self._rows[table] else []), *self._frames[table]]
             for columns, blocks in groupby(self._typed[table], key=lambda block: block.columns):
                 parts.append(conform(table, _typed_frame(columns, list(blocks))))
@@ -108,7 +128,7 @@ class Rows:
             cells = ([row.get(name) for row in rows] for name in names)
         columns = []
         for name, values in zip(names, cells, strict=True):
-            dtype = SCHEMAS[table].get(name) or _inferred(values)
+            dtype = STORED_SCHEMAS[table].get(name) or _inferred(values)
             if not set(map(type, values)) <= _PLAIN.get(dtype, {type(None)}):
                 values = self._coerced(table, name, dtype, values)
             try:
@@ -126,7 +146,7 @@ class Rows:
                 message = (
                     f"{table}.{name} holds {ascii(before)[:60]}, which is not valid; it is left unknown."
                 )
-                self.problem("", message, row.get("run_id"))
+                self.problem("", message, row.get("run_id"), affects_verdict=True, column_name=name)
         return coerced
 
 

@@ -103,30 +103,44 @@ SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
         **_DEFECT,
         **_all(TEXT, "side suggestion outcome outcome_basis outcome_evidence code_outcome url"),
     },
-    "problems": _all(TEXT, "path run_id message"),
+    "problems": {
+        **_all(TEXT, "path run_id message"),
+        "affects_verdict": FLAG,  # mending it could change a verdict, so no gate decides meanwhile
+        "column_name": TEXT,  # the one column that is in doubt; null when whole rows or files are
+    },
 }
 TABLES = tuple(SCHEMAS)
 RUN_TABLES = tuple(name for name in TABLES if "run_id" in SCHEMAS[name] and name != "problems")
 """The tables whose every row belongs to one run."""
+
+ACCOUNT = "account"
+"""What became of each file and column that was read. It is kept with the evidence, but is no public table."""
+STORED_SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
+    **SCHEMAS,
+    # A row for a file has no heading, and counts rows. A row for a column counts its filled cells.
+    ACCOUNT: {**_all(TEXT, "path table heading column_name reading lookalike"), **_all(COUNT, "given used")},
+}
 
 _DEFAULTS: Mapping[str, Mapping[str, str | bool]] = {
     "runs": {"status": "complete", "run_kind": "review"},
     "cases": {"current": True},
     "gold": {"optional": False},
     "judgments": {"state": "scored"},
+    "problems": {"affects_verdict": False},
 }
 
 
 def empty(table: str) -> pl.DataFrame:
-    return pl.DataFrame(schema=dict(SCHEMAS[table]))
+    return pl.DataFrame(schema=dict(STORED_SCHEMAS[table]))
 
 
 def conform(table: str, frame: pl.DataFrame) -> pl.DataFrame:
     """Give a frame the table's columns and types, in order. Further columns are kept after them."""
     if not frame.height and not frame.width:
         return empty(table)
+    declared = STORED_SCHEMAS[table]
     columns = []
-    for name, dtype in SCHEMAS[table].items():
+    for name, dtype in declared.items():
         column = pl.col(name).cast(dtype) if name in frame.columns else pl.lit(None, dtype)
         if name == "severity":
             spelling = column.str.strip_chars().str.to_lowercase()
@@ -138,5 +152,5 @@ def conform(table: str, frame: pl.DataFrame) -> pl.DataFrame:
         if (default := _DEFAULTS.get(table, {}).get(name)) is not None:
             column = column.fill_null(default)
         columns.append(column.alias(name))
-    further = [name for name in frame.columns if name not in SCHEMAS[table]]
-    return frame.with_columns(columns)[[*SCHEMAS[table], *further]]
+    further = [name for name in frame.columns if name not in declared]
+    return frame.with_columns(columns)[[*declared, *further]]

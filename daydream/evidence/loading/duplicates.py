@@ -47,11 +47,11 @@ def resolve(
     Of several records of one run the fullest is kept, and the others fill its gaps. The result does not
     depend on the order of loading.
     """
+    if runs["run_id"].n_unique() == runs.height:
+        return runs.with_columns(_id="run_id"), []
     repeated = pl.col("run_id").is_duplicated()
     contested = runs.filter(repeated)
     runs = runs.filter(~repeated).with_columns(_id="run_id")
-    if not contested.height:
-        return runs, []
 
     records: dict[str, list[Facts]] = defaultdict(list)
     for facts in _facts(contested, findings, scores):

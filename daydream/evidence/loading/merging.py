@@ -9,7 +9,7 @@ from daydream.evidence.loading import duplicates
 from daydream.evidence.loading.shards import LARGE_TABLES, Part, StoredTable, in_run_order, scan_parts, tidy
 from daydream.evidence.model import Evidence, Table, with_tables
 from daydream.evidence.rows import UNIT, redacted
-from daydream.evidence.schema import RUN_TABLES, SCHEMAS, TABLES, TEXT, conform, empty
+from daydream.evidence.schema import ACCOUNT, RUN_TABLES, SCHEMAS, TABLES, TEXT, conform, empty
 
 _PULL_REQUEST_KEYS = {"pull_requests": ["case_id", "reviewer"], "people_comments": ["case_id", "comment_id"]}
 """These tables belong to no run. Two imports of one repository give each row once."""
@@ -45,9 +45,9 @@ def merge(
     """``units`` has a row per unit: its token, ``shard``, ``key``, ``format`` and ``source``."""
     parts = {
         table: {shard: tables[table] for shard, tables in shards.items() if table in tables}
-        for table in TABLES
+        for table in (*TABLES, ACCOUNT)
     }
-    small = {name: _live_rows(name, parts[name], units) for name in TABLES if name not in LARGE_TABLES}
+    small = {name: _live_rows(name, parts[name], units) for name in parts if name not in LARGE_TABLES}
 
     origins = units.select(UNIT, _format="format", _source="source")
     runs = (
@@ -57,7 +57,7 @@ def merge(
         .drop("_format", "_source")
     )
     nameless = runs.filter(pl.col("run_id").is_null()).select(
-        UNIT, message=pl.lit("A run has no id; it is left out.")
+        UNIT, message=pl.lit("A run has no id; it is left out."), affects_verdict=True
     )
     runs, clashes = duplicates.resolve(runs.drop_nulls("run_id"), small["findings"], small["scores"])
     runs = runs.sort("started_at", "_id", nulls_last=True)
@@ -85,8 +85,12 @@ def merge(
     tables["problems"] = (
         pl.concat([small["problems"], redacted(found), nameless], how="diagonal_relaxed")
         .join(units.select(UNIT, "key"), on=UNIT, how="left")
-        .select(pl.coalesce("path", "key").alias("path"), "run_id", "message")
+        .with_columns(
+            path=pl.coalesce("path", "key"), affects_verdict=pl.col("affects_verdict").fill_null(False)
+        )
+        .select(*SCHEMAS["problems"])
     )
+    tables[ACCOUNT] = small[ACCOUNT].drop(UNIT)
     return Evidence(tables)
 
 

@@ -33,7 +33,7 @@ def read_one(path: Path) -> Evidence:
                 add_standalone(rows, read_trajectory(target))
     evidence = from_frames(**{table: frame.drop(UNIT) for table, frame in rows.frames().items()})
     if not evidence.runs.height:
-        where, _, why = evidence.problems.row(0)
+        where, why = evidence.problems.select("path", "message").row(0)
         raise Unparsable(f"{where}: {why}")
     return evidence
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -17,7 +18,9 @@ from daydream.evidence.loading.parquet_cache import ShardStore
 from daydream.evidence.loading.shards import Work, read_batch
 from daydream.evidence.model import Evidence
 from daydream.evidence.readers.base import Reader, Source, Unit, derive_id
+from daydream.evidence.readers.foreign import foreign_format
 from daydream.evidence.readers.registry import KNOWN_FORMATS, discover
+from daydream.evidence.readers.tables.files import looks_like_a_table, tables_in
 from daydream.evidence.rows import UNIT, describe
 from daydream.evidence.schema import TEXT
 from daydream.support.files import encodable
@@ -43,6 +46,41 @@ class _Entry(NamedTuple):
     token: str
 
 
+class _Failure(NamedTuple):
+    message: str
+    affects_verdict: bool
+
+
+def _unreadable(path: Path) -> str:
+    with suppress(OSError):
+        if name := foreign_format(path):
+            return f"{path} is {name}, which Daydream does not read"
+    return f"{path} is in no format that Daydream reads"
+
+
+def _passed_over(entries: Sequence[_Entry], seen: set[Path]) -> dict[Path, _Failure]:
+    """Files named after our tables that lie beside a table of runs, or in a folder of another format."""
+    folders = {}
+    for found in {entry.found for entry in entries}:
+        path = found.source.path
+        if path.is_dir() != (found.reader.format == "tables") and not path.is_relative_to(
+            found.source.scratch
+        ):
+            folders[path if path.is_dir() else path.parent] = found
+    passed = {}
+    for folder, found in folders.items():
+        for file in tables_in(folder):
+            # Other formats have JSON files of their own with such names.
+            own = found.reader.format != "tables" and file.suffix == ".json"
+            if file.resolve() not in seen and not own:
+                remedy = (
+                    "give it as a source too" if file.stem.lower() == "gold" else "give a folder of tables"
+                )
+                message = f"{file} looks like one of Daydream's tables, and is not read; to use it, {remedy}."
+                passed[file] = _Failure(message, affects_verdict=False)
+    return passed
+
+
 def _frame_as_file(frame: pl.DataFrame, scratch: Path) -> Path:
     """A frame of runs is read like the same table in a file, so that both follow one set of rules."""
     count = len(list(scratch.glob("frame*")))
@@ -55,7 +93,7 @@ def _frame_as_file(frame: pl.DataFrame, scratch: Path) -> Path:
 
 
 def _survey(
-    given: Source, seen: set[Path], failures: dict[Path, str], processes: Processes | None
+    given: Source, seen: set[Path], failures: dict[Path, _Failure], processes: Processes | None
 ) -> list[_Entry]:
     """Every unit at or below a path. Sources in ``seen`` are passed over.
 
@@ -69,7 +107,7 @@ def _survey(
             continue
         seen.add(real)
         if reader is None:
-            failures[path] = f"{path} is in no format that Daydream reads."
+            failures[path] = _Failure(f"{_unreadable(path)}.", affects_verdict=looks_like_a_table(path))
             continue
         # Each of these files is one run, so those found in a folder are one source, named after that folder.
         named_after = given.path if reader.format in ("atif", "findings") else path
@@ -84,11 +122,15 @@ def _survey(
         except Exception as error:
             del entries[known:]
             cause = describe(error)
-            failures[path] = cause if path.name in cause else f"{path}: {cause}"
+            failures[path] = _Failure(
+                cause if path.name in cause else f"{path}: {cause}", affects_verdict=True
+            )
     if not recognised:
-        for path in [path for path in failures if path.is_relative_to(given.path)]:
+        inside = [path for path in failures if path.is_relative_to(given.path)]
+        for path in inside:
             del failures[path]
-        failures[given.path] = f"{given.path} is in no format that Daydream reads; give {KNOWN_FORMATS}."
+        named = next((path for path in inside if foreign_format(path)), given.path)
+        failures[given.path] = _Failure(f"{_unreadable(named)}; give {KNOWN_FORMATS}.", affects_verdict=True)
     return entries
 
 
@@ -140,10 +182,11 @@ def _names(paths: set[Path]) -> dict[Path, str]:
     return names
 
 
-def _no_runs(sources: Sequence[Path], failures: Mapping[Path, str], evidence: Evidence) -> DaydreamError:
+def _no_runs(sources: Sequence[Path], failures: Mapping[Path, _Failure], evidence: Evidence) -> DaydreamError:
     if failures:
-        return DaydreamError(next(iter(failures.values())))
-    for path, _, message in evidence.problems.head(1).iter_rows():
+        return DaydreamError(max(failures.values(), key=lambda failure: failure.affects_verdict).message)
+    worst_first = evidence.problems.sort("affects_verdict", descending=True, maintain_order=True)
+    for path, message in worst_first.select("path", "message").head(1).iter_rows():
         return DaydreamError(message if Path(path).name in message else f"{path}: {message}")
     return DaydreamError(f"There are no runs in {', '.join(map(str, sources))}; give a source that has some.")
 
@@ -162,7 +205,7 @@ def read_sources(
             raise DaydreamError(f"{path} does not exist; check the path.")
     entries: list[_Entry] = []
     stores: list[ShardStore] = []
-    failures: dict[Path, str] = {}
+    failures: dict[Path, _Failure] = {}
     seen: set[Path] = set()
     within = output_folder(output_dir, "tmp") if output_dir else None
     with TemporaryDirectory(dir=within) as name, Processes() as processes:
@@ -196,11 +239,14 @@ def read_sources(
     evidence = merge(
         shards,
         units,
-        [{"path": encodable(path), "message": encodable(text)} for path, text in failures.items()],
+        [
+            {"path": encodable(path), "message": encodable(message), "affects_verdict": affects_verdict}
+            for path, (message, affects_verdict) in (_passed_over(entries, seen) | failures).items()
+        ],
     )
     if not evidence.runs.height and not evidence.cases.height:
         raise _no_runs(paths, failures, evidence)
     for path in paths:
         if path in failures:
-            warn(f"{failures[path]} Going on without it.")
+            warn(f"{failures[path].message} Going on without it.")
     return evidence

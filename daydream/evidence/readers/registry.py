@@ -27,7 +27,19 @@ KNOWN_FORMATS = (
 
 SEARCH_DEPTH = 4
 _NEVER_SEARCHED = {OUTPUT_NAME, "node_modules", "__pycache__"}
-_DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".sqlite", ".db", ".xlsx"}
+_DATA_SUFFIXES = {
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".csv",
+    ".tsv",
+    ".parquet",
+    ".sqlite",
+    ".db",
+    ".xlsx",
+    ".xml",
+    ".eval",
+}
 
 
 def _readers() -> Iterator[Reader]:

@@ -4,42 +4,58 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from daydream.evidence.readers.tables import ids
+from daydream.evidence.readers.tables import ids, links
+from daydream.evidence.readers.tables.cells import ROW, column_key
 from daydream.evidence.readers.tables.ids import column
-from daydream.evidence.readers.tables.sheets import ROW, Sheet, column_key
+from daydream.evidence.readers.tables.known_columns import COUNTS, FACTS, RUN_KEYS, TASK_FACTS
+from daydream.evidence.readers.tables.sheets import Sheet
 from daydream.evidence.readers.tables.times import to_times
 from daydream.evidence.schema import COUNT, RUN_TABLES, TEXT, TIME, conform
 from daydream.evidence.vocabulary import DIMENSIONS, RECORDED
 
 TABLE_JUDGE = "table"
 """The judge of scores and matches in a table that names none."""
-TASK_FACTS = ("reward", "success", "false_completion")
-FACTS = (*TASK_FACTS, "coverage", "grounding_rate", "erosion", "verbosity")
-COUNTS = ("tp", "fp", "fn")
-RUN_KEYS = ("tenant", "case_id", "reviewer", "model", "prompt", "release", "mode", "head_sha", "attempt")
 _AUTHOR_KEYS = ("prauthor", "mrauthor", "pullrequestauthor", "authorlogin", "authorusername", "developer")
 _CLOSING_KEYS = ("mergedat", "prclosedat", "prmergedat")
+_REQUIRED = {
+    "cases": ["case_id"],
+    "gold": ["case_id"],
+    "scores": ["metric"],
+    "judgments": ["job"],
+    "matches": ["finding_id", "gold_id"],
+}
 
 Tables = dict[str, pl.DataFrame]
 
 
-def complete(given: Tables, sheets: Mapping[str, Sheet]) -> Tables:
-    """``runs`` has its ids. What cannot be used is left out, with a complaint on its sheet."""
+def complete(given: Tables, sheets: Mapping[str, Sheet]) -> tuple[Tables, dict[str, int]]:
+    """The finished tables, and how many rows of each given table are used. ``runs`` has its ids.
+
+    What cannot be used is left out, with a complaint on its sheet.
+    """
     tables = ids.with_unique_cases(given)
-    tables = {name: rows for name, rows in tables.items() if name not in ("gold", "cases")} | _gold(
-        tables, sheets
-    )
     if "runs" in tables:
-        for name in set(RUN_TABLES) - {"runs"} & tables.keys():
-            if (owned := _owned(tables.pop(name), tables["runs"], sheets[name])) is not None:
+        for name in RUN_TABLES:
+            if name == "runs" or name not in tables:
+                continue
+            if (owned := links.owned(tables.pop(name), tables["runs"], sheets[name])) is not None:
                 tables[name] = owned
-        if "gold" in tables:
-            _check_cases(tables["gold"], tables["runs"], sheets["gold"])
+    for name, required in _REQUIRED.items():
+        if name in tables:
+            tables[name] = _with_required(tables[name], required, sheets[name])
+    used = {name: tables[name].height if name in tables else 0 for name in given}
+
+    tables |= _gold(tables)
+    if "runs" in tables:
         if "findings" in tables:
             tables["findings"] = _findings(tables["findings"])
-        tables["runs"] = _with_pull_request_facts(_described(tables), sheets["runs"])
+        if "matches" in tables:
+            links.check_matches(tables, sheets["matches"])
+        tables["runs"] = _described(tables).drop(links.GIVEN_ID, strict=False)
+        if "runs" in sheets:
+            tables["runs"] = _with_pull_request_facts(tables["runs"], sheets["runs"])
         tables |= _verdicts(tables, sheets)
-    return {name: rows.drop(ROW, strict=False) for name, rows in tables.items()}
+    return {name: rows.drop(ROW, strict=False) for name, rows in tables.items()}, used
 
 
 def _with_required(rows: pl.DataFrame, names: list[str], sheet: Sheet) -> pl.DataFrame:
@@ -57,13 +73,9 @@ def _says_something(rows: pl.DataFrame) -> pl.Expr:
     )
 
 
-def _gold(tables: Tables, sheets: Mapping[str, Sheet]) -> Tables:
+def _gold(tables: Tables) -> Tables:
     """A row of gold that names only its case makes that a clean case."""
-    found = {
-        name: _with_required(tables[name], ["case_id"], sheets[name])
-        for name in ("cases", "gold")
-        if name in tables
-    }
+    found = {name: tables[name] for name in ("cases", "gold") if name in tables}
     if not found:
         return {}
     cases = conform("cases", found.get("cases", pl.DataFrame()))
@@ -80,39 +92,11 @@ def _gold(tables: Tables, sheets: Mapping[str, Sheet]) -> Tables:
     return found | {"cases": cases.with_columns(pl.col("gold_version").fill_null("clean"))}
 
 
-def _check_cases(gold: pl.DataFrame, runs: pl.DataFrame, sheet: Sheet) -> None:
-    """Gold may have cases that nobody ran, but ``Cart`` beside a run on ``cart`` is a slip."""
-    ran = set(runs.select(column(runs, "case_id")).to_series().drop_nulls())
-    unmatched = gold.filter(~pl.col("case_id").is_in(list(ran))).unique("case_id", maintain_order=True)
-    spelled = {case.casefold(): case for case in sorted(ran)} if unmatched.height else {}
-    for row, case in unmatched.select(ROW, "case_id").iter_rows():
-        if meant := spelled.get(case.casefold()):
-            sheet.complain([row], f"no run is on the case {case!r}; if it is {meant!r}, spell them alike.")
-            return
-
-
-def _owned(rows: pl.DataFrame, runs: pl.DataFrame, sheet: Sheet) -> pl.DataFrame | None:
-    """The rows whose run is there. Without a ``run_id``, labels such as the case and reviewer name it."""
-    if not rows.height:
-        return rows.with_columns(column(rows, "run_id"))
-    if "run_id" not in rows.columns:
-        keys = [key for key in RUN_KEYS if key in rows.columns and key in runs.columns]
-        if not keys or runs.select(keys).is_duplicated().any():
-            sheet.complaints.append(
-                f"{sheet.path} does not name each row's run; give it and the runs a run_id column."
-            )
-            return None
-        rows = rows.join(
-            runs.select(*keys, "run_id"), on=keys, how="left", nulls_equal=True, maintain_order="left"
-        ).drop(keys)
-    known = pl.col("run_id").is_in(runs["run_id"].implode()).fill_null(False)
-    sheet.complain(
-        rows.filter(~known)[ROW], "the row belongs to no run in the table of runs, so it is left out."
-    )
-    return rows.filter(known)
-
-
 def _findings(findings: pl.DataFrame) -> pl.DataFrame:
+    """A row that only names its run is no finding: a join of runs with findings gives a clean review one."""
+    if content := [name for name in findings.columns if name not in (ROW, "run_id", *RUN_KEYS)]:
+        alone = pl.col("run_id").is_unique()
+        findings = findings.filter(pl.any_horizontal(pl.col(content).is_not_null()) | ~alone)
     if "start_line" in findings.columns and "end_line" not in findings.columns:
         findings = findings.with_columns(end_line="start_line")
     return ids.with_defect_ids(findings, "finding_id", "run_id")
@@ -173,18 +157,31 @@ def _with_judge(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(judge=judge)
 
 
+def _check_scores(scores: pl.DataFrame, sheet: Sheet) -> None:
+    if "value" not in scores.columns:
+        if scores.height:
+            sheet.complain(scores[ROW], "the score has no value; add one, or --map value=COLUMN.")
+        return
+    first = pl.col("value").first().over("run_id", column(scores, "judge"), "metric")
+    message = "an earlier row gives this run another value of the metric, so this one is left out."
+    sheet.complain(scores.filter(pl.col("value") != first)[ROW], message)
+
+
 def _scores(tables: Tables, sheets: Mapping[str, Sheet]) -> pl.DataFrame:
     runs = _with_judge(tables["runs"].drop("metric", strict=False))
     metrics = [name for name in (*DIMENSIONS, *FACTS) if name in runs.columns]
     parts = [runs.select("run_id", "judge", metric=pl.lit(name), value=name).drop_nulls() for name in metrics]
     if "scores" in tables:
-        parts.insert(0, _with_required(tables["scores"], ["metric"], sheets["scores"]).drop(ROW))
+        _check_scores(tables["scores"], sheets["scores"])
+        parts.insert(0, tables["scores"].drop(ROW))
     scores = pl.concat(
         [conform("scores", pl.DataFrame()), *(conform("scores", part) for part in parts)], how="diagonal"
     )
     # The user's own measures are facts of the run, unless the table says whose opinion they are.
     own = pl.when(~pl.col("metric").is_in(DIMENSIONS)).then(pl.lit(RECORDED))
     scores = _with_judge(scores.with_columns(pl.col("judge").fill_null(own)))
+    if "scores" not in tables and runs["run_id"].n_unique() == runs.height:
+        return scores
     return scores.unique(["run_id", "judge", "metric"], keep="first", maintain_order=True)
 
 
@@ -196,14 +193,12 @@ def _verdicts(tables: Tables, sheets: Mapping[str, Sheet]) -> Tables:
         _with_judge(runs.drop("metric", strict=False))
         .filter(_has(runs, COUNTS))
         .select("run_id", "judge", *(column(runs, name) for name in COUNTS), job=pl.lit("match")),
-        assessed.select("run_id", "judge", job=pl.lit("assess")),
+        assessed.select("run_id", "judge").unique(maintain_order=True).with_columns(job=pl.lit("assess")),
     ]
     if "judgments" in tables:
-        parts.insert(0, _with_judge(_with_required(tables["judgments"], ["job"], sheets["judgments"])))
+        parts.insert(0, _with_judge(tables["judgments"]))
     if "matches" in tables:
-        found["matches"] = _with_judge(
-            _with_required(tables["matches"], ["finding_id", "gold_id"], sheets["matches"])
-        )
+        found["matches"] = _with_judge(tables["matches"])
         if "judgments" not in tables:  # then an attempt without a match was judged, and missed
             attempts = runs.filter(pl.col("run_kind") == "benchmark").select("run_id", job=pl.lit("match"))
             parts.append(

@@ -5,9 +5,11 @@ from hashlib import sha256
 import polars as pl
 
 from daydream.errors import DaydreamError
+from daydream.evidence.readers.tables.cells import ROW, changed_where
 from daydream.evidence.readers.tables.columns import as_text
-from daydream.evidence.readers.tables.sheets import ROW
 from daydream.evidence.schema import TEXT
+
+_AT_ONCE = 50_000
 
 
 def column(frame: pl.DataFrame, name: str) -> pl.Expr:
@@ -25,15 +27,22 @@ def _content(frame: pl.DataFrame) -> pl.Series:
     return frame.with_columns(joined.alias(ROW))[ROW]
 
 
-def _digests(texts: pl.Series, length: int) -> pl.Series:
-    return pl.Series([sha256(text.encode()).hexdigest()[:length] for text in texts], dtype=TEXT)
+def digests(texts: pl.Series, length: int) -> pl.Series:
+    """The start of each text's SHA-256. Polars' own hashes may change from one version to the next."""
+    parts = [
+        pl.Series([sha256(text).hexdigest() for text in part.cast(pl.Binary).to_list()], dtype=TEXT)
+        for part in (texts.slice(start, _AT_ONCE) for start in range(0, len(texts) or 1, _AT_ONCE))
+    ]
+    return pl.concat(parts, rechunk=True).str.head(length)
 
 
 def _row_ids(content: pl.Series, length: int) -> pl.Series:
     """Equal rows are told apart by their occurrence."""
+    if content.hash().n_unique() == len(content):
+        return digests(content + "\x1e0", length)
     text = pl.col("text")
     numbered = content.to_frame("text").select(text + "\x1e" + pl.int_range(pl.len()).over(text).cast(TEXT))
-    return _digests(numbered.to_series(), length)
+    return digests(numbered.to_series(), length)
 
 
 def _complete(frame: pl.DataFrame, name: str) -> bool:
@@ -48,11 +57,13 @@ def with_run_ids(runs: pl.DataFrame) -> pl.DataFrame:
     if _complete(runs, "run_id"):
         return runs
     content = _content(runs)
-    table = sha256("\x1e".join(content.sort()).encode()).hexdigest()
     started = pl.col("started_at")
-    timed = started != started.dt.truncate("1d") if "started_at" in runs.columns else pl.lit(False)
-    scoped = runs.with_columns(pl.when(timed).then(content).otherwise(content + table).alias(ROW))[ROW]
-    return runs.with_columns(run_id=pl.coalesce(column(runs, "run_id"), _row_ids(scoped, 24)))
+    has_time = started != started.dt.truncate("1d") if "started_at" in runs.columns else pl.lit(False)
+    timed = runs.with_columns(has_time.fill_null(False).alias(ROW))[ROW]
+    if not timed.all():
+        table = sha256(content.sort().str.join("\x1e").cast(pl.Binary).item()).hexdigest()
+        content = changed_where(content, ~timed, lambda rows: rows + table)
+    return runs.with_columns(run_id=pl.coalesce(column(runs, "run_id"), _row_ids(content, 24)))
 
 
 def _defects(frame: pl.DataFrame, owner: str) -> pl.Series:
@@ -77,7 +88,7 @@ def with_gold_versions(gold: pl.DataFrame, cases: pl.DataFrame | None) -> pl.Dat
         return gold
     entries = gold.with_columns(_defects(gold, "case_id").alias(ROW)).group_by("case_id")
     whole = entries.agg(pl.col(ROW).sort().str.join("\x1e"))
-    versions = dict(zip(whole["case_id"], _digests(whole[ROW], 12), strict=True))
+    versions = dict(zip(whole["case_id"], digests(whole[ROW], 12), strict=True))
     if cases is not None and "gold_version" in cases.columns:
         versions |= dict(cases.select("case_id", "gold_version").drop_nulls().iter_rows())
     derived = pl.col("case_id").replace_strict(versions, default=None, return_dtype=TEXT)

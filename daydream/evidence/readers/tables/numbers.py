@@ -3,9 +3,12 @@
 import polars as pl
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.tables.sheets import ROW, Sheet, normalized
+from daydream.evidence.readers.tables.cells import ROW, normalized
+from daydream.evidence.readers.tables.sheets import Sheet
 from daydream.evidence.schema import NUMBER
 
+_PLAIN = r"^-?[0-9]+(?:\.[0-9]+)?$"
+_MOST_VERSIONS = 30
 _GROUPS = r"^[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})"
 _AMBIGUOUS = _GROUPS.format("[.,]") + "$"
 # What can only be read with this decimal mark, unless it is ambiguous.
@@ -23,7 +26,22 @@ def bare(cells: pl.Series) -> pl.Series:
 
 
 def looks_numeric(cells: pl.Series) -> pl.Series:
+    plain = cells.str.contains(_PLAIN)
+    if plain.all():
+        return plain
     return bare(cells).str.contains("|".join([r"^[-+]?\d+(?:[eE][-+]?\d+)?$", *_WRITTEN_WITH.values()]))
+
+
+def version_among(cells: pl.Series) -> str | None:
+    """A value such as 3.10 that shows a column of few decimals to hold versions: beside 3.1, or after 3.9."""
+    if cells.head(1000).n_unique() > _MOST_VERSIONS or len(values := cells.unique()) > _MOST_VERSIONS:
+        return None
+    if not values.str.contains(r"^\d+\.\d{1,3}$").all():
+        return None
+    one_major = values.str.extract(r"^(\d+)").n_unique() == 1 and not values[0].startswith("0")
+    has_shorter = one_major and values.str.contains(r"\.[1-9]$").any()
+    tens: list[str] = sorted(values.filter(values.str.contains(r"\.[1-9]\d?0$")))
+    return next((value for value in tens if has_shorter or value[:-1] in values), None)
 
 
 def decimal_marks(cells: pl.Series) -> set[str]:
@@ -37,6 +55,9 @@ def to_numbers(sheet: Sheet, cells: pl.Series, whole: bool, marks_in_file: set[s
     """Null where a cell is no number. ``1,234`` is read by the other cells, or else refused."""
     if not cells.str.contains(r"[^0-9-]").any():
         return cells.cast(NUMBER, strict=False)
+    point_is_decimal = not whole and sheet.separator != ";" and "," not in marks_in_file
+    if point_is_decimal and cells.str.contains(_PLAIN).all():
+        return cells.cast(NUMBER)
     text = bare(cells)
     ambiguous = text.str.contains(_AMBIGUOUS).fill_null(False)
     marks = decimal_marks(cells) or marks_in_file

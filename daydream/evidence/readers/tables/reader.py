@@ -1,7 +1,8 @@
-"""Plain tables: one file of runs, or a folder of files named after our tables."""
+"""Plain tables: one file of runs, a workbook, or a folder of files named after our tables."""
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,50 +10,21 @@ import polars as pl
 
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.readers.base import Reader, Source, Unit, stamp
-from daydream.evidence.readers.tables import columns, export_manifest
-from daydream.evidence.readers.tables.derive import COUNTS, FACTS, RUN_KEYS, complete
+from daydream.evidence.readers.foreign import first_keys, foreign_format
+from daydream.evidence.readers.tables import account, columns, export_manifest, files
+from daydream.evidence.readers.tables.cells import ROW, column_key
+from daydream.evidence.readers.tables.checks import checked
+from daydream.evidence.readers.tables.derive import complete
 from daydream.evidence.readers.tables.exported import read_written
+from daydream.evidence.readers.tables.files import TableFile
 from daydream.evidence.readers.tables.ids import column, with_run_ids
-from daydream.evidence.readers.tables.sheets import (
-    JSON_SUFFIXES,
-    ROW,
-    SUFFIXES,
-    Sheet,
-    column_key,
-    from_records,
-    parse_json,
-    read_sheet,
-)
+from daydream.evidence.readers.tables.known_columns import ALIASES, RUN_KEYS, TYPES
+from daydream.evidence.readers.tables.links import with_distinct_ids
+from daydream.evidence.readers.tables.records import from_records, typed_value
+from daydream.evidence.readers.tables.sheets import JSON_SUFFIXES, Complaint, Sheet
 from daydream.evidence.rows import Rows
-from daydream.evidence.schema import COUNT, NUMBER, SCHEMAS, TABLES, TEXT
-from daydream.evidence.vocabulary import DIMENSIONS, RUN_KINDS
+from daydream.evidence.schema import COUNT, TEXT
 
-_SET_UP = ("tenant", "reviewer", "model", "prompt", "release", "mode")
-_RUN_LABELS = {name: SCHEMAS["runs"][name] for name in RUN_KEYS}
-_TYPES = {name: {**_RUN_LABELS, **SCHEMAS[name]} for name in TABLES}
-_TYPES["runs"] |= dict.fromkeys((*DIMENSIONS, *FACTS), NUMBER) | dict.fromkeys(COUNTS, COUNT)
-_TYPES["runs"] |= {"judge": TEXT, "findings": TEXT}
-_DEFECT_ALIASES = {"file": "path", "line": "start_line"} | dict.fromkeys(
-    ("description", "message", "comment"), "body"
-)
-_ALIASES = {
-    "runs": dict.fromkeys(("timestamp", "createdat", "date"), "started_at"),
-    "findings": _DEFECT_ALIASES | {"id": "finding_id"},
-    "gold": _DEFECT_ALIASES | {"id": "gold_id"},
-}
-_KEYWORDS = {
-    "runs": {
-        "status": {
-            "complete": "completed success succeeded successful ok done finished passed",
-            "partial": "incomplete interrupted cancelled canceled running pending",
-            "failed": "failure fail error errored timeout timed_out crashed",
-            "unscored": "",
-        },
-        "run_kind": dict.fromkeys(RUN_KINDS, ""),
-    },
-    "findings": {"outcome": {"acted_on": "fixed applied addressed", "dismissed": "rejected", "ignored": ""}},
-    "judgments": {"job": {"assess": "", "match": ""}, "state": {"scored": "", "failed": "error"}},
-}
 # The columns that show a file with this name to be that table, and no table of runs.
 _SIGNS = {
     "findings": {"body", "finding_id", "severity", "path", "file"},
@@ -60,37 +32,44 @@ _SIGNS = {
     "matches": {"gold_id"},
     "context": {"kind"},
 }
-_AMOUNTS = ("cost_usd", "duration_s", "input_tokens", "cached_tokens", "output_tokens", *COUNTS)
-_RUN_NAMES = {column_key(name) for name in _TYPES["runs"]}
+_RUN_NAMES = {column_key(name) for name in TYPES["runs"]}
+_IN_ANY_FILE = {"title", "url", "status", "source", "started_at", "author", "closed_at", "error"}
+"""Columns of runs that too many other JSON files have for them to show a table of runs."""
 
 
-def _table_files(folder: Path) -> list[Path]:
-    return sorted(
-        path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
-    )
+class _NotRuns(DaydreamError):
+    """The file is a table of something else."""
 
 
 def _is_log(path: Path) -> bool:
     """Whether JSON Lines hold an application's log or an agent's events, going by the first line."""
-    with path.open("rb") as file:
-        keys = {column_key(key.decode()) for key in re.findall(rb'"(\w+)"\s*:', file.readline(65_536))}
+    keys = {column_key(key) for key in first_keys(path, one_line=True)}
     logged = {"level", "levelname"} & keys and {"msg", "message", "event"} & keys and "findings" not in keys
     return bool(logged or ({"type", "event"} & keys and not keys & _RUN_NAMES))
 
 
-def _detect(path: Path) -> bool:
-    if path.is_dir():
-        return (path / export_manifest.NAME).exists() or any(
-            file.stem.lower() == "runs" and file.is_file() for file in _table_files(path)
-        )
+def _holds_records(path: Path) -> bool:
+    """Whether a ``.json`` file is an array of objects, or has an object on each line."""
+    with path.open("rb") as file:
+        start = file.read(65_536).replace(b"\0", b"")
+    return bool(re.match(rb"(?:```json)?[^\w{\[]*(?:\[\s*\{|\{.*\}\s*\n\{)", start))
+
+
+def _is_table(path: Path) -> bool:
     suffix = path.suffix.lower()
-    if not path.is_file() or path.stem.lower() == "changes":
+    if not path.is_file() or not files.is_table_file(path) or path.name.startswith("~$"):
         return False
-    if suffix == ".txt":  # Excel's "Unicode Text" is tab-separated UTF-16
-        with path.open("rb") as file:
-            start = file.read(400)
-        return start.startswith(b"\xff\xfe") and b"\t\0" in start
-    return suffix in (*SUFFIXES, ".xlsx") and not (suffix in JSON_SUFFIXES and _is_log(path))
+    if suffix not in JSON_SUFFIXES:
+        return True
+    return not foreign_format(path) and (_holds_records(path) if suffix == ".json" else not _is_log(path))
+
+
+def _detect(path: Path) -> bool:
+    if not path.is_dir():
+        return path.stem.lower() != "changes" and _is_table(path)
+    return (path / export_manifest.NAME).exists() or any(
+        files.table_named(file.stem) == "runs" and _is_table(file) for file in files.entries(path)
+    )
 
 
 def _folder(source: Source) -> Path:
@@ -98,74 +77,85 @@ def _folder(source: Source) -> Path:
 
 
 def _units(source: Source) -> list[Unit]:
-    files = _table_files(source.path) if source.path.is_dir() else [source.path]
-    return [Unit(str(source.path), stamp(*files, _folder(source) / export_manifest.NAME))]
+    entries = files.entries(source.path) if source.path.is_dir() else [source.path]
+    read = [path for path in entries if files.is_table_file(path)]
+    mark = stamp(*read, _folder(source) / export_manifest.NAME)
+    return [Unit(str(source.path), f"{mark} {source.named} {[path.name for path in entries]}")]
 
 
-def _by_table(source: Source, rows: Rows) -> dict[str, Path]:
-    if not source.path.is_dir():
-        return {"gold" if source.path.stem.lower() == "gold" else "runs": source.path}
-    files: dict[str, Path] = {}
-    for path in _table_files(source.path):
-        if (name := path.stem.lower()) in files:
+@dataclass
+class _Reading:
+    """A user's tables as they are read, one after another."""
+
+    source: Source
+    rows: Rows
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    sheets: dict[str, Sheet] = field(default_factory=dict)
+    headings: list[str] = field(default_factory=list)
+    """Of every sheet, as written."""
+    mapped: set[str] = field(default_factory=set)
+    """The keys of ``source.columns`` that found their column."""
+
+    def read(self, table: str, file: TableFile) -> None:
+        self.add(table, file.read([*TYPES[table], *ALIASES.get(table, ()), *self.source.columns.values()]))
+
+    def add(self, table: str, sheet: Sheet) -> None:
+        self.headings += sheet.frame.columns[1:]
+        self.mapped |= columns.name_columns(sheet, TYPES[table], self.source.columns, ALIASES.get(table))
+        frame = checked(table, sheet, columns.typed(sheet, TYPES[table]))
+        if table == "findings" and sheet.frame.width == 1:
             raise DaydreamError(
-                f"{source.path} has both {files[name].name} and {path.name}; keep one of them."
+                f"{sheet.name} is empty, so the findings are unknown; if there were none, give it a header."
             )
-        if name in TABLES:
-            files[name] = path
-        elif name != "changes":
-            rows.problem(
-                path, f"{path} is not named after a table, so it is not read; give it as a source of its own."
+        if table == "findings" and not frame.height:
+            message = f"{sheet.name} has no rows, so every review counts as clean."
+            sheet.problems.append(Complaint(message, affects_verdict=False))
+        elif table in ("gold", "matches") and not frame.height:
+            effect = "gives no case any gold" if table == "gold" else "matches no finding"
+            sheet.problems.append(
+                Complaint(f"{sheet.name} has no rows, so it {effect}.", column_name="title")
             )
-    return dict(sorted(files.items(), key=lambda item: item[0] != "runs"))
+        account.add_columns(self.rows, table, sheet, frame)
+        self.tables[table], self.sheets[table] = frame, sheet
 
 
-def _add(rows: Rows, tables: Mapping[str, pl.DataFrame], sheets: list[Sheet]) -> None:
+def _add(rows: Rows, tables: Mapping[str, pl.DataFrame], sheets: Mapping[str, Sheet]) -> None:
     for name, frame in tables.items():
         rows.extend(name, frame)
-    for sheet in sheets:
-        for complaint in sheet.complaints:
-            rows.problem(sheet.path, complaint)
+    for sheet in sheets.values():
+        for message, affects_verdict, column_name in sheet.problems:
+            rows.problem(sheet.path, message, affects_verdict=affects_verdict, column_name=column_name)
 
 
 def _read_written(
-    source: Source, files: dict[str, Path], described: export_manifest.ExportManifest, rows: Rows
+    source: Source, found: dict[str, TableFile], described: export_manifest.ExportManifest, rows: Rows
 ) -> None:
     """Tables that the user has added beside ours, such as gold, are completed like any others."""
-    tables, sheets = {}, {}
-    for name, path in files.items():
-        with rows.attempt(path):
-            if path.name in described.files:
-                sheets[name], tables[name] = read_written(path, described.files[path.name])
-            else:
-                sheets[name] = read_sheet(path, _TYPES[name])
-                added = {name: _typed(name, sheets[name], {}, set())}
-                if name not in ("gold", "cases") and "runs" in tables:
-                    added["runs"] = tables["runs"]
-                tables = complete(added, sheets) | tables
+    reading = _Reading(source, rows)
+    tables: dict[str, pl.DataFrame] = {}
+    for name, file in found.items():
+        with rows.attempt(file.path):
+            if file.path.name in described.files:
+                reading.sheets[name], tables[name] = read_written(file.path, described.files[file.path.name])
+                account.add_file(rows, name, reading.sheets[name], tables[name].height, "read as exported")
+                continue
+            reading.read(name, file)
+            added = {name: reading.tables[name]}
+            if name not in ("gold", "cases") and "runs" in tables:
+                added["runs"] = tables["runs"]
+            completed, used = complete(added, reading.sheets)
+            account.add_file(rows, name, reading.sheets[name], used[name])
+            tables = completed | tables
     if source.path.is_dir():
-        for missing in described.files.keys() - {path.name for path in files.values()}:
-            rows.problem(
-                source.path / missing, f"{source.path / missing} is missing; write the folder again."
-            )
-    _add(rows, tables, list(sheets.values()))
-
-
-def _typed(table: str, sheet: Sheet, renames: Mapping[str, str], used: set[str]) -> pl.DataFrame:
-    used |= columns.name_columns(sheet, _TYPES[table], renames, _ALIASES.get(table))
-    frame = columns.typed(sheet, _TYPES[table])
-    columns.check_spellings(sheet, frame, (name for name in _SET_UP if name in frame.columns))
-    for name, spellings in _KEYWORDS.get(table, {}).items():
-        frame = columns.keywords(sheet, frame, name, spellings)
-    if table == "runs":
-        columns.check_scale(sheet, frame, (name for name in DIMENSIONS if name in frame.columns))
-        frame = columns.without_negatives(sheet, frame, [name for name in _AMOUNTS if name in frame.columns])
-    return frame
+        for name in described.files.keys() - {file.path.name for file in found.values()}:
+            missing = source.path / name
+            rows.problem(missing, f"{missing} is missing; write the folder again.", affects_verdict=True)
+    _add(rows, tables, reading.sheets)
 
 
 def _nested_findings(runs: pl.DataFrame, sheet: Sheet) -> tuple[pl.DataFrame, Sheet | None]:
     """Take the findings out of the runs. A bare number is their count."""
-    values = [text and parse_json(text) for text in runs["findings"]]
+    values = [text and typed_value(text) for text in runs["findings"]]
     counts = [
         len(value) if isinstance(value, list) else value if type(value) is int else None for value in values
     ]
@@ -178,76 +168,89 @@ def _nested_findings(runs: pl.DataFrame, sheet: Sheet) -> tuple[pl.DataFrame, Sh
             for finding in listed if isinstance(listed, list) else ():
                 yield row, (finding if isinstance(finding, dict) else {"body": finding}) | {"run_id": run_id}
 
-    nested = Sheet(sheet.path)
-    nested.frame = from_records(nested, records())
+    frame = from_records(sheet.path, records())
+    nested = Sheet(sheet.path, frame, row_word=sheet.row_word) if frame.height else None
     count = pl.coalesce(counted, column(runs, "finding_count").cast(COUNT))
-    return runs.with_columns(finding_count=count).drop("findings"), nested if nested.frame.height else None
+    return runs.with_columns(finding_count=count).drop("findings"), nested
 
 
 def _check_runs(source: Source, sheet: Sheet, runs: pl.DataFrame) -> None:
-    names = set(runs.columns)
+    names = set(runs.columns) - {ROW}
     if not runs.height:
         raise DaydreamError(
-            next(iter(sheet.complaints), f"{sheet.path} has no rows; it should have one for each run.")
+            next(iter(sheet.complaints), f"{sheet.name} has no rows; it should have one for each run.")
         )
-    if not source.path.is_dir() and names & _SIGNS.get(sheet.path.stem.lower(), set()):
+    if source.path.is_dir():
+        return
+    keys = {column_key(name) for name in names}
+    placed = keys & {"path", "file", "filename", "filepath"} and keys & {"line", "startline", "linenumber"}
+    if names & _SIGNS.get(sheet.path.stem.lower(), set()) or (
+        placed and keys & {"body", "message", "description", "comment"} and not names & set(RUN_KEYS)
+    ):
         raise DaydreamError(
-            f"{sheet.path} is not a table of runs; put it in a folder with runs.csv and give that."
+            f"{sheet.name} is not a table of runs; put it in a folder with runs.csv, named after its table."
         )
-    if not source.named and not names & _TYPES["runs"].keys():
-        raise DaydreamError(
-            f"{sheet.path} has none of the columns of runs; to read it anyway, give the file itself."
+    ours = names & TYPES["runs"].keys()
+    if not source.named and not (ours - _IN_ANY_FILE if sheet.path.suffix.lower() == ".json" else ours):
+        raise _NotRuns(
+            f"{sheet.name} has none of the columns of runs; to read it anyway, give the file itself."
         )
+    if not ours and all(
+        runs.schema[name] == TEXT and runs[name].str.contains(r"^[\[{]").all() for name in names
+    ):
+        raise _NotRuns(f"{sheet.name} holds only nested JSON, so it is not a table with a row for each run.")
+
+
+def _read_runs(reading: _Reading, found: dict[str, TableFile]) -> None:
+    reading.read("runs", found["runs"])
+    sheet, runs = reading.sheets["runs"], reading.tables["runs"]
+    _check_runs(reading.source, sheet, runs)
+    runs = with_distinct_ids(with_run_ids(runs), sheet)
+    if "format" in runs.columns and "run_kind" not in runs.columns:  # theirs, not an export's
+        runs = runs.rename({"format": "original_format"})
+    if "findings" in runs.columns:
+        runs, nested = _nested_findings(runs, sheet)
+        if nested and "findings" in found:
+            raise DaydreamError(
+                f"Both {found['runs'].path} and {found['findings'].path} hold findings; keep them in one."
+            )
+        if nested:
+            reading.add("findings", nested)
+    reading.tables["runs"] = runs
+
+
+def _read_typed(source: Source, found: dict[str, TableFile], rows: Rows) -> None:
+    reading = _Reading(source, rows)
+    if "runs" in found:
+        _read_runs(reading, found)
+    elif found.keys() - {"gold", "cases"}:
+        raise DaydreamError(f"{source.path} has no table of runs that can be read; add one called runs.")
+    for name, file in found.items():
+        if name != "runs":
+            with rows.attempt(file.path):
+                reading.read(name, file)
+    for ours, theirs in source.columns.items():
+        held = any(ours in frame.columns for frame in reading.tables.values())
+        if ours not in reading.mapped and "runs" in found and not held:
+            raise DaydreamError(f"{source.path}: {unknown_name('column', theirs, reading.headings)}")
+    tables, used = complete(reading.tables, reading.sheets)
+    for name, sheet in reading.sheets.items():
+        account.add_file(rows, name, sheet, used[name])
+    _add(rows, tables, reading.sheets)
 
 
 def _read(source: Source, _: Unit, rows: Rows) -> None:
-    files = _by_table(source, rows)
+    found = files.by_table(source.path, rows)
     described = export_manifest.read_manifest(_folder(source))
-    if described and any(path.name in described.files and path.stem == name for name, path in files.items()):
-        _read_written(source, files, described, rows)
-    else:
-        _read_typed(source, files, rows)
-
-
-def _read_typed(source: Source, files: dict[str, Path], rows: Rows) -> None:
-    tables: dict[str, pl.DataFrame] = {}
-    sheets: dict[str, Sheet] = {}
-    used: set[str] = set()
-    seen: list[str] = []
-
-    def read(name: str, sheet: Sheet) -> None:
-        seen.extend(sheet.frame.columns[1:])
-        tables[name], sheets[name] = _typed(name, sheet, source.columns, used), sheet
-
-    for name, path in files.items():
-        known = [*_TYPES[name], *_ALIASES.get(name, ()), *source.columns.values()]
-        if name == "runs":
-            read(name, read_sheet(path, known))
-            _check_runs(source, sheets[name], tables[name])
-            tables[name] = with_run_ids(tables[name])
-        else:
-            with rows.attempt(path):
-                read(name, read_sheet(path, known))
-                if name == "gold" and not tables[name].height:
-                    sheets[name].complaints.append(f"{path} has no rows, so it gives no case any gold.")
-    if "format" in tables.get("runs", ()) and "run_kind" not in tables["runs"]:  # theirs, not an export's
-        tables["runs"] = tables["runs"].rename({"format": "original_format"})
-    if "findings" in tables.get("runs", ()):
-        tables["runs"], nested = _nested_findings(tables["runs"], sheets["runs"])
-        if nested and "findings" in files:
-            raise DaydreamError(
-                f"Both {files['runs']} and {files['findings']} hold findings; keep them in one."
-            )
-        if nested:
-            read("findings", nested)
-    for ours, theirs in source.columns.items():
-        if (
-            ours not in used
-            and "runs" in tables
-            and not any(ours in frame.columns for frame in tables.values())
-        ):
-            raise DaydreamError(f"{source.path}: {unknown_name('column', theirs, seen)}")
-    _add(rows, complete(tables, sheets), list(sheets.values()))
+    if described and any(
+        file.path.name in described.files and file.path.stem == name for name, file in found.items()
+    ):
+        _read_written(source, found, described, rows)
+        return
+    try:
+        _read_typed(source, found, rows)
+    except _NotRuns as refusal:
+        rows.problem(source.path, str(refusal), affects_verdict=source.named)
 
 
 READER = Reader("tables", _detect, _units, _read)
