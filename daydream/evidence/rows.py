@@ -14,12 +14,12 @@ from daydream.errors import DaydreamError
 from daydream.evidence.schema import ACCOUNT, COUNT, FLAG, NUMBER, STORED_SCHEMAS, TEXT, TIME, conform
 from daydream.support.dates import as_utc, parse_time
 from daydream.support.files import encodable
-from daydream.support.redaction import RULES
+from daydream.support.redaction import MAY_HOLD_A_SECRET, redact
 
 UNIT = "_unit"
 """The column that says which unit of a source a row came from, until the tables are merged."""
 
-_ANY_SECRET = "|".join(f"(?:{pattern})" for pattern, _ in RULES)
+_SAMPLE = 2000
 
 
 class _Typed(NamedTuple):
@@ -233,11 +233,14 @@ def redacted(frame: pl.DataFrame) -> pl.DataFrame:
     names = [n for n, dtype in frame.schema.items() if dtype == TEXT and n != UNIT and not n.endswith("_id")]
     if not names or not frame.height:
         return frame
-    for hits in frame.select(pl.col(names).str.contains(_ANY_SECRET)):
-        if hits.any():
-            positions = hits.arg_true()
-            texts = frame[hits.name].gather(positions)
-            for pattern, marker in RULES:
-                texts = texts.str.replace_all(pattern, "${1}" + marker)
-            frame = frame.with_columns(frame[hits.name].clone().scatter(positions, texts))
+    for name in names:
+        cells = frame[name]
+        if cells.null_count() == frame.height:
+            continue
+        # A long column of labels has few distinct values, and only those are searched.
+        values = cells.unique() if cells.head(_SAMPLE).n_unique() * 4 < min(len(cells), _SAMPLE) else cells
+        suspect = pl.any_horizontal(pl.col(name).str.contains(pattern) for pattern in MAY_HOLD_A_SECRET)
+        texts = values.to_frame().filter(suspect)[name].unique()
+        if changes := {text: safe for text in texts if (safe := redact(text)) != text}:
+            frame = frame.with_columns(cells.replace(changes))
     return frame

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import daydream
 from daydream.evidence.rows import redacted
 from daydream.support.diff import parse_diff, redact_diff
 from daydream.support.redaction import known_secrets, redact, redact_json
@@ -41,11 +42,32 @@ LEAKS = [
     f'DB_PASSWORD="correct horse {SECRET}"',
     f"aws_secret_access_key = {SECRET}",
     f"password: P@{SECRET}! # production",
+    *(f"{prefix}{SECRET}" for prefix in ("whsec_", f"SG.{SECRET[::-1]}.", "pypi-", "gsk_")),
+    f"Remove `password={SECRET}` from the file.",
+    f"Remove `api_key: {SECRET}`.",
+    f"It sends token={SECRET}, which is live.",
+    f'os.environ["API_KEY"] = "{SECRET}"',
+    f'headers.set("Authorization", "Bearer {SECRET}")',
+    f"DB_PASS={SECRET}",
+    f"<password>{SECRET}</password>",
+    f"deploy --password {SECRET} now",
+    f"curl -s -u admin:{SECRET} https://example.com",
+    f"Server=db;Uid=sa;Pwd={SECRET};",
+    f"AccountName=shop;AccountKey={SECRET}==;EndpointSuffix=example.com",
+    f'user.setPassword("{SECRET}")',
+    f"The password is **{SECRET}**, so change it.",
     KEY,
     KEY.replace("\n", "\\n"),
     KEY[:60],
 ]
 HARMLESS = [
+    "acme/sk-frontend, sk-terse-v2, packages/sk-button/index.ts, pypi-publish-v2 and xai-grok-4",
+    "The token check was removed in commit 9fceb02d0ae598e95dc970b74767f19372d61af8.",
+    "Hash the password with `argon2id` or PBKDF2, not SHA256.",
+    "password = request.form2.password",
+    'PASSWORD_FIELD = "password"; labels = {"password": "Enter your password"}',
+    "Set `API_KEY=<your key>` or `DB_PASSWORD=${DB_PASSWORD}`.",
+    'cacheKey = "user-profile-v2"; apiKey: k8sApiKey',
     "token = lexer.next()",
     'token = "NUMBER"',
     "password: str",
@@ -136,3 +158,9 @@ def test_a_redacted_diff_keeps_its_lines():
     result = redact_diff(diff)
     assert result.splitlines()[4:] == ["-[REDACTED_PEM_KEY]"] * 4
     assert parse_diff(result)[0].lines_changed == 4
+
+
+def test_names_that_start_like_a_key_stay_apart():
+    labels = [(f"acme/sk-{part}", f"sk-terse-v{n}") for part in ("frontend", "backend") for n in (1, 2)]
+    runs = daydream.load(pl.DataFrame(labels, ["tenant", "prompt"], orient="row")).runs
+    assert sorted(runs["tenant", "prompt"].rows()) == sorted(labels)
