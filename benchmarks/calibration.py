@@ -23,7 +23,7 @@ from daydream.analysis.metrics import ACCURACY, describe
 from daydream.analysis.stats.design import SETTINGS, Covariates
 from daydream.analysis.stats.intervals import ALPHA, holm, two_sided_p
 from daydream.evidence.vocabulary import DIMENSIONS
-from daydream.support.parallel import Processes, spread
+from daydream.support.parallel import Processes, map_batches
 
 MOST_FALSE, COVERAGE, POWER_GAP = 0.06, (0.93, 0.98), 0.05
 EVEN, EASY, HARD = (0.25, 0.25, 0.25, 0.25), (0.1, 0.15, 0.3, 0.45), (0.45, 0.3, 0.15, 0.1)
@@ -39,10 +39,13 @@ class History:
     """Each metric's p-value under a test that knows how the history was made, signed as its estimate."""
 
 
-def covariates(case, size=None, **labels):
+def covariates(case, size=None, day=None, closed=None, **labels):
     unknown = np.zeros(len(case), np.intp)
     codes = {name: labels.get(name, unknown) for name in ("head_sha", "tenant", "mode", *SETTINGS)}
-    return Covariates(case, codes, np.full(len(case), np.nan) if size is None else size)
+    size, day, closed = (np.full(len(case), np.nan) if part is None else part for part in (size, day, closed))
+    return Covariates(
+        case, codes, size, day, closed, labels.get("author", unknown), np.zeros(len(case), bool)
+    )
 
 
 def measure(name, top, bottom=None):
@@ -345,7 +348,7 @@ def calibrate(name, histories):
 
 def calibrate_all(names, histories):
     with Processes() as processes:
-        yield from spread(partial(calibrate, histories=histories), names, processes=processes)
+        yield from map_batches(partial(calibrate, histories=histories), names, processes=processes)
 
 
 def main():

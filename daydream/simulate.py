@@ -232,7 +232,7 @@ class _Simulation:
                 self.run(change, status="failed", error="The model provider timed out.", **columns)
             else:
                 dense = DENSE_BY_PROMPT[labels["prompt"]] + _REPOSITORIES[tenant]["dense"] + habit
-                scale = (0.6 if push else 1) * (1.15 if labels["prompt"] == "c3d4" else 1)
+                scale = (0.6 if push else 1) * (1.35 if labels["prompt"] == "c3d4" else 1)
                 self.review(change, flaws, dense, "sim-large", 3.0, scale, **columns)
                 heed = HEED_BY_PROMPT[labels["prompt"]] * (1.1 - _REPOSITORIES[tenant]["dense"])
                 self.settle(len(flaws), (moment - START).days, heed)

@@ -25,6 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     }
     for flag, (name, text) in repeated.items():
         group.add_argument(flag, action="append", default=[], metavar=name, help=text)
+    group.add_argument(
+        "--split", metavar="A:B", help="in a live trial, the planned shares of the two sides (default: equal)"
+    )
     options.add_sources(parser)
     options.add_period(parser)
     group = parser.add_argument_group("judging")
@@ -54,21 +57,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--json", metavar="FILE", help="write a row for each metric; - for standard output")
 
 
-def _sizes(entries: list[str], option: str) -> dict[str, float]:
-    sizes = {}
+def sizes(entries: list[str], option: str) -> dict[str, float]:
+    found = {}
     for name, text in options.pairs(entries, option).items():
         try:
-            sizes[name] = float(text)
+            found[name] = float(text)
         except ValueError:
-            sizes[name] = math.nan
-        if not 0 <= sizes[name] < math.inf:
+            found[name] = math.nan
+        if not 0 <= found[name] < math.inf:
             raise UsageError(
                 f"{option} {name} takes a size in the metric's own units, like 0.05, not {text!r}."
             )
-    return sizes
+    return found
 
 
-def _column(typed: str, columns: list[str]) -> str:
+def split_of(text: str) -> tuple[float, float]:
+    try:
+        first, second = (float(part.strip().removesuffix("%")) for part in text.replace("/", ":").split(":"))
+    except ValueError:
+        first = second = math.nan
+    if not (0 < first < math.inf and 0 < second < math.inf):
+        raise UsageError(
+            f"--split takes the baseline's and the candidate's shares, like 90:10, not {text!r}."
+        )
+    return first, second
+
+
+def column_named(typed: str, columns: list[str]) -> str:
     """A spreadsheet's headers are lowered when read, but its owner knows them as they are written."""
     from daydream.evidence.readers.tables.sheets import column_key
 
@@ -76,17 +91,18 @@ def _column(typed: str, columns: list[str]) -> str:
     return alike[0] if len(alike) == 1 else typed
 
 
-def _listed(entries: list[str], columns: list[str]) -> list[str]:
+def columns_named(entries: list[str], columns: list[str]) -> list[str]:
     """Names given one to an option or separated by commas. A column's own name may hold a comma."""
     return [
-        _column(name, columns)
+        column_named(name, columns)
         for entry in entries
         for name in ([entry] if entry in columns else map(str.strip, entry.split(",")))
     ]
 
 
 def run(arguments: argparse.Namespace) -> int:
-    margins, effects = _sizes(arguments.margin, "--margin"), _sizes(arguments.effect, "--effect")
+    margins, effects = sizes(arguments.margin, "--margin"), sizes(arguments.effect, "--effect")
+    split = split_of(arguments.split) if arguments.split else None
     if margins and not arguments.gate:
         raise UsageError("--margin only has a meaning with --gate; add that, or leave it out.")
     if not options.source_paths(arguments):
@@ -104,10 +120,12 @@ def run(arguments: argparse.Namespace) -> int:
         first = loaded.problems.row(0, named=True)
         warn(f"{counted(problems, 'problem')} in the sources. {first['path']}: {first['message']}")
     columns = loaded.runs.columns
-    by = _column(arguments.by, columns)
-    metrics, lower = (_listed(names, columns) for names in (arguments.metric, arguments.lower_is_better))
+    by = column_named(arguments.by, columns)
+    metrics, lower = (
+        columns_named(names, columns) for names in (arguments.metric, arguments.lower_is_better)
+    )
     margins, effects = (
-        {_column(name, columns): size for name, size in sizes.items()} for sizes in (margins, effects)
+        {column_named(name, columns): size for name, size in given.items()} for given in (margins, effects)
     )
     selected = loaded.select(arguments.since, arguments.until, arguments.modes)
     evidence, values = two_sides(selected, by, arguments.baseline, arguments.candidate)
@@ -128,6 +146,8 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.counting,
         lower_is_better=lower,
         effects={name: size for name, size in margins.items() if size} | effects,
+        split=split,
+        history=selected,
     )
     outcome = gate(found.results, margins, metrics) if arguments.gate else None
     if arguments.json:

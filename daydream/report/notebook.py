@@ -13,6 +13,7 @@ import polars as pl
 
 from daydream import __version__
 from daydream.analysis.comparing.comparison import two_sides
+from daydream.analysis.history.change_verdicts import change_table
 from daydream.errors import DaydreamError
 from daydream.evidence.dated_changes import change_names, with_baselines, with_changes
 from daydream.evidence.model import Evidence
@@ -335,7 +336,7 @@ class Report:
         )
         self.written = Written(
             path,
-            {"report": str(path), "summary": str(beside), **counts},
+            {"report": str(path), "summary": str(beside), **counts, "changes": self._changes()},
             f"{summary.headlines(document)}{tally}\nSummary: {beside}\nReport:  {path}",
         )
         return self.written
@@ -350,6 +351,10 @@ class Report:
         return "-".join(
             [_slug(self.name), *period, mark.hexdigest()[:6], *(["shared"] if self.settings.share else [])]
         )
+
+    def _changes(self) -> list[dict[str, Any]]:
+        table = change_table(self.study.changes)
+        return table.with_columns(pl.col("at").dt.to_string("%Y-%m-%dT%H:%M:%SZ")).to_dicts()
 
     def _counts(self) -> dict[str, int]:
         evidence = self.study.evidence

@@ -12,7 +12,7 @@ import polars as pl
 
 from daydream.analysis.gold.counting import GoldBasis, choose_gold_basis
 from daydream.analysis.gold.leaderboard import standings
-from daydream.analysis.history.change_verdicts import baseline_runs
+from daydream.analysis.history.change_verdicts import Change, baseline_runs, judged_changes
 from daydream.analysis.history.shifts import lead_in
 from daydream.analysis.judges import choice
 from daydream.analysis.metric_values import per_run
@@ -82,6 +82,11 @@ class Study:
     def lanes(self) -> list[Lane]:
         """A lane for each of the seven dimensions in which some run has a score."""
         return lanes_of(per_run(self.evidence, DIMENSIONS, self.assessor)) if self.assessor else []
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """The verdict on each change of prompt, model or release in the period, newest first."""
+        return judged_changes(self.history, self.since, self.judge, self.counting)
 
     @cached_property
     def strips(self) -> list[dict[str, Any]]:

@@ -94,7 +94,7 @@ def test_the_gap_between_raw_and_adjusted_is_explained_in_full():
     regression = Regression(treated, case, factors, size, None)
     difference = regression.fit(values)[0]
     raw = values[treated].mean() - values[~treated].mean()
-    assert sum(regression.explain(values, difference).values()) == pytest.approx(raw - difference)
+    assert sum(regression.explain(values, difference)[0].values()) == pytest.approx(raw - difference)
 
 
 @pytest.mark.parametrize("ratio", [0.25, 1, 4])

@@ -80,10 +80,12 @@ def test_paired_f1_comes_from_pooled_counts_with_a_jackknife_interval():
 
 def test_unrelated_cases_with_nothing_to_adjust_for_get_welchs_test():
     before, after = era("a", 15, 5), era("b", 15, 7, spread=2, seed=1)
-    row, welch = verdict(before + after), stats.ttest_ind(scores(after), scores(before), equal_var=False)
+    undated = [run | {"started_at": None} for run in before + after]
+    row, welch = verdict(undated), stats.ttest_ind(scores(after), scores(before), equal_var=False)
     assert (row["design"], row["verdict"]) == ("adjusted", "better")
     assert (row["low"], row["high"]) == pytest.approx(tuple(welch.confidence_interval()), rel=0.05)
     assert "observational" in row["summary"]
+    assert "lack dates and authors, so drift over time and a change in the mix" in row["summary"]
 
 
 @pytest.mark.parametrize(
@@ -519,7 +521,7 @@ def test_sentences_put_gold_before_developers_before_a_judges_scores():
     found = comparison(with_tables(runs, scores=estimates, findings=findings), "prompt", "a", "b")
     assert (found.verdict, found.basis) == ("better", "gold")
     assert found.headline.startswith("Prompt b raised F1") and "read" not in found.headline
-    assert [sentence.split(" (")[0] for sentence in found.sentences if "per review" not in sentence] == [
+    assert [sentence.split(" (")[0] for sentence in found.sentences if "No clear" not in sentence] == [
         "Prompt b raised F1",
         "Prompt b raised the share of findings acted on",
         "By rule-based estimates of wording, which do not decide, it lowered readability.",

@@ -10,7 +10,7 @@ from tests.support.histories import era
 SIDES = ["--by", "prompt", "--baseline", "a", "--candidate", "b"]
 COLUMNS = """metric design baseline candidate raw_difference difference low high p_value p_adjusted verdict
 detectable baseline_cases candidate_cases baseline_runs candidate_runs unpaired_cases unscored_runs
-cases_needed judge higher_is_better summary basis overall_verdict"""
+cases_needed judge higher_is_better summary basis overall_verdict ordinary_movement"""
 
 
 @pytest.fixture
@@ -69,10 +69,11 @@ def test_a_job_in_which_nothing_was_scored_does_not_pass(compare):
 
 def test_rule_based_estimates_gate_only_when_named(cli):
     words = ["compare", bundled("data/sample"), "--by", "prompt", "--baseline", "c3d4", "--candidate", "a1b2"]
-    unnamed = cli(*words, "--gate", "--json", "-")
-    assert {row["metric"]: row["verdict"] for row in json.loads(unnamed.stdout)}["readability"] == "worse"
+    margins = [f"--margin={name}=9" for name in ("acted_on_rate", "acted_on_per_case", "dismissed_rate")]
+    unnamed = cli(*words, "--gate", *margins, "--json", "-")
+    assert {row["metric"]: row["verdict"] for row in json.loads(unnamed.stdout)}["unjargonity"] == "worse"
     assert "gate only when named" in unnamed.stderr
-    assert "readability is worse" in cli(*words, "--gate", "--metric", "readability", status=3).stdout
+    assert "unjargonity is worse" in cli(*words, "--gate", "--metric", "unjargonity", status=3).stdout
 
 
 def test_json_is_a_list_of_rows_and_nothing_else(compare):

@@ -1,182 +1,25 @@
 """``daydream.compare``: did the candidate do better than the baseline?"""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from daydream.analysis.comparing import sentences
-from daydream.analysis.comparing.effects import EffectEstimator
-from daydream.analysis.comparing.headline import headline
-from daydream.analysis.comparing.overall import NOT_MEASURED, overall
-from daydream.analysis.comparing.phrases import Setting
-from daydream.analysis.comparing.sides import measured
-from daydream.analysis.comparing.verdicts import Result, decide
+from daydream.analysis.comparing.comparer import Comparer, Comparison
+from daydream.analysis.comparing.ordinary import QuietEras
+from daydream.analysis.comparing.sides import MeasuredSides, measured
 from daydream.analysis.gold.counting import ONE_TO_ONE
-from daydream.analysis.labels import as_text, find_value, noun, short
-from daydream.analysis.metric_values import Measure
-from daydream.analysis.metrics import BASES, Basis
-from daydream.analysis.stats.design import SIZE, Covariates
-from daydream.analysis.stats.intervals import Codes
+from daydream.analysis.labels import as_text, find_value, noun
+from daydream.analysis.metric_values import Measurer
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, only_runs, reviews_only
-from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
+from daydream.evidence.schema import COUNT, NUMBER
 from daydream.evidence.vocabulary import SIDE_MODES
 from daydream.support.wording import counted, listed
 
-COLUMNS: Mapping[str, pl.DataType] = {
-    **dict.fromkeys(["metric", "design"], TEXT),
-    **dict.fromkeys(["baseline", "candidate", "raw_difference", "difference", "low", "high"], NUMBER),
-    **dict.fromkeys(["p_value", "p_adjusted"], NUMBER),
-    "verdict": TEXT,
-    "detectable": NUMBER,
-    **dict.fromkeys(["baseline_cases", "candidate_cases", "baseline_runs", "candidate_runs"], COUNT),
-    **dict.fromkeys(["unpaired_cases", "unscored_runs", "cases_needed"], COUNT),
-    "judge": TEXT,
-    "higher_is_better": FLAG,
-    **dict.fromkeys(["summary", "basis", "overall_verdict"], TEXT),
-}
-_CASE_NOUNS = {"review": "pull request", "task": "task"}
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The verdict on each metric, the strongest evidence first and cost last."""
-
-    setting: Setting
-    results: list[Result]
-    judging: tuple[str, ...] = ()
-    """How the judges were chosen."""
-
-    @property
-    def by(self) -> str:
-        return self.setting.by
-
-    @property
-    def baseline(self) -> str | None:
-        return self.setting.baseline
-
-    @property
-    def candidate(self) -> str | None:
-        return self.setting.candidate
-
-    @property
-    def design(self) -> str | None:
-        return self.results[0].effect.design if self.results else None
-
-    @cached_property
-    def verdict(self) -> str:
-        """One word for quality as a whole, led by the strongest evidence. See ``overall``."""
-        return overall(self.results).verdict
-
-    @property
-    def basis(self) -> Basis | None:
-        """The kind of evidence that the verdict rests on."""
-        return overall(self.results).basis
-
-    @property
-    def headline(self) -> str:
-        return headline(self.results, self.setting)
-
-    @cached_property
-    def sentences(self) -> list[str]:
-        return sentences.plain_sentences(self.results, self.setting)
-
-    @property
-    def summary(self) -> str:
-        """The headline and the figures behind it, or what it would take to measure quality."""
-        unmeasured = self.verdict == NOT_MEASURED
-        return f"{self.headline} {self.sentences[-1 if unmeasured else 0]}"
-
-    @cached_property
-    def notes(self) -> list[str]:
-        return [*sentences.notes(self.results, self.setting), *self.judging]
-
-    @cached_property
-    def table(self) -> pl.DataFrame:
-        return pl.DataFrame(
-            [self._row(result) for result in self.results], schema=dict(COLUMNS), orient="row"
-        )
-
-    def _row(self, result: Result) -> tuple[Any, ...]:
-        effect = result.effect
-        baseline, candidate = effect.baseline, effect.candidate
-        return (
-            *(effect.metric.name, effect.design, baseline.value, candidate.value, effect.raw_difference),
-            *(result.difference, result.low, result.high, effect.estimate and effect.estimate.p_value),
-            *(result.p_adjusted, result.verdict, result.detectable),
-            *(baseline.cases, candidate.cases, baseline.scored, candidate.scored, effect.unpaired_cases),
-            sum(side.unscored + side.unjudged for side in (baseline, candidate)),
-            *(result.cases_needed, effect.judge, effect.metric.higher_is_better),
-            *(sentences.summary(result, self.setting), effect.metric.basis, self.verdict),
-        )
-
-
-class Comparer:
-    """Compares any two sets of one table's runs. Making it once serves all the changes of a history."""
-
-    def __init__(self, runs: pl.DataFrame, measures: Sequence[Measure]) -> None:
-        self.runs, self.covariates = runs, Covariates.of(runs)
-        self._place = runs["run_id"].rank("ordinal").to_numpy()
-        self.measures = sorted(
-            measures, key=lambda m: (m.metric.family == "cost", BASES.index(m.metric.basis))
-        )
-
-    def study(self, by: str, baseline: Codes, candidate: Codes) -> EffectEstimator:
-        # Sums of floats depend on their order, so the runs are put in one that the user cannot affect.
-        first, second = (side[np.argsort(self._place[side])] for side in (baseline, candidate))
-        return EffectEstimator(self.covariates, by, first, second)
-
-    def compare(
-        self,
-        by: str,
-        values: tuple[str | None, str | None],
-        sides: tuple[Codes, Codes],
-        *,
-        named: bool = False,
-        wanted: Mapping[str, float] | None = None,
-        judging: Sequence[str] = (),
-    ) -> Comparison:
-        """Unless the user ``named`` the metrics, one that a side has no value for is left out."""
-        study = self.study(by, *sides)
-        effects = [
-            study.effect(measure)
-            for measure in self.measures
-            if named or all(_speaks(measure, side) for side in sides)
-        ]
-        changed = {label for effect in effects for label in (*effect.confounders, *effect.companions)} - {
-            SIZE
-        }
-        columns = self.runs.select("run_kind", "isolated", *changed)
-        baseline, candidate = (columns[side] for side in sides)
-        both = pl.concat([baseline, candidate])
-        kinds = both["run_kind"].unique()
-        setting = Setting(
-            by,
-            *values,
-            _CASE_NOUNS.get(kinds[0], "case") if len(kinds) == 1 else "case",
-            {label: (_usual(baseline[label]), _usual(candidate[label])) for label in changed},
-            () if both["isolated"].all() else ("some runs were made on the host, not isolated",),
-            named,
-        )
-        return Comparison(setting, decide(effects, wanted), tuple(judging))
-
-
-def _speaks(measure: Measure, side: Codes) -> bool:
-    """Whether a side has, or should have had, a value. A side whose findings have no outcome has none."""
-    has = ~np.isnan(measure.numerator[side])
-    if measure.unsettled is not None:
-        unsettled = measure.unsettled[side]
-        has &= (measure.denominator[side] > 0) & ((unsettled < 1).any() or np.isnan(unsettled).all())
-    return bool(has.any() or measure.unscored[side].any())
-
-
-def _usual(column: pl.Series) -> str:
-    values = sorted(column.drop_nulls().unique())
-    return listed([short(column.name, value) for value in values], most=2)
+__all__ = ["Comparison", "cases_won_and_lost", "compare", "compare_by_repository", "comparison", "two_sides"]
 
 
 def _names(given: str | Iterable[str] | None) -> list[str]:
@@ -202,6 +45,17 @@ def two_sides(
     return evidence if keep.all() else only_runs(evidence, evidence.runs["run_id"].filter(keep)), values
 
 
+def _other_eras(history: Evidence, sides: MeasuredSides) -> tuple[QuietEras, list[int]]:
+    """The rest of a history, measured as the two sides were. No judge is asked about it."""
+    measures = [measure for measure in sides.measures if measure.metric.basis != "gold"]
+    assessor = next((measure.judge for measure in measures if measure.judge), None)
+    measurer = Measurer(history, assessor=assessor)
+    known = measurer.names()
+    names = [measure.metric.name for measure in measures if measure.metric.name in known]
+    compared = np.flatnonzero(history.runs["run_id"].is_in(sides.runs["run_id"].implode()).to_numpy())
+    return Comparer(history.runs, measurer.measure(names)).other_eras(compared)
+
+
 def comparison(
     evidence: Evidence,
     by: str,
@@ -213,9 +67,14 @@ def comparison(
     *,
     lower_is_better: str | Iterable[str] = (),
     effects: Mapping[str, float] | None = None,
+    split: tuple[float, float] | None = None,
+    history: Evidence | None = None,
 ) -> Comparison:
-    """``compare`` on selected evidence, with its sentences and notes."""
-    names = _names(metrics)
+    """``compare`` on selected evidence, with its sentences and notes.
+
+    ``history`` is the wider evidence, if ``evidence`` was already narrowed to the two sides.
+    """
+    names, history = _names(metrics), history or evidence
     evidence, values = two_sides(evidence, by, baseline, candidate)
     sides = measured(evidence, by, values, names, judge, counting, _names(lower_is_better))
     compared = [measure.metric.name for measure in sides.measures]
@@ -224,14 +83,24 @@ def comparison(
             raise unknown_name("compared metric", name, compared)
         if not 0 < size < np.inf:
             raise DaydreamError(f"The effect to look for in {name} is {size}; give a size above 0.")
-    found = Comparer(sides.runs, sides.measures).compare(
-        by, values, sides.rows, named=bool(names), wanted=effects, judging=sides.judging
+    if split is not None and not (len(split) == 2 and all(0 < share < np.inf for share in split)):
+        raise DaydreamError(f"The split is {split}; give two shares above 0, such as (90, 10).")
+    wider = history.runs.height > sides.runs.height
+    others = partial(_other_eras, history, sides) if wider else None
+    found = Comparer(sides.runs, sides.measures, others).compare(
+        by, values, sides.rows, named=bool(names), wanted=effects, judging=sides.judging, split=split
     )
     if not found.results:
         raise DaydreamError(
             "No metric is recorded on both sides; assess the runs, or add gold or a column of numbers."
         )
     return found
+
+
+def _reviews(evidence: Evidence, by: str, baseline: Any, candidate: Any) -> Evidence:
+    """Chatter and unfinished reviews take part only when they are what is being compared."""
+    asked_for = by == "status" or (by == "mode" and {baseline, candidate} & set(SIDE_MODES))
+    return evidence if asked_for else reviews_only(evidence)
 
 
 def compare(
@@ -245,18 +114,37 @@ def compare(
     *,
     lower_is_better: str | Iterable[str] = (),
     effects: Mapping[str, float] | None = None,
+    split: tuple[float, float] | None = None,
 ) -> pl.DataFrame:
     """Say, for each metric, whether the runs labelled ``candidate`` did better than the ``baseline``.
 
-    ``by`` is any column of ``runs``. Sides that ran the same cases are paired; others are adjusted for
-    repository, mode, model and change size. ``metrics`` defaults to all that both sides have, and
-    ``lower_is_better`` names those of your own that should fall. ``effects`` gives, for a metric, the size
-    of change that ``cases_needed`` is worked out for.
+    Sides that ran the same cases are paired. Sides that ran at the same time are compared within periods.
+    A before and an after are adjusted for the work reviewed, for drift over time and for the authors.
+
+    Args:
+        evidence: The runs. Other eras in it show how much each metric moves by itself.
+        by: Any column of ``runs``, such as ``prompt``, ``model`` or ``reviewer``.
+        baseline: Its value before the change.
+        candidate: Its value after the change.
+        metrics: The metrics to compare. By default, all that both sides have.
+        judge: Whose scores and matches to use. By default, the judge that scored the most runs.
+        counting: ``one-to-one``, or ``published`` for the counts against gold that the source recorded.
+        lower_is_better: Metrics of your own that should fall.
+        effects: For a metric, the size of change that ``cases_needed`` is worked out for.
+        split: In a live trial, the planned shares of the baseline and the candidate. By default, equal.
+
+    Returns:
+        A row per metric, the strongest evidence first, with its ``basis``, ``design``, ``difference``, 95%
+        limits ``low`` and ``high``, ``verdict`` and ``summary``. ``overall_verdict`` is the same in every
+        row: the one verdict on quality, which rule-based estimates, volume and cost never decide.
+
+    Example:
+        >>> rows = daydream.compare(daydream.load("data/sample"), "prompt", "a1b2", "c3d4")
+        >>> rows.select("metric", "basis", "verdict", "overall_verdict").row(0)
+        ('acted_on_rate', 'outcomes', 'better', 'better')
     """
-    if by != "status" and not (by == "mode" and {baseline, candidate} & set(SIDE_MODES)):
-        evidence = reviews_only(evidence)
     return comparison(
-        evidence,
+        _reviews(evidence, by, baseline, candidate),
         by,
         baseline,
         candidate,
@@ -265,7 +153,43 @@ def compare(
         counting,
         lower_is_better=lower_is_better,
         effects=effects,
+        split=split,
     ).table
+
+
+def compare_by_repository(
+    evidence: Evidence,
+    by: str,
+    baseline: Any,
+    candidate: Any,
+    metric: str | None = None,
+    judge: str | None = None,
+    counting: str = ONE_TO_ONE,
+    *,
+    limit: int = 50,
+) -> pl.DataFrame:
+    """Estimate a change's effect in each repository, and test whether the repositories really differ.
+
+    Among several repositories one will always look best. Unless ``p_repositories_differ`` is below 0.05,
+    the overall figure of ``compare`` is the better guide for each of them.
+
+    Args:
+        evidence, by, baseline, candidate, judge, counting: As for ``compare``.
+        metric: The metric. By default, the one that leads the overall verdict.
+        limit: How many of the busiest repositories to estimate.
+
+    Returns:
+        A row per repository with at least five cases on each side: ``tenant``, ``metric``, each side's
+        value and cases, the ``difference`` with its 95% limits, and ``p_repositories_differ``.
+
+    Example:
+        >>> rows = daydream.compare_by_repository(daydream.load("data/sample"), "prompt", "a1b2", "c3d4")
+        >>> rows["metric"][0], rows["p_repositories_differ"][0] < 0.05
+        ('acted_on_rate', False)
+    """
+    reviews = _reviews(evidence, by, baseline, candidate)
+    found = comparison(reviews, by, baseline, candidate, metric, judge, counting)
+    return found.by_repository(limit).table
 
 
 def cases_won_and_lost(
@@ -291,7 +215,12 @@ def cases_won_and_lost(
     table = pl.DataFrame({"case": pl.Series(pairs.cases, dtype=COUNT)}).with_columns(
         baseline=(totals[0] / totals[1]).fill_nan(blank), candidate=(totals[2] / totals[3]).fill_nan(blank)
     )
-    runs = runs.select("run_id", "case_id", "title", case=pl.Series(comparer.covariates.case, dtype=COUNT))
+    runs = runs.select(
+        "run_id",
+        "title",
+        case_id=pl.coalesce("case_id", "head_sha"),
+        case=pl.Series(comparer.covariates.case, dtype=COUNT),
+    )
     table = table.join(runs.group_by("case").agg(pl.col("case_id", "title").min()), on="case")
     for name, rows in zip(("baseline_runs", "candidate_runs"), pairs.rows, strict=True):
         table = table.join(runs[rows].group_by("case").agg(pl.col("run_id").alias(name)), on="case")

@@ -1,27 +1,23 @@
 """Estimates of what a change did to each metric, before any verdict."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cached_property
 
 import numpy as np
 
-from daydream.analysis.comparing.outcome_rows import per_case
+from daydream.analysis.comparing.adjustment import Adjustment, TimeAndPeople, usable_size
+from daydream.analysis.comparing.ordinary import OrdinaryMoves, QuietEra, QuietEras
+from daydream.analysis.comparing.outcome_rows import Maturity, matured, per_case
 from daydream.analysis.metric_values import Measure
 from daydream.analysis.metrics import ACTED_ON_PER_CASE, Metric
-from daydream.analysis.stats.design import SIZE, SIZES, Covariates, Design, distinct, overlap, plan
-from daydream.analysis.stats.intervals import (
-    MIN_CASES,
-    Codes,
-    Estimate,
-    Flags,
-    Floats,
-    binary_allowance,
-    is_binary,
-)
+from daydream.analysis.stats.concurrent import weekly_looks
+from daydream.analysis.stats.design import SIZES, Covariates, Design, distinct, plan
+from daydream.analysis.stats.intervals import MIN_CASES, Codes, Estimate, Flags, binary_allowance, is_binary
 from daydream.analysis.stats.paired import Pairs, paired_estimate
-from daydream.analysis.stats.regression import USUAL_LIKENESS, Regression, sizes_differ
 
-REPEATS = "repeats"
+REPEATS, MOVEMENT, AGE = "repeats", "movement", "age"
+OtherEras = Callable[[], tuple[QuietEras, list[int]]]
 
 
 @dataclass(frozen=True)
@@ -56,6 +52,14 @@ class Effect:
     """How much of the raw difference each thing adjusted for explains."""
     at_extremes: tuple[Estimate, ...] = ()
     """The estimates if the runs without a score had all favoured one side, and then the other."""
+    allowed_for: tuple[str, ...] = ()
+    """Which of time and authors the estimate allows for."""
+    unchecked: tuple[str, ...] = ()
+    """Which of them it should have allowed for, but the runs do not record."""
+    ordinary: OrdinaryMoves | None = None
+    maturity: Maturity | None = None
+    drift_variance: float = 0.0
+    """The part of the estimate's variance that comes from time and people, which more cases do not remove."""
 
     @property
     def rule_based(self) -> bool:
@@ -74,71 +78,48 @@ class Effect:
         return self.candidate.value - self.baseline.value
 
 
-def _usable_size(size: Floats, treated: Flags) -> Floats | None:
-    """The sizes, unless they are all equal or only one side recorded them."""
-    known = [float((~np.isnan(size[side])).mean()) for side in (treated, ~treated)]
-    if not min(known) or abs(known[0] - known[1]) > 0.5 or np.nanmax(size) == np.nanmin(size):
-        return None
-    return size
-
-
-def _apart(first: Floats, second: Floats) -> bool:
-    """Whether the sides share no size, and are too unlike for the slope within each to bridge the gap."""
-    smaller, larger = sorted((side[~np.isnan(side)] for side in (first, second)), key=np.mean)
-    if smaller.max() >= larger.min():
-        return False
-    return bool(larger.mean() - smaller.mean() > np.log(2) or np.ptp(smaller) == np.ptp(larger) == 0)
-
-
-class _Adjustment:
-    """As many of the factors as these runs can separate from the change. The rest are ``tangled`` with it."""
-
-    def __init__(
-        self,
-        treated: Flags,
-        case: Codes,
-        factors: dict[str, Codes],
-        size: Floats | None,
-        counts: Floats | None,
-    ) -> None:
-        self.tangled: list[str] = []
-        if size is not None and _apart(size[treated], size[~treated]):
-            self.tangled, size = [SIZE], None
-        bent = size is not None and sizes_differ(size, treated, case)
-        while True:
-            self._regression = cache(partial(Regression, treated, case, factors, size, counts, bent=bent))
-            if self._regression(USUAL_LIKENESS).usable:
-                break
-            if bent:
-                bent = False
-                continue
-            left = {name: overlap(codes[~treated], codes[treated]) for name, codes in factors.items()}
-            least = min(left, key=left.__getitem__, default=None)
-            # With plenty of overlap and few cases, the trouble is the lack of cases.
-            if least is None or (left[least] > 0.25 and distinct(case) < 4 * MIN_CASES):
-                break
-            self.tangled.append(least)
-            factors = {name: codes for name, codes in factors.items() if name != least}
-        self.names = (*factors, *[SIZE] * (size is not None))
-
-    def regression_for(self, values: Floats) -> Regression | None:
-        usual = self._regression(USUAL_LIKENESS)
-        if not usual.usable:
-            return None
-        fitted = self._regression(usual.likeness(values))
-        return fitted if fitted.usable else usual
-
-
 class EffectEstimator:
     """Two sides, as rows of the runs. Metrics that the same runs have share the work of one design."""
 
-    def __init__(self, covariates: Covariates, by: str, baseline: Codes, candidate: Codes) -> None:
-        self._covariates, self._by, self._sides = covariates, by, (baseline, candidate)
-        self._rows = np.concatenate(self._sides)
+    def __init__(
+        self,
+        covariates: Covariates,
+        by: str,
+        baseline: Codes,
+        candidate: Codes,
+        history: OtherEras | None = None,
+    ) -> None:
+        """``history`` gives the other eras, and is asked only when one side ran before the other."""
+        self._covariates, self._by, self._history = covariates, by, history
+        self._sides = baseline, candidate
         self._whole = plan(covariates, by, self._sides)
+        if span := self._whole.span:
+            day = covariates.day
+            baseline, candidate = (
+                side[(day[side] >= span[0]) & (day[side] < span[1])] for side in self._sides
+            )
+            self._sides = baseline, candidate
+            self._whole = plan(covariates, by, self._sides)
+        self._rows = np.concatenate(self._sides)
         self._plans = {np.ones(len(self._rows), bool).tobytes(): self._whole}
         self._pairs: dict[bytes, Pairs] = {}
-        self._adjustments: dict[tuple[bytes, bytes, bool], _Adjustment] = {}
+        self._adjustments: dict[tuple[bytes, bytes, bool], tuple[Adjustment, TimeAndPeople]] = {}
+
+    @property
+    def sides(self) -> tuple[Codes, Codes]:
+        """The rows that are compared: for concurrent sides, those of the time that they shared."""
+        return self._sides
+
+    @property
+    def design(self) -> str:
+        return self._whole.design
+
+    @cached_property
+    def _other_eras(self) -> tuple[QuietEras, list[int]] | None:
+        return self._history() if self._history else None
+
+    def _elsewhere(self, measure: Measure) -> list[QuietEra]:
+        return self._other_eras[0].fitted(measure, self._other_eras[1]) if self._other_eras else []
 
     def _of(self, flags: Flags) -> tuple[Codes, Codes]:
         baseline, candidate = self._sides
@@ -158,9 +139,14 @@ class EffectEstimator:
         return self._pairs[key]
 
     def effect(self, measure: Measure) -> Effect:
+        maturity = None
+        if measure.unsettled is not None and self._whole.design == "adjusted":
+            measure, maturity = matured(measure, self._covariates, self._sides)
         if measure.metric.name == ACTED_ON_PER_CASE:
             measure = per_case(measure, self._covariates.case, self._sides)
-        effect = self._effect(measure)
+        effect = replace(self._effect(measure), maturity=maturity)
+        if maturity and maturity.too_young:
+            effect = replace(effect, confounders=(*effect.confounders, AGE))
         absent = (measure.unscored | measure.unjudged) & np.isnan(measure.numerator)
         if effect.estimate is None or not absent[self._rows].any():
             return effect
@@ -234,23 +220,39 @@ class EffectEstimator:
         key = (counts.tobytes(), sizes.tobytes() if measure.metric.pooled else b"", with_size)
         if key not in self._adjustments:
             treated = (np.arange(len(counts)) >= len(self._sides[0]))[counts]
-            self._adjustments[key] = _Adjustment(
-                treated,
-                self._covariates.case[rows],
-                {name: codes[rows] for name, codes in chosen.factors.items()},
-                _usable_size(self._covariates.size[rows], treated) if with_size else None,
-                sizes if measure.metric.pooled else None,
+            known, weights = self._covariates, sizes if measure.metric.pooled else None
+            factors = {name: codes[rows] for name, codes in chosen.factors.items()}
+            size = usable_size(known.size[rows], treated) if with_size else None
+            self._adjustments[key] = (
+                Adjustment(treated, known.case[rows], factors, size, weights),
+                TimeAndPeople(known, chosen, self._by, rows, treated, weights),
             )
-        adjustment = self._adjustments[key]
-        confounders = (*chosen.confounders, *adjustment.tangled)
-        effect = replace(effect, adjusted_for=adjustment.names, confounders=confounders)
+        adjustment, setting = self._adjustments[key]
+        effect = replace(
+            effect,
+            adjusted_for=adjustment.names,
+            confounders=(*chosen.confounders, *adjustment.tangled),
+            allowed_for=setting.allowed_for,
+            unchecked=setting.unchecked,
+        )
         if (regression := adjustment.regression_for(values)) is None:
             return effect
         difference, variance, degrees = regression.fit(values)
+        gap, residuals = regression.explain(values, difference)
+        gap[REPEATS] = (effect.raw_difference or 0) - difference - sum(gap.values())
+        if np.abs(residuals).max() > 1e-9 * scale:
+            allowance = setting.allowance(residuals, self._elsewhere(measure) if setting.drifting else [])
+            effect = replace(effect, ordinary=allowance.ordinary)
+            if step := allowance.step:
+                # The regression's variance also knows of uneven spread, and of what adjusting costs.
+                variance = step.variance + max(variance - step.independent_variance, 0)
+                difference, gap[MOVEMENT] = difference + step.correction, -step.correction
+            if step and setting.drifting:
+                effect = replace(effect, drift_variance=max(step.variance - step.independent_variance, 0))
         cases = effect.baseline.cases, effect.candidate.cases
         if measure.metric.unit != "count" and is_binary(values):
             variance += binary_allowance(*cases)
         estimate = Estimate.of(difference, variance, degrees, min(cases), scale)
-        gap = regression.explain(values, difference)
-        gap[REPEATS] = (effect.raw_difference or 0) - difference - sum(gap.values())
+        if chosen.span:
+            estimate = estimate.after_looks(weekly_looks(chosen.span[1] - chosen.span[0] - 1))
         return replace(effect, estimate=estimate, gap=gap)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from daydream.analysis.comparing import caveats
 from daydream.analysis.comparing.amounts import change, interval
-from daydream.analysis.comparing.effects import REPEATS, Effect
+from daydream.analysis.comparing.effects import AGE, MOVEMENT, REPEATS, Effect
 from daydream.analysis.comparing.verdicts import BETTER, INCONCLUSIVE, Result
 from daydream.analysis.labels import noun, short
-from daydream.analysis.stats.design import SETTINGS, SIZE
+from daydream.analysis.stats.design import PERIOD, SETTINGS, SIZE
 from daydream.analysis.stats.intervals import MIN_CASES
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.support.wording import counted, listed, sentence_case
@@ -17,6 +18,8 @@ _MIXES = {
     "tenant": "a different mix of repositories",
     SIZE: "the size of the changes reviewed",
     REPEATS: "pull requests that were reviewed many times",
+    PERIOD: "the periods in which each side ran",
+    MOVEMENT: "drift over time or a different mix of authors",
 }
 
 
@@ -34,6 +37,7 @@ class Setting:
     caveats: tuple[str, ...] = ()
     metrics_named: bool = False
     """Whether the user chose the metrics, so that there may be stronger ones."""
+    split_warning: str | None = None
 
     @property
     def names(self) -> tuple[str, str]:
@@ -55,7 +59,8 @@ def sentence(*clauses: str) -> str:
 
 def rival(label: str) -> str:
     """Something else that changed."""
-    return "the size of the work reviewed" if label == SIZE else f"the {noun(label)}"
+    named = {SIZE: "the size of the work reviewed", AGE: "the time that findings have had to settle"}
+    return named.get(label) or f"the {noun(label)}"
 
 
 def cases(effect: Effect, setting: Setting) -> str:
@@ -141,9 +146,10 @@ def shortage(effect: Effect, setting: Setting) -> str:
 
 def missing(result: Result, setting: Setting) -> list[str]:
     scored = _scored(result.effect, setting)
+    young = caveats.young_outcomes(result.effect, setting.case)
     if not scored or result.effect.mostly_unscored:
-        return []
-    return [scored + (", and the unscored runs could change the verdict" if result.fragile else "")]
+        return young
+    return [scored + (", and the unscored runs could change the verdict" if result.fragile else ""), *young]
 
 
 def tangle(effect: Effect, setting: Setting) -> str:
@@ -160,7 +166,9 @@ def joint(result: Result, setting: Setting) -> str:
 
 
 def remedy(effect: Effect, setting: Setting) -> str:
-    same = listed([noun(label) for label in effect.confounders if label not in ("tenant", SIZE)])
+    if effect.confounders == (AGE,):
+        return f"wait until more of the newer {setting.case}s have closed"
+    same = listed([noun(label) for label in effect.confounders if label not in ("tenant", SIZE, AGE)])
     held = f" with the same {same}" if same else ""
     return f"to separate them, benchmark {' and '.join(setting.names)} on the same cases{held}"
 
@@ -175,6 +183,11 @@ def not_ruled_out(result: Result) -> str:
 
 def more_cases(result: Result, setting: Setting) -> str:
     wanted = change(result.wanted, result.effect.metric, sign=False)
+    if result.cases_needed is None:
+        return (
+            f"a change of {wanted} is within the allowance for drift, which more {setting.case}s hardly "
+            "shrink, so to see one, run both sides at once with `daydream assign`"
+        )
     if not result.cases_needed:
         return f"a change of {wanted} would probably have shown"
     needed = counted(int(float(f"{result.cases_needed:.2g}")), f"more {setting.case}")
@@ -234,8 +247,16 @@ def method(effect: Effect, setting: Setting) -> list[str]:
         left = f", leaving out {effect.unpaired_cases:,} with no partner" if effect.unpaired_cases else ""
         clauses = [f"paired by {setting.case}{left}"]
     else:
-        factors = listed([_FACTORS.get(name, name) for name in effect.adjusted_for], most=8)
-        clauses = ["this is observational evidence" + (f", adjusted for {factors}" if factors else "")]
+        factors = listed([_FACTORS.get(name, name) for name in effect.adjusted_for if name != PERIOD], most=8)
+        design = "this is observational evidence"
+        if effect.design == "concurrent":
+            design = (
+                "both sides ran at once, so they are compared within periods, with room for a look each week"
+            )
+        clauses = [
+            design + (f", adjusted for {factors}" if factors else ""),
+            *caveats.time_and_people(effect),
+        ]
     if companions := [setting.moved(label) for label in SETTINGS if label in effect.companions]:
         clauses.append(
             f"{listed(companions)} {'counts' if len(companions) == 1 else 'count'} as part of the change"

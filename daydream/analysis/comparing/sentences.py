@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from daydream.analysis.comparing import phrases
+from daydream.analysis.comparing import caveats, phrases
 from daydream.analysis.comparing.amounts import amount, change
-from daydream.analysis.comparing.overall import on_quality, with_verdict
+from daydream.analysis.comparing.overall import on_quality, overall, with_verdict
 from daydream.analysis.comparing.phrases import Setting, misleading, sentence
 from daydream.analysis.comparing.verdicts import BETTER, CONFOUNDED, INCONCLUSIVE, TOO_FEW, WORSE, Result
 from daydream.analysis.metrics import DECIDING_BASES, VOLUME
@@ -40,6 +40,7 @@ def summary(result: Result, setting: Setting) -> str:
         clauses = [f"{phrases.source(effect)}{setting.subject} {phrases.deeds([result], setting)}"]
     clauses += [phrases.gap(result)] if phrases.gap_size(result) >= 0.5 else []
     clauses += [*phrases.missing(result, setting), *phrases.method(effect, setting), *setting.caveats]
+    clauses += [setting.split_warning] if setting.split_warning else []
     clauses += [f"judged by {effect.judge}"] if effect.judge not in (None, OFFLINE) else []
     return sentence(*clauses)
 
@@ -87,6 +88,8 @@ def plain_sentences(results: Sequence[Result], setting: Setting) -> list[str]:
         said.append(sentence(f"no verdict yet on {setting.subject}: for {label}, {shortage}"))
     if fragile := [result.effect.metric.label for result in quality if result.fragile]:
         said.append(sentence(f"runs without a score could change the verdict on {listed(fragile, 4)}"))
+    if setting.split_warning:
+        said.append(sentence(setting.split_warning))
     said += _beside_quality(results, setting)
     if cost := _cost(results):
         said.append(sentence(_cost_clause(cost, results, setting)))
@@ -160,6 +163,8 @@ def notes(results: Sequence[Result], setting: Setting) -> list[str]:
         method, *rest = phrases.method(fullest.effect, setting)
         scope = f"for {listed([r.effect.metric.label for r in group], 4)}, " if len(designs) > 1 else ""
         said += [scope + method, *rest]
+    for result in overall(results).grounds[:1]:
+        said += caveats.ordinary_movement(result.effect)
     said += [f"{listed(labels, 4)}: {clause}" for clause, labels in remarks.items()]
     # The sentences explain a misleading raw difference only where there is no verdict to tell.
     explained = [on_quality(results)] if with_verdict(on_quality(results), BETTER, WORSE) else []
@@ -167,7 +172,7 @@ def notes(results: Sequence[Result], setting: Setting) -> list[str]:
     said += [phrases.gap(mirage) for group in explained if (mirage := misleading(group))]
     unclear = [result for result in with_verdict(results, INCONCLUSIVE) if result.wanted]
     asked = [result for result in unclear if result.chosen] or [
-        r for r in on_quality(unclear) if r.cases_needed
+        r for r in on_quality(unclear) if r.cases_needed != 0
     ][:1]
     said += [f"in {result.effect.metric.label}, {phrases.more_cases(result, setting)}" for result in asked]
     return [sentence(text) for text in dict.fromkeys([*said, *setting.caveats])]

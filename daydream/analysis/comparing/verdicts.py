@@ -114,7 +114,8 @@ def _result(effect: Effect, p_adjusted: float, tests: int, wanted: float | None)
         *(p_adjusted, tests, estimate.detectable(tests), wanted, chosen),
     )
     if verdict == INCONCLUSIVE and wanted:
-        result = replace(result, cases_needed=max(estimate.cases_for(wanted, cases, tests) - cases, 0))
+        needed = estimate.cases_for(wanted, cases, tests, effect.drift_variance)
+        result = replace(result, cases_needed=None if needed is None else max(needed - cases, 0))
     if verdict != CONFOUNDED and effect.at_extremes:
         correction = p_adjusted / estimate.p_value if 0 < p_adjusted < 1 else tests
         others = {_verdict(effect, e.difference, e.p_value * correction) for e in effect.at_extremes}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from daydream.analysis.comparing.comparison import Comparer, Comparison
+from daydream.analysis.comparing.comparer import Comparer, Comparison
 from daydream.analysis.gold.counting import ONE_TO_ONE
 from daydream.analysis.history.eras import LABELS, stints, successions
 from daydream.analysis.judges import choice

@@ -7,13 +7,16 @@ import numpy as np
 import polars as pl
 
 from daydream.analysis.comparing.amounts import amount, change, interval
-from daydream.analysis.comparing.comparison import Comparer
+from daydream.analysis.comparing.comparer import Comparer
+from daydream.analysis.comparing.ordinary import net_of_mix
+from daydream.analysis.comparing.phrases import source
 from daydream.analysis.comparing.verdicts import wanted_effect
 from daydream.analysis.history.change_verdicts import Comparers
 from daydream.analysis.history.eras import LABELS
 from daydream.analysis.metric_values import Measure
 from daydream.analysis.stats.design import dense
 from daydream.analysis.stats.intervals import Codes, Floats
+from daydream.analysis.stats.movement import WEEK
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT, NUMBER, TEXT, TIME
 from daydream.support.wording import counted, day, sentence_case
@@ -84,7 +87,7 @@ def _shifts(comparer: Comparer, rows: Codes, level: float) -> Iterator[tuple[obj
         places = np.flatnonzero(counts)
         step, p_value = _scan(np.bincount(place, residuals)[places] / counts[places])
         if p_value < level / len(measures) and (
-            row := _confirmed(comparer, measure, rows, int(places[step]))
+            row := _confirmed(comparer, measure, rows, int(places[step]), level)
         ):
             yield row
 
@@ -92,15 +95,8 @@ def _shifts(comparer: Comparer, rows: Codes, level: float) -> Iterator[tuple[obj
 def _residuals(values: Floats, kind: Codes, size: Floats) -> Floats:
     """Ranks, which a few huge values cannot sway, less what repository, mode and size account for."""
     _, index, counts = np.unique(values, return_inverse=True, return_counts=True)
-    known = ~np.isnan(size)
-    columns = (
-        (np.cumsum(counts) - counts / 2)[index],
-        np.where(known, size, size[known].mean() if known.any() else 0),
-    )
-    ranks, size = (
-        column - (np.bincount(kind, column) / np.maximum(np.bincount(kind), 1))[kind] for column in columns
-    )
-    return np.asarray(ranks - size * float(size @ ranks) / max(float(size @ size), 1e-9))
+    ranks = (np.cumsum(counts) - counts / 2)[index]
+    return net_of_mix(ranks, kind, size, np.ones(len(ranks)))
 
 
 def _scan(series: Floats) -> tuple[int, float]:
@@ -120,11 +116,15 @@ def _scan(series: Floats) -> tuple[int, float]:
     return int(before[scores.argmax()]), float(p_value)
 
 
-def _confirmed(comparer: Comparer, measure: Measure, rows: Codes, split: int) -> tuple[object, ...] | None:
-    """The step, if the adjusted comparison of before and after agrees and it is large enough to matter."""
+def _confirmed(
+    comparer: Comparer, measure: Measure, rows: Codes, split: int, level: float
+) -> tuple[object, ...] | None:
+    """The step, if it is large enough to matter and stands out from drift and from the mix of authors."""
     effect = comparer.study("started_at", rows[:split], rows[split:]).effect(measure)
     estimate, metric = effect.estimate, measure.metric
-    if estimate is None or effect.confounders or estimate.p_value >= _ALPHA:
+    # The date was picked as the most striking of all. Drift gives about one fresh chance of that a week.
+    chances = 1 + float(np.ptp(comparer.covariates.day[rows])) / WEEK
+    if estimate is None or effect.confounders or estimate.p_value * chances >= level:
         return None
     if abs(estimate.difference) < (wanted_effect(effect) or 0):
         return None
@@ -132,7 +132,7 @@ def _confirmed(comparer: Comparer, measure: Measure, rows: Codes, split: int) ->
     low, high = estimate.difference - estimate.half_width, estimate.difference + estimate.half_width
     before, after = effect.baseline, effect.candidate
     sentence = (
-        f"{'by rule-based estimates, ' * effect.rule_based}{metric.label} "
+        f"{source(effect)}{metric.label} "
         f"{'rose' if estimate.difference > 0 else 'fell'} from {amount(before.value, metric)} to "
         f"{amount(after.value, metric)} around {day(at)} ({change(estimate.difference, metric)}, "
         f"likely {interval(low, high, metric)}; {counted(after.cases, 'pull request')} against "

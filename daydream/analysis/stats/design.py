@@ -1,15 +1,16 @@
-"""How two sides are to be compared: paired by case, or adjusted for what else differs between them."""
+"""How two sides are to be compared: paired by case, within periods, or adjusted for what else differs."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from daydream.analysis.labels import case_key
-from daydream.analysis.stats.intervals import MIN_CASES, Codes, Floats
+from daydream.analysis.stats import concurrent
+from daydream.analysis.stats.intervals import MIN_CASES, Codes, Flags, Floats
 
-SIZE = "size"
+SIZE, PERIOD = "size", "period"
 SIZES = ("lines_changed", "files_changed")
 SETTINGS = ("model", "prompt", "release", "reviewer")
 _COLUMNS = ("head_sha", "tenant", "mode", *SETTINGS)
@@ -23,20 +24,55 @@ class Covariates:
     labels: dict[str, Codes]
     size: Floats
     """The logarithm of the change's size, or NaN."""
+    day: Floats
+    """When a review in production began, in days since 1970. NaN for a benchmark, whose date says nothing."""
+    closed: Floats
+    """When its pull request closed, likewise."""
+    author: Codes
+    replayed: Flags
+    """Whether it is an attempt at a fixed case, rather than a review in production."""
+
+    @cached_property
+    def now(self) -> float:
+        """The last moment that the runs know of."""
+        return float(np.fmax.reduce(np.concatenate([self.day, self.closed])))
 
     @classmethod
     def of(cls, runs: pl.DataFrame) -> "Covariates":
         # Codes follow the values' order, not the rows', so that no result depends on the order of rows.
-        codes = runs.select(pl.col(_COLUMNS).rank("dense").fill_null(0), case=case_key().rank("dense"))
+        codes = runs.select(
+            pl.col(*_COLUMNS, "author").rank("dense").fill_null(0), case=_case(runs).rank("dense")
+        )
         lines, files = (runs[name] for name in SIZES)
         size = lines if 2 * lines.count() >= files.count() else files
         labels = {name: codes[name].to_numpy().astype(np.intp) for name in codes.columns}
-        return cls(labels.pop("case"), labels, np.log1p(size.clip(0).to_numpy().astype(float)))
+        live = pl.col("run_kind") == "review"
+        days = runs.select(pl.when(live).then(pl.col("started_at", "closed_at").dt.epoch("s") / 86_400))
+        case, author = labels.pop("case"), labels.pop("author")
+        return cls(
+            case=case,
+            labels=labels,
+            size=np.log1p(size.clip(0).to_numpy().astype(float)),
+            day=days["started_at"].to_numpy(),
+            closed=days["closed_at"].to_numpy(),
+            author=author,
+            replayed=runs.select(~live).to_series().to_numpy(),
+        )
+
+
+def _case(runs: pl.DataFrame) -> pl.Expr:
+    """Runs without a ``case_id`` are one case when they reviewed one commit. Otherwise each stands alone."""
+    alone = pl.lit("\0") + pl.col("run_id")
+    if not runs["case_id"].has_nulls() or runs["head_sha"].drop_nulls().n_unique() < 2:
+        return pl.coalesce("case_id", alone)
+    commit = pl.format("\1{}\1{}", pl.col("tenant").fill_null(""), "head_sha")
+    named = pl.when(commit.is_not_null()).then(pl.col("case_id").min().over("tenant", "head_sha"))
+    return pl.coalesce("case_id", named, commit, alone)
 
 
 @dataclass(frozen=True)
 class Design:
-    design: Literal["paired", "adjusted"]
+    design: Literal["paired", "concurrent", "adjusted"]
     keys: tuple[str, ...] = ()
     """What must be equal, beside the case, for two runs to be paired."""
     factors: dict[str, Codes] = field(default_factory=dict)
@@ -45,6 +81,8 @@ class Design:
     """Other changes that no run separates from this one."""
     companions: tuple[str, ...] = ()
     """Labels that changed as part of this change."""
+    span: tuple[float, float] | None = None
+    """The days in which concurrent sides both ran. Runs outside it take no part."""
 
 
 def dense(*columns: Codes) -> Codes:
@@ -79,11 +117,17 @@ def pair_units(covariates: Covariates, keys: tuple[str, ...], sides: tuple[Codes
 def _mostly_paired(covariates: Covariates, keys: tuple[str, ...], sides: tuple[Codes, Codes]) -> bool:
     # Most histories fail here, quickly: too few of their runs are even on a case that the other side has.
     first, second = (covariates.case[side] for side in sides)
-    if 2 * np.isin(second, first, kind="table").sum() <= max(distinct(first), distinct(second)):
+    if 2 * np.isin(second, first, kind="table").sum() <= min(distinct(first), distinct(second)):
         return False
     baseline, candidate = (np.unique(units) for units in pair_units(covariates, keys, sides))
     shared = len(np.intersect1d(baseline, candidate, assume_unique=True))
-    return 2 * shared > max(len(baseline), len(candidate))
+    if 2 * shared > max(len(baseline), len(candidate)):
+        return True
+    # One side may have done much other work. Its partners must then be known to have seen the same code,
+    # since a pull request that is reviewed again after the change has been edited in between.
+    smaller = sides[0] if len(baseline) < len(candidate) else sides[1]
+    same_code = "head_sha" in keys or bool(covariates.replayed[smaller].all())
+    return same_code and shared >= MIN_CASES and 2 * shared > min(len(baseline), len(candidate))
 
 
 def _rivals(by: str) -> tuple[str, ...]:
@@ -116,6 +160,9 @@ def plan(covariates: Covariates, by: str, sides: tuple[Codes, Codes], may_pair: 
         )
 
     factors = {}
+    if span := concurrent.shared_time(covariates.day, covariates.case, sides):
+        cases = distinct(covariates.case[np.concatenate(sides)])
+        factors[PERIOD] = concurrent.periods(covariates.day, span, cases)
     for name in ("tenant", "mode", *SETTINGS):
         if name not in varying or name in apart:
             continue
@@ -132,7 +179,7 @@ def plan(covariates: Covariates, by: str, sides: tuple[Codes, Codes], may_pair: 
         elif overlap(*known[name]) < 0.5:
             companions.append(name)
     confounders = tuple(name for name in ("tenant", "mode", *rivals) if name in apart)
-    return Design("adjusted", keys, factors, confounders, tuple(companions))
+    return Design("concurrent" if span else "adjusted", keys, factors, confounders, tuple(companions), span)
 
 
 def _unknown_apart(codes: Codes, sides: tuple[Codes, Codes]) -> Codes:

@@ -19,7 +19,7 @@ MIN_CASES = 5
 """With fewer cases on a side there is no verdict."""
 
 
-def t_quantile(degrees_of_freedom: Any, probability: float = 1 - ALPHA / 2) -> Any:
+def t_quantile(degrees_of_freedom: Any, probability: Any = 1 - ALPHA / 2) -> Any:
     from scipy import special  # slow to import, and the loader may do so while it waits
 
     return special.stdtrit(degrees_of_freedom, probability)
@@ -69,17 +69,36 @@ class Estimate:
     def half_width(self) -> float:
         return float(t_quantile(self.degrees_of_freedom)) * self.standard_error
 
+    def after_looks(self, looks: float) -> "Estimate":
+        """The estimate for someone who has read it ``looks`` times as the data came in.
+
+        Each look is another chance of a false verdict, so the error is widened until a 95% interval is one
+        at the level ``ALPHA / looks``.
+        """
+        if looks <= 1:
+            return self
+        degrees = self.degrees_of_freedom
+        error = self.standard_error * float(t_quantile(degrees, 1 - ALPHA / 2 / looks) / t_quantile(degrees))
+        p_value = max(float(two_sided_p(self.difference / error, degrees)), self.p_value)
+        return Estimate(self.difference, error, degrees, p_value)
+
     def detectable(self, tests: int) -> float:
         """The smallest difference that would get a verdict four times in five, as one of ``tests``."""
         level = t_quantile(self.degrees_of_freedom, 1 - ALPHA / 2 / tests)
         return float(level + t_quantile(self.degrees_of_freedom, POWER)) * self.standard_error
 
-    def cases_for(self, effect: float, cases: int, tests: int) -> int:
-        """How many cases like the present ones it takes to make ``effect`` detectable."""
+    def cases_for(self, effect: float, cases: int, tests: int, lasting: float = 0.0) -> int | None:
+        """How many cases like the present ones it takes to make ``effect`` detectable, if any number does.
+
+        ``lasting`` is the part of the variance that more cases do not remove.
+        """
         level = NormalDist().inv_cdf(1 - ALPHA / 2 / tests)
-        ratio = (level + NormalDist().inv_cdf(POWER)) * self.standard_error / effect
+        room = (effect / (level + NormalDist().inv_cdf(POWER))) ** 2 - lasting
+        if room <= 0:
+            return None
+        ratio = max(self.standard_error**2 - lasting, 0) / room
         # The second term allows for estimating the variance (Guenther's correction).
-        return int(min(np.ceil(cases * ratio**2 + level**2 / 2), 1e15))
+        return int(min(np.ceil(cases * ratio + level**2 / 2), 1e15))
 
 
 def is_binary(values: Floats) -> bool:

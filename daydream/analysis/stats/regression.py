@@ -152,15 +152,22 @@ class Regression:
         outcome, residuals = self._residuals(values)
         return float(self._contrast @ outcome), *self._variance.of(residuals)
 
-    def explain(self, values: Floats, difference: float) -> dict[str, float]:
-        """How much of the raw difference each factor accounts for (Gelbach's decomposition)."""
-        treated, rest = self._treated, values[self._order] - difference * self._treated
-        sizes = np.ones(len(rest)) if self._root is None else self._root**2
-        raw = np.where(treated, sizes / sizes[treated].sum(), -sizes / sizes[~treated].sum())
+    def _parts(self, values: Floats, difference: float) -> dict[str, Floats]:
+        """What each factor adds to each run's value, in the regression's order of the runs."""
+        rest = values[self._order] - difference * self._treated
         coefficients = self._to_coefficients @ (self._basis[:-2] @ self._whiten(rest))
         parts = {}
         for name, block in self._blocks.items():
-            fitted, coefficients = coefficients[: len(block)] @ block, coefficients[len(block) :]
-            parts[name], rest = float(raw @ fitted), rest - fitted
+            parts[name], coefficients = coefficients[: len(block)] @ block, coefficients[len(block) :]
+            rest = rest - parts[name]
         means = self._tenants.sums(self._whiten(rest) * self._level) / self._tenant_norms
-        return parts | {"tenant": float(self._tenants.sums(raw) @ means)}
+        return parts | {"tenant": self._tenants.spread(means)}
+
+    def explain(self, values: Floats, difference: float) -> tuple[dict[str, float], Floats]:
+        """Each factor's part in the raw difference (Gelbach's decomposition), and each run's residual."""
+        treated, parts = self._treated, self._parts(values, difference)
+        sizes = np.ones(len(values)) if self._root is None else self._root**2
+        raw = np.where(treated, sizes / sizes[treated].sum(), -sizes / sizes[~treated].sum())
+        residuals = values.copy()
+        residuals[self._order] -= sum(parts.values(), difference * treated)
+        return {name: float(raw @ part) for name, part in parts.items()}, residuals

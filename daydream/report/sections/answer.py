@@ -6,7 +6,7 @@ import polars as pl
 
 from daydream.analysis.comparing.verdicts import TOO_FEW
 from daydream.analysis.gold.breakdowns import ranking_sentences
-from daydream.analysis.history.change_verdicts import LIMIT, Change, baseline_runs, judged_changes
+from daydream.analysis.history.change_verdicts import LIMIT, Change, baseline_runs
 from daydream.analysis.history.shifts import level_shifts
 from daydream.analysis.stats.intervals import pooled
 from daydream.evidence.vocabulary import OFFLINE
@@ -47,7 +47,7 @@ def question(study: Study) -> str:
 
 
 def section(study: Study) -> Section | None:
-    found = judged_changes(study.history, study.since, study.judge, study.counting)
+    found = study.changes
     # A change with too few cases takes little room, and must not push a real verdict out of view.
     room = accumulate(0.5 if change.comparison.verdict == TOO_FEW else 1 for change in found)
     in_view = sum(taken <= _IN_VIEW for taken in room)

@@ -12,7 +12,7 @@ from daydream.report.text.summary import escaped, printable
 
 def _table(found: Comparison) -> list[list[str]]:
     """The rows as text, under their heading. Raw differences are shown where they were adjusted."""
-    adjusted = any(result.effect.design == "adjusted" for result in found.results)
+    adjusted = any(result.effect.design != "paired" for result in found.results)
     heading = ["Metric", *found.setting.names, "Raw", "Difference", "95% interval", "Cases", "Verdict"]
     rows = [heading, *map(_row, found.results)]
     return rows if adjusted else [row[:3] + row[4:] for row in rows]

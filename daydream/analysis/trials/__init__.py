@@ -1,0 +1,1 @@
+"""Live trials, in which a bot runs two set-ups at once."""
