@@ -15,6 +15,7 @@ from daydream.report.document import (
     Column,
     Details,
     Figure,
+    FindingList,
     GroupMeans,
     Lanes,
     Paragraph,
@@ -73,6 +74,8 @@ def _flat(block: Block, runs: pl.DataFrame | None, strips: Sequence[dict[str, An
                 *([block.chart] if block.chart else []),
                 *workings,
             ]
+        case FindingList():
+            return [Paragraph("The report lists every finding, to search, filter and save.", quiet=True)]
         case RunList():
             return [Paragraph("The report lists every run, and opens each to its findings.", quiet=True)]
         case Section() | Details() | Beside():

@@ -22,7 +22,7 @@ from daydream.report.document import Document, Section
 from daydream.report.html import page
 from daydream.report.html.run_data import run_data
 from daydream.report.parameters import ReportSettings
-from daydream.report.sections import header, limits, run_list
+from daydream.report.sections import finding_list, header, limits, run_list
 from daydream.report.sharing import Aliases
 from daydream.report.side_names import SideNames, choose_sides
 from daydream.report.study import Study
@@ -295,7 +295,7 @@ class Report:
             jupyter.show(shown, self.study.evidence.runs, self.study.strips)
 
     def write(self) -> Written:
-        """Write the page and its Markdown summary, ending them with the runs and the limits of the evidence.
+        """Write the page and its Markdown summary, ending with the findings, the runs and the limits.
 
         Returns:
             What was written. Its ``path`` is the page, in the ``reports`` folder of ``output_dir``.
@@ -310,6 +310,7 @@ class Report:
         sections = list(self._sections.values())
         if study.evidence.runs.height:
             closing = [
+                finding_list.section(study),
                 run_list.section(study),
                 limits.section(study, command, settings.share, wide=self.name == "benchmark"),
             ]
@@ -323,6 +324,7 @@ class Report:
             notices=header.notices(study, settings.share),
             sections=sections,
             footer=f"Made by Daydream {__version__} on {day(datetime.now(UTC))}. Times are UTC. {holds}",
+            command=None if settings.share or self._given is not None else command,
         )
         data = run_data(study.evidence, study.ground, study.strips)
         html = page.render(document, data, output_folder(settings.output_dir, "tmp"))

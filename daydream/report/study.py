@@ -23,6 +23,7 @@ from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.judging.assess_and_match import judged
 from daydream.judging.assessing import assess
+from daydream.judging.classifying import classify
 from daydream.judging.matching import match
 from daydream.judging.names import split
 from daydream.report.document import Lane
@@ -192,12 +193,14 @@ def judge_study(evidence: Evidence, loaded: Evidence | None, settings: ReportSet
 
 
 def shared(study: Study, keep: Iterable[str], named: Iterable[str], folder: Path) -> tuple[Study, Aliases]:
-    """The study in opaque labels. Matching needs the texts, so any that may be needed is done first."""
+    """The study in opaque labels. Matching and classifying need the texts, so they are done first."""
     history = study.history
     if history.cases.height:
         chosen = replace(study, evidence=history).ground
         if chosen and (chosen.judge == OFFLINE or chosen.runs["state"].is_in(["stale", "unjudged"]).any()):
             history = match(history, OFFLINE, output_dir=folder)
+    if not history.findings["kind_probability"].count():
+        history = classify(history)
     history, aliases = shareable(history, keep, set(named))
     evidence = history
     if study.history is not study.evidence:
