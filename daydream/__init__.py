@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from daydream.analysis.gold.leaderboard import leaderboard
     from daydream.analysis.history.change_verdicts import changes
     from daydream.analysis.history.eras import eras
+    from daydream.analysis.judges.frames import agreement, rankings_by_judge, verdicts_by_judge
     from daydream.analysis.stats.rates import rates
     from daydream.analysis.tasks import attempts, task_results
     from daydream.evidence.model import Evidence
+    from daydream.evidence.readers.custom import register_reader
     from daydream.judging.assessing import assess
     from daydream.judging.classifying import classify
     from daydream.judging.matching import match
@@ -30,6 +32,7 @@ __version__ = "0.1.0"
 __all__ = [
     "DaydreamError",
     "Evidence",
+    "agreement",
     "assess",
     "attempts",
     "changes",
@@ -44,13 +47,17 @@ __all__ = [
     "match",
     "measure",
     "outcomes",
+    "rankings_by_judge",
     "rates",
+    "register_reader",
     "spend",
     "task_results",
+    "verdicts_by_judge",
 ]
 
 _HOMES = {
     "Evidence": "daydream.evidence.model",
+    "agreement": "daydream.analysis.judges.frames",
     "assess": "daydream.judging.assessing",
     "attempts": "daydream.analysis.tasks",
     "changes": "daydream.analysis.history.change_verdicts",
@@ -65,9 +72,12 @@ _HOMES = {
     "match": "daydream.judging.matching",
     "measure": "daydream.analysis.frames",
     "outcomes": "daydream.analysis.frames",
+    "rankings_by_judge": "daydream.analysis.judges.frames",
     "rates": "daydream.analysis.stats.rates",
+    "register_reader": "daydream.evidence.readers.custom",
     "spend": "daydream.analysis.behaviour.cost",
     "task_results": "daydream.analysis.tasks",
+    "verdicts_by_judge": "daydream.analysis.judges.frames",
 }
 
 if not TYPE_CHECKING:

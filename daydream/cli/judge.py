@@ -145,6 +145,7 @@ def _store(arguments: argparse.Namespace) -> int:
 def _agreement(arguments: argparse.Namespace) -> int:
     if arguments.sample is not None:
         return _sample(arguments)
+    from daydream.analysis.judges.agreement import agreement
     from daydream.report import notebook_runner
 
     given = {name: getattr(arguments, name) for name in ("since", "until", "modes", "max_cost", "share")}
@@ -161,7 +162,7 @@ def _agreement(arguments: argparse.Namespace) -> int:
         {name: value for name, value in given.items() if value},
         {name: str(value) for name, value in own.items() if value},
     )
-    written, found = variables["report"].written, variables["found"]
+    written, found = variables["report"].written, agreement(variables["panel"], variables["pairs"])
     tables = {
         "agreement": found.between,
         "repeatability": found.repeatability,

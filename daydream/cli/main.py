@@ -20,6 +20,7 @@ from daydream.support.parallel import collect_garbage_rarely
 COMMANDS = {
     "report": ("report", "write one offline HTML report from recorded runs"),
     "compare": ("compare", "say whether a change helped; can gate a pull request"),
+    "notebook": ("notebook", "copy a built-in notebook here, to change its analysis"),
     "sql": ("sql", "query the tables with DuckDB"),
     "export": ("export", "write the tables as plain files"),
     "summarize": ("summarize", "print a trajectory or a run folder as Markdown"),

@@ -10,7 +10,7 @@ from typing import Any
 from daydream.errors import DaydreamError, UsageError, unknown_name
 from daydream.report import invocation, parameters
 from daydream.support.files import MAX_FILE_BYTES, read_text
-from daydream.support.paths import bundled
+from daydream.support.paths import bundled_notebooks
 
 _IS_CODE = {"code": True, "markdown": False, "raw": False}
 FLAGS = {"since": "--from", "until": "--to", "sources": "SOURCE"}
@@ -18,7 +18,7 @@ FLAGS = {"since": "--from", "until": "--to", "sources": "SOURCE"}
 
 def _find(name: str) -> Path:
     """One of Daydream's notebooks by its name, or any notebook by its path."""
-    known = {path.stem: path for path in sorted(bundled("notebooks").glob("*.ipynb"))}
+    known = bundled_notebooks()
     path = Path(name).expanduser()
     if name in known:
         return known[name]

@@ -38,3 +38,7 @@ def output_folder(output_dir: str | Path | None, part: str = "") -> Path:
             f"Cannot write to {root}: {error.strerror or error}; choose another folder with --out."
         ) from error
     return folder
+
+
+def bundled_notebooks() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(bundled("notebooks").glob("*.ipynb"))}

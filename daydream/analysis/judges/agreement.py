@@ -41,16 +41,17 @@ class Agreement:
     """The same for a judge's two ratings of one thing."""
 
 
-def agreement(panel: Panel) -> Agreement:
+def agreement(panel: Panel, between: pl.DataFrame | None = None) -> Agreement:
+    """``between`` is that table, where a notebook has already made it."""
     rated = _ratings(panel)
     people = sorted(panel.labels["judge"].unique())
     judges = sorted(rated["judge"].unique(), key=lambda name: (name not in people, name == OFFLINE, name))
     own = {name: rated.filter(judge=name) for name in judges}
-    between = [row for names in combinations(judges, 2) for row in _compare(*map(own.__getitem__, names))]
+    if between is None:
+        rows = [row for first, second in combinations(judges, 2) for row in _compare(own[first], own[second])]
+        between = pl.DataFrame(rows, schema=_COLUMNS)
     again = [row for name in judges for row in _compare(own[name], panel.repeats.filter(judge=name))]
-    return Agreement(
-        judges, people, rated, *(pl.DataFrame(rows, schema=_COLUMNS) for rows in (between, again))
-    )
+    return Agreement(judges, people, rated, between, pl.DataFrame(again, schema=_COLUMNS))
 
 
 def _ratings(panel: Panel) -> pl.DataFrame:

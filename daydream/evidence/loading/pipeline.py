@@ -109,8 +109,7 @@ def _survey(
         if reader is None:
             failures[path] = _Failure(f"{_unreadable(path)}.", affects_verdict=looks_like_a_table(path))
             continue
-        # Each of these files is one run, so those found in a folder are one source, named after that folder.
-        named_after = given.path if reader.format in ("atif", "findings") else path
+        named_after = given.path if reader.file_by_file else path
         found = _Found(reader, replace(given, path=path, named=path == given.path), named_after)
         name, known = str(path), len(entries)
         try:

@@ -51,6 +51,8 @@ class Reader:
     """Add one unit's rows, perhaps in another process. An exception costs that unit only."""
     fill: Callable[[Source, Sequence[Unit]], Sequence[Unit]] | None = None
     """Give a batch of units their payloads just before they are read, in the loading process."""
+    file_by_file: bool = False
+    """Whether each file is found by itself, so that those in a folder are one source, named after it."""
 
 
 def derive_id(*parts: object) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
+from daydream.evidence.readers import custom
 from daydream.evidence.readers.base import Reader
 from daydream.support.paths import OUTPUT_NAME
 
@@ -44,6 +45,7 @@ _DATA_SUFFIXES = {
 
 def _readers() -> Iterator[Reader]:
     """Imported one by one, so that a load pays only for the readers that it had to ask."""
+    yield from custom.registered()
     for name in MODULES:
         yield import_module(f"{__package__}.{name}").READER
 

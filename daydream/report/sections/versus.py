@@ -9,6 +9,7 @@ from daydream.analysis.comparing.comparison import Comparison, cases_won_and_los
 from daydream.analysis.gold.counting import finding_outcomes, gold_outcomes
 from daydream.analysis.history.eras import SMALL_ERA
 from daydream.analysis.labels import as_text, noun
+from daydream.analysis.metrics import Metric
 from daydream.evidence.model import findings_for
 from daydream.report import palette
 from daydream.report.document import Block, Column, Details, Figure, GroupMeans, Section, Table, Tile, Tiles
@@ -44,6 +45,11 @@ def cases(study: Study, comparison: Comparison, lower_is_better: Sequence[str] =
     table = cases_won_and_lost(
         study.evidence, *sides, metric.name, study.judge, study.counting, lower_is_better=lower_is_better
     )
+    return of_cases(comparison, metric, table)
+
+
+def of_cases(comparison: Comparison, metric: Metric, table: pl.DataFrame) -> Section:
+    """The section for these rows of ``cases_won_and_lost``."""
     before, after = comparison.setting.names
     rows = table.select(
         "result",

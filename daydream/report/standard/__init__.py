@@ -3,7 +3,31 @@
 A function returns None when the evidence does not support its section, and ``Report.add`` skips that.
 """
 
+from daydream.report.standard.judge_panel import agreement, disagreements, judge_effects, panel, write_sample
 from daydream.report.standard.reviews import accuracy, answer, cost, outcomes, quality, question
-from daydream.report.standard.task_attempts import tasks
+from daydream.report.standard.single_run import one_run, run_files, run_findings, run_overview, run_timeline
+from daydream.report.standard.task_attempts import each_task, readiness, reliability, task_verdict, tasks
 
-__all__ = ["accuracy", "answer", "cost", "outcomes", "quality", "question", "tasks"]
+__all__ = [
+    "accuracy",
+    "agreement",
+    "answer",
+    "cost",
+    "disagreements",
+    "each_task",
+    "judge_effects",
+    "one_run",
+    "outcomes",
+    "panel",
+    "quality",
+    "question",
+    "readiness",
+    "reliability",
+    "run_files",
+    "run_findings",
+    "run_overview",
+    "run_timeline",
+    "task_verdict",
+    "tasks",
+    "write_sample",
+]

@@ -152,4 +152,4 @@ def add_standalone(rows: Rows, trajectory: Trajectory) -> None:
     )
 
 
-READER = Reader("atif", is_trajectory, _units, _read)
+READER = Reader("atif", is_trajectory, _units, _read, file_by_file=True)

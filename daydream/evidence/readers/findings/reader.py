@@ -144,4 +144,4 @@ def _relative(path: str, roots: list[str]) -> str:
     return path.removeprefix(root) if root else _CI_CHECKOUT.sub("", path).removeprefix("./")
 
 
-READER = Reader("findings", _detect, _units, _read)
+READER = Reader("findings", _detect, _units, _read, file_by_file=True)
