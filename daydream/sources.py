@@ -15,6 +15,7 @@ from daydream.evidence.loading.pipeline import read_sources
 from daydream.evidence.model import Evidence
 from daydream.evidence.pricing.costs import with_costs
 from daydream.evidence.readers.registry import discover
+from daydream.judging.rubric_labels import with_rubrics_apart
 from daydream.support.paths import bundled, output_folder
 
 SourceLike = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame
@@ -87,4 +88,5 @@ def load(
     )
     prices = output_folder(Path(output_dir), "evidence") / "prices" if output_dir else None
     evidence = with_join_problems(with_changes(evidence, changes))
+    evidence = with_rubrics_apart(evidence)
     return in_order(with_measures(with_costs(evidence, prices)))

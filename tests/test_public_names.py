@@ -16,7 +16,7 @@ import pytest
 import daydream
 
 MODULES = ["daydream", "daydream.plot", "daydream.report", "daydream.report.standard"]
-UNDOCUMENTED = {"daydream.assess", "daydream.compare", "daydream.match"}
+UNDOCUMENTED = {"daydream.compare"}
 
 
 def public_names():

@@ -39,7 +39,7 @@ def comments(folder, part):
 
 
 def fit(train):
-    texts = features.plain_texts(train)
+    texts = features.plain_texts(features.whole_texts(train))
     rarity = (
         features.terms(texts)
         .group_by("term")
@@ -73,7 +73,7 @@ def predictions(train, test, weights=None):
 
     by_length = LogisticRegression().fit(length(train), train["label"])
     return test.select("label", "tenant").with_columns(
-        daydream=ours["kind"].replace_strict(model.BROAD_KIND_OF),
+        daydream=ours["kind"].replace_strict(model.BROAD_KIND_OF).fill_null("unknown"),
         tf_idf=pl.Series(plain.predict(test["body"]).tolist()),
         word_count=pl.Series(by_length.predict(length(test)).tolist()),
     )

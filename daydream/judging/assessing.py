@@ -10,6 +10,7 @@ from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
 from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.function_judges import Assessor, assess_by
 from daydream.judging.model import assessment_schema, budget
 from daydream.judging.model.asking import JudgeAnswer, Question
 from daydream.judging.model.assessment_schema import KIND, REPEAT_KIND
@@ -25,7 +26,7 @@ _PURPOSE = "Assessing reviews"
 
 def assess(
     evidence: Evidence,
-    judge: str = OFFLINE,
+    judge: str | Assessor = OFFLINE,
     *,
     output_dir: str | Path | None = None,
     force: bool = False,
@@ -33,16 +34,34 @@ def assess(
     scheduler: str | None = None,
     cached_only: bool = False,
 ) -> Evidence:
-    """Add the seven dimensions to ``scores``, and a row for each run to ``judgments``.
+    """Score each review from 0 to 10 on the seven dimensions, and on any of your own.
 
-    ``judge`` is ``offline`` (rule-based estimates), ``model`` (the one in ``DAYDREAM_JUDGE_MODEL``, or
-    ``model:NAME``), ``agent`` (what ``daydream judge store`` kept) or a judge that is already recorded.
-    ``cascade`` pays only for matching, and assesses offline.
+    Args:
+        evidence: The runs to assess.
+        judge: ``offline`` (rule-based estimates), ``model`` (the one in ``DAYDREAM_JUDGE_MODEL``),
+            ``model:NAME``, ``agent`` (what ``daydream judge store`` kept), or a recorded judge.
+            ``cascade`` pays only for matching, and assesses offline. Or a named function: it is given a dict
+            of ``run_id``, ``title``, ``overview``, ``findings`` (dicts) and ``diffs`` (texts by path), and
+            returns a dict with a score, or a ``(score, reason)``, for each dimension that it judges.
+        output_dir: Where scores are cached. For paid judges the default is ``benchmark-report``;
+            the offline judge then writes nothing.
+        force: Judge these runs again, although their scores are cached.
+        max_cost: The most to spend on a model, in US dollars.
+        scheduler: The address of a Dask scheduler, for the offline judge.
+        cached_only: Use the cached scores, and pay for nothing.
 
-    Scores are cached in ``output_dir``: for paid judges by default ``benchmark-report``, while the offline
-    judge then writes nothing. ``force`` judges these runs again, ``cached_only`` pays for nothing, and
-    ``max_cost`` is a limit in US dollars. ``scheduler`` is a Dask address for the offline judge.
+    Returns:
+        New evidence with a row in ``scores`` for each run and dimension, and in ``judgments`` for each run.
+
+    Example:
+        >>> def brevity(review):
+        ...     return {"readability": 10 if len(review["overview"]) < 100 else 3}
+        >>> evidence = daydream.load(pl.DataFrame({"run_id": ["r1"], "overview": ["Safe to merge."]}))
+        >>> daydream.assess(evidence, brevity).scores.select("judge", "metric", "value").rows()
+        [('brevity', 'readability', 10.0)]
     """
+    if callable(judge):
+        return assess_by(evidence, judge)
     options = Options(output_dir, force, budget.Budget(max_cost), scheduler, cached_only)
     return assess_with(evidence, judge, options)
 

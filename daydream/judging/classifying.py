@@ -72,13 +72,11 @@ def classify(
     Returns:
         New evidence whose ``findings`` and ``gold`` have ``kind`` (``defect``, ``security``, ``performance``,
         ``maintainability``, ``tests``, ``docs``, ``style`` or ``other``), ``kind_probability`` and a finer
-        ``theme``. They are null where the judge gave no answer.
+        ``theme``. They are null where the judge gave no answer; offline, that is any text not in English.
 
-    Examples:
-        >>> import daydream, polars as pl
-        >>> from daydream.evidence.model import from_frames
-        >>> bodies = ["A race: two threads write `total` at once.", "Please add a test for the refund."]
-        >>> evidence = from_frames(findings=pl.DataFrame({"run_id": "1", "body": bodies}))
+    Example:
+        >>> findings = [{"body": "A race: two threads write at once."}, {"body": "Please add a test."}]
+        >>> evidence = daydream.load(pl.DataFrame([{"run_id": "r1", "findings": findings}]))
         >>> daydream.classify(evidence).findings.select("kind", "theme").rows()
         [('defect', 'concurrency'), ('tests', 'missing tests')]
     """

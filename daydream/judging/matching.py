@@ -10,14 +10,17 @@ from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
 from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.function_judges import Matcher, match_by
 from daydream.judging.match_inputs import MAX_PAIRS, MatchInput, contests, gold_by_version, matchable
 from daydream.judging.model import budget, pair_question
 from daydream.judging.model.asking import JudgeAnswer, Question
 from daydream.judging.model.client import Usage
 from daydream.judging.model.packets import rows_by
-from daydream.judging.offline.match import Estimate, estimate_all
+from daydream.judging.offline.match import Estimate, across_languages, estimate_all
 from daydream.judging.offline.matcher.model import fitted
 from daydream.judging.resolve import Judge, Options, choose, models_kind, replace_rows
+from daydream.support.progress import warn
+from daydream.support.wording import counted
 
 KIND = "pair"
 _PURPOSE = "Matching findings to gold"
@@ -29,7 +32,7 @@ Verdicts = dict[Pair, JudgeAnswer]
 
 def match(
     evidence: Evidence,
-    judge: str = OFFLINE,
+    judge: str | Matcher = OFFLINE,
     *,
     output_dir: str | Path | None = None,
     force: bool = False,
@@ -37,12 +40,34 @@ def match(
     scheduler: str | None = None,
     cached_only: bool = False,
 ) -> Evidence:
-    """Add to ``matches`` each pair of a finding and current gold that the judge takes for one defect.
+    """Decide which findings report which entries of the current gold.
 
-    ``judge`` is ``offline`` (names, wording and location), ``model`` (one call for each pair), ``cascade``
-    (the model for the pairs that are not clear offline), ``agent``, or a judge that is already recorded.
-    The judge's verdicts on older gold are replaced. The other arguments are those of ``assess``.
+    Args:
+        evidence: Runs on cases that have gold.
+        judge: ``offline`` (names, wording and location), ``model`` (one call for each pair), ``cascade`` (the
+            model for the pairs that are not clear offline), ``agent``, or a recorded judge. Or a named
+            function: it is given a finding and a gold entry, as dicts of ``title``, ``body``, ``severity``,
+            ``path``, ``start_line`` and ``end_line``, and returns True, False or a probability (a match from
+            0.5), or that and a reason.
+        output_dir: Where verdicts are cached, as for ``assess``.
+        force: Judge these runs again, although their verdicts are cached.
+        max_cost: The most to spend on a model, in US dollars.
+        scheduler: The address of a Dask scheduler, for the offline judge.
+        cached_only: Use the cached verdicts, and pay for nothing.
+
+    Returns:
+        New evidence with a row in ``matches`` for each pair that is one defect, and in ``judgments`` for each
+        run. The judge's verdicts on older gold are replaced.
+
+    Example:
+        >>> def same_file(finding, gold):
+        ...     return finding["path"] == gold["path"]
+        >>> evidence = daydream.match(daydream.load("data/sample"), same_file)
+        >>> evidence.matches.filter(judge="same_file").is_empty()
+        False
     """
+    if callable(judge):
+        return match_by(evidence, judge)
     options = Options(output_dir, force, budget.Budget(max_cost), scheduler, cached_only)
     return match_with(evidence, judge, options)
 
@@ -62,8 +87,7 @@ def match_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
 
     verdicts: dict[str, Verdicts] = {contest.run_id: {} for contest in sized}
     if chosen.kind in (OFFLINE, names.CASCADE):
-        for contest, estimate in zip(sized, estimate_all(sized, options), strict=True):
-            verdicts[contest.run_id] = _settled(contest, estimate, only_clear=chosen.kind == names.CASCADE)
+        verdicts |= _offline_verdicts(sized, options, only_clear=chosen.kind == names.CASCADE)
     if chosen.kind != OFFLINE:
         for run_id, pair, outcome in _carried_over(evidence, chosen.name, recorded, sized):
             verdicts[run_id][pair] = outcome
@@ -91,6 +115,25 @@ def pair_keys(contest: MatchInput, judge: str, prompt_digest: str) -> dict[Pair,
 
 def _verdict(is_match: bool, confidence: float | None, reasoning: str | None, reused: bool) -> JudgeAnswer:
     return JudgeAnswer({"edge": is_match, "confidence": confidence, "reasoning": reasoning}, reused=reused)
+
+
+def _offline_verdicts(sized: list[MatchInput], options: Options, *, only_clear: bool) -> dict[str, Verdicts]:
+    """Shared words mean nothing across languages: such a run is left to a cascade's model, or unscored."""
+    across = across_languages(sized)
+    alike = [contest for contest in sized if contest.run_id not in across]
+    verdicts = {
+        contest.run_id: _settled(contest, estimate, only_clear=only_clear)
+        for contest, estimate in zip(alike, estimate_all(alike, options), strict=True)
+    }
+    if across and not only_clear:
+        warn(
+            f"{counted(len(across), 'run')} cannot be matched offline, as {next(iter(across.values()))}; "
+            "use --judge model, cascade or agent."
+        )
+        for contest in (contest for contest in sized if contest.run_id in across):
+            unjudged = JudgeAnswer(None, f"{across[contest.run_id]}; use a model or an agent as the judge")
+            verdicts[contest.run_id] = dict.fromkeys(contest.pairs, unjudged)
+    return verdicts
 
 
 def _settled(contest: MatchInput, estimate: Estimate, *, only_clear: bool) -> Verdicts:

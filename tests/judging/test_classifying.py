@@ -106,3 +106,10 @@ def test_an_agent_answers_a_batch_and_only_its_faulty_answer_is_asked_again(tmp_
 def test_a_judge_that_cannot_classify_is_named():
     with pytest.raises(daydream.DaydreamError, match="'gpt'"):
         daydream.classify(judging.history(), "gpt")
+
+
+def test_a_title_that_repeats_the_start_of_the_body_changes_nothing():
+    body = "The loop is\nslow, and the name of `x` is unclear."
+    findings = [{"title": title, "body": body} for title in (None, "The loop is slow, and…")]
+    found = daydream.classify(judging.contest(findings, [judging.TYPO])).findings
+    assert found.select("kind", "kind_probability", "theme").n_unique() == 1

@@ -12,7 +12,7 @@ from email.utils import format_datetime
 import pytest
 
 import daydream
-from daydream.judging.model.client import OPENROUTER, JudgeEndpoint
+from daydream.judging.model.client import OPENROUTER, Client, JudgeEndpoint
 from tests.support import provider as loopback
 from tests.support.judging import NULL_USER, answer, contest, edges, history, verdict
 from tests.support.provider import Reply
@@ -165,6 +165,7 @@ def test_concurrency_is_bounded(provider, monkeypatch):
         ({"BASE_URL": "localhost:11434"}, "not a plain web address"),
         ({"BASE_URL": "https://me:secret@judge.invalid"}, "not a plain web address"),
         ({"BASE_URL": "http://judge.invalid/v1", "API_KEY": "key"}, "unencrypted"),
+        ({"BASE_URL": "https://judge.invalid/v1?key=secret"}, "in no other query"),
         ({"API_KEY": "“key”"}, "copy it again"),
         ({"CONCURRENCY": "many"}, "CONCURRENCY is 'many'"),
         ({"TIMEOUT": "nan"}, "TIMEOUT is 'nan'"),
@@ -191,3 +192,132 @@ def test_the_verifiers_modules_load_no_analysis_library():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"polars", "numpy", "scipy", "pydantic", "msgspec", "yaml"} & set(loaded)
+
+
+def send_raw(monkeypatch, first_body):
+    """The first reply keeps its scripted status and headers, and has this body."""
+    encode, raw = loopback._encode, json.dumps(first_body).encode()
+    monkeypatch.setattr(
+        loopback, "_encode", lambda *sent: encode(*sent) if sent[0].number else ("application/json", raw)
+    )
+
+
+def limits(provider):
+    return [request.body["max_tokens"] for request in provider.requests]
+
+
+@pytest.mark.parametrize(
+    "cut_off",
+    [
+        Reply(finish_reason="length"),
+        Reply(
+            "Could not finish the message because max_tokens or model output limit was reached.", status=400
+        ),
+    ],
+)
+def test_the_room_that_a_reasoning_model_needs_is_found_and_remembered(provider, cut_off):
+    provider.script = lambda request: verdict(True) if request.body["max_tokens"] > 20_000 else cut_off
+    assert edges(match_one()) == [("f1", "g1")]
+    assert edges(daydream.match(contest(["Another."], [NULL_USER]), "model")) == [("f1", "g1")]
+    first, raised, later = limits(provider)
+    assert 8000 < first < 20_000 < raised == later
+
+
+def test_a_limit_that_the_user_sets_is_kept_and_named(provider, monkeypatch):
+    monkeypatch.setenv("DAYDREAM_JUDGE_MAX_TOKENS", "300")
+    provider.script = [Reply(finish_reason="length")]
+    assert "set DAYDREAM_JUDGE_MAX_TOKENS higher" in match_one().judgments["error"][0]
+    assert limits(provider) == [300, 300]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Reply(
+            "max_tokens is too large: 8864. This model supports at most 4096 completion tokens.", status=400
+        ),
+        Reply("This model's maximum context length is 4096 tokens.", status=400),
+        Reply("This request requires more credits, or fewer max_tokens.", status=402),
+    ],
+)
+def test_a_limit_above_what_the_model_allows_is_lowered(provider, refusal):
+    provider.script = lambda request: verdict(True) if request.body["max_tokens"] <= 4096 else refusal
+    assert edges(match_one()) == [("f1", "g1")]
+
+
+def test_the_error_of_the_provider_behind_openrouter_is_read(provider, monkeypatch):
+    theirs = {"error": {"message": "'response_format' is not supported with this model."}}
+    error = {"code": 400, "message": "Provider returned error", "metadata": {"raw": json.dumps(theirs)}}
+    send_raw(monkeypatch, {"error": error})
+    provider.script = [Reply(status=400), verdict(True)]
+    assert edges(match_one()) == [("f1", "g1")]
+    assert ["response_format" in request.body for request in provider.requests] == [True, False]
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The client's pauses in seconds, which are noted and skipped."""
+    noted = []
+
+    def note(client, moment):
+        if moment:
+            noted.append(moment - time.monotonic())
+        return True
+
+    monkeypatch.setattr(Client, "_wait_until", note)
+    return noted
+
+
+def test_a_rate_limit_of_a_minute_without_a_header_is_outlasted(provider, pauses):
+    provider.script = lambda request: verdict(True) if sum(pauses) > 62 else Reply(status=429)
+    assert edges(match_one()) == [("f1", "g1")]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        lambda: {"x-ratelimit-remaining-requests": 0, "x-ratelimit-reset-requests": "1m40s"},
+        lambda: {"x-ratelimit-remaining-requests": 9, "x-ratelimit-reset-tokens": "99.9s"},
+        lambda: {"X-RateLimit-Reset": int(1000 * (time.time() + 100))},
+        lambda: {"retry-after-ms": 100_000},
+    ],
+)
+def test_the_reset_headers_say_how_long_to_wait(provider, pauses, headers):
+    provider.script = lambda request: (
+        verdict(True) if request.number else Reply(status=429, headers=headers())
+    )
+    assert edges(match_one()) == [("f1", "g1")]
+    assert pauses == [pytest.approx(100, abs=20)]
+
+
+def test_an_empty_openai_account_is_no_rate_limit(provider, monkeypatch):
+    send_raw(monkeypatch, {"error": {"code": "insufficient_quota", "message": "You exceeded your quota."}})
+    provider.script = [Reply(status=429)]
+    with pytest.raises(daydream.DaydreamError, match="add credit"):
+        match_one()
+
+
+def test_the_providers_own_bill_counts_when_the_key_is_the_users(provider, monkeypatch):
+    usage = {"cost": 0.05, "is_byok": True, "cost_details": {"upstream_inference_cost": 1.0}}
+    send_raw(monkeypatch, {"choices": [{"message": {"content": json.dumps(verdict(True))}}], "usage": usage})
+    judged = daydream.match(contest(["One.", "Two."], [NULL_USER]), "model", max_cost=1.5)
+    assert judged.judgments["cost_usd"].to_list() == [1.05]
+    assert "--max-cost 1.5 was reached" in judged.judgments["error"][0]
+
+
+def test_an_azure_address_keeps_its_api_version_and_gets_the_key_in_its_header(provider, monkeypatch):
+    monkeypatch.setenv("DAYDREAM_JUDGE_BASE_URL", f"{provider.url}/chat/completions?api-version=2024-10-21")
+    assert edges(match_one()) == [("f1", "g1")]
+    [request] = provider.requests
+    assert (request.path, request.headers["api-key"]) == (
+        "/v1/chat/completions?api-version=2024-10-21",
+        provider.key,
+    )
+
+
+def test_a_local_server_whose_queue_times_out_gets_fewer_calls_at_once(provider, monkeypatch, capsys):
+    monkeypatch.setenv("DAYDREAM_JUDGE_TIMEOUT", "2")
+    monkeypatch.setenv("DAYDREAM_JUDGE_CONCURRENCY", "2")
+    provider.script = lambda request: Reply(hang=True) if request.number < 2 else verdict(True)
+    assert len(edges(daydream.match(contest(["One.", "Two."], [NULL_USER]), "model"))) == 2
+    assert "gets 1 from here on; set DAYDREAM_JUDGE_CONCURRENCY" in capsys.readouterr().err

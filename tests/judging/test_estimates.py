@@ -40,7 +40,7 @@ def test_a_review_worked_out_by_hand():
         "importance": 9.0,  # high 6.5, a harm 1.5, a consequence 1
         "targeting": 8.0,  # inside the diff, with no suggestion
         "assessment_scope": 5.0,  # half of the files 3, none of the title's longer words 0, a conclusion 2
-        "groundedness": 10.0,
+        "groundedness": 7.6,  # the file was read 6; one word of the changed lines, 4 x the root of 1/6
     }
 
 
@@ -64,8 +64,22 @@ def test_targeting_follows_the_anchor(finding, targeting):
 
 
 def test_groundedness_needs_the_whole_path_and_real_quotes():
-    assert scores(read=["app/syntax.py"])["groundedness"] == 7  # seen in the diff only 3, the quote 4
+    assert scores(read=["app/syntax.py"])["groundedness"] == 4.6  # seen in the diff only 3, one word 1.6
     assert scores([{"body": "`invented` is wrong."}])["groundedness"] == 6
+
+
+@pytest.mark.parametrize(
+    ("body", "groundedness"),
+    [
+        ("The gross price, the shipping fee and the net total are all cut off.", 10),  # six changed words
+        ("The gross price, the shipping fee and the net total go to `made_up`.", 5),
+        ("The basket is never emptied.", 2),  # one unchanged word: the root of 0.25 / 6
+        ("This will crash. You should fix it.", 0),
+    ],
+)
+def test_groundedness_counts_all_the_words_that_a_finding_shares_with_the_diff(body, groundedness):
+    diff = "@@ -9,2 +10,3 @@\n basket = load()\n+netTotal = int(gross_price + shipping_fee)\n"
+    assert scores([{"body": body, "path": None}], diff=diff)["groundedness"] == groundedness
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,13 @@ def test_the_same_lines_do_not_make_two_defects_one():
     assert edges(daydream.match(contest([place | {"body": SQL_SEARCH}], [place | {"body": NULL_USER}]))) == []
 
 
+def test_two_remarks_on_one_call_do_not_match_because_of_their_place():
+    place = {"path": "feed.py", "start_line": 3}
+    finding = "Pass a timeout to this fetch_feed call, or a dead host blocks the worker."
+    gold = "fetch_feed is given the primary address where the mirror's was meant."
+    assert edges(daydream.match(contest([place | {"body": finding}], [place | {"body": gold}]))) == []
+
+
 def test_repeated_findings_all_match_and_count_once():
     matched = daydream.match(contest(["Search allows SQL injection through the query."] * 8, [SQL_SEARCH]))
     assert matched.matches.height == 8

@@ -186,7 +186,7 @@ class Provider:
             return self.requests[-1]
 
     def _answer(self, request):
-        if not request.path.endswith("/chat/completions"):
+        if not request.path.partition("?")[0].endswith("/chat/completions"):
             return Reply("No such route", status=404)
         if self.key and request.headers.get("authorization") != f"Bearer {self.key}":
             return Reply("Incorrect API key", status=401)

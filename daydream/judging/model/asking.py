@@ -12,6 +12,7 @@ from daydream.judging.model.client import Client, Usage
 ASKS = 2
 """A reply that is not valid is asked for once more, and then the question is left unanswered."""
 _MAX_OBJECT_STARTS = 2000
+_CUT_OFF = "it was cut off"
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -40,26 +41,26 @@ class JudgeAnswer(NamedTuple):
 
 
 def ask(client: Client, question: Question) -> JudgeAnswer:
-    # The allowance leaves room for a reasoning model's thinking, which counts as output.
-    usage, allowance, complaint = Usage(), 1024 + 2 * question.expected_tokens, ""
+    usage, complaint = Usage(), ""
     for _ in range(ASKS):
         again = complaint and f"\n\nYour last reply was not usable: {complaint}. Send the JSON object alone."
         messages = [
             {"role": "system", "content": question.system},
             {"role": "user", "content": question.user + again},
         ]
-        reply = client.complete(messages, allowance)
+        reply = client.complete(messages, 512 + 2 * question.expected_tokens)
         usage += reply.usage
         if reply.error:
             return JudgeAnswer(None, reply.error, usage)
         if reply.cut_off:
-            complaint, allowance = "it was cut off", allowance * 3
+            complaint = _CUT_OFF
             continue
         try:
             return JudgeAnswer(read_answer(reply.text, question.check), None, usage)
         except Invalid as error:
             complaint = str(error)
-    return JudgeAnswer(None, f"no valid reply in {ASKS} tries: {complaint}", usage)
+    remedy = "; set DAYDREAM_JUDGE_MAX_TOKENS higher" if complaint == _CUT_OFF else ""
+    return JudgeAnswer(None, f"no valid reply in {ASKS} tries: {complaint}{remedy}", usage)
 
 
 def read_answer(text: str, check: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:

@@ -16,6 +16,8 @@ from daydream.judging.model.client import Client, JudgeEndpoint, Usage
 from daydream.support.progress import notice, progress, warn
 
 _CHARACTERS_PER_TOKEN = 3.5
+_THINKING_KIND = "thinking-tokens"
+"""In the cache: the room for thinking that a model turned out to need."""
 _OUTAGE = 25
 """After this many questions in a row have failed, the rest are not asked."""
 
@@ -72,7 +74,7 @@ def _price(settings: JudgeEndpoint, usage: Usage) -> float | None:
 
 def _expected(question: Question) -> Usage:
     tokens = math.ceil((len(question.system) + len(question.user)) / _CHARACTERS_PER_TOKEN)
-    return Usage(1, input_tokens=tokens, output_tokens=question.expected_tokens)
+    return Usage(requests=1, input_tokens=tokens, output_tokens=question.expected_tokens)
 
 
 def dollars(amount: float) -> str:
@@ -89,7 +91,11 @@ def announce(settings: JudgeEndpoint, questions: Collection[Question], budget: B
     total = sum(map(_expected, questions), Usage())
     # Priced as so many average calls, because some models charge more for one very long prompt.
     count = total.requests
-    each = Usage(1, (total.input_tokens or 0) // count, None, (total.output_tokens or 0) // count)
+    each = Usage(
+        requests=1,
+        input_tokens=(total.input_tokens or 0) // count,
+        output_tokens=(total.output_tokens or 0) // count,
+    )
     cost = None if (one := _price(settings, each)) is None else one * count
     estimate = f"about {dollars(cost)}" if cost is not None else "its price is not known"
     calls = f"{count:,} call{'s' * (count != 1)} to {settings.model} at {settings.host}"
@@ -161,6 +167,9 @@ def buy(
     outcomes, meter = {}, _Meter(settings, budget)
     outdated, turn = set(questions if force else ()), threading.Lock()
     with Client(settings) as client, progress(purpose, len(questions)) as advance:
+        if (remembered := cache.get(_THINKING_KIND, settings.judge) or "").isdecimal():
+            client.thinking_tokens = int(remembered)
+        usual_thinking = client.thinking_tokens
 
         def answer(key: str) -> JudgeAnswer:
             with cache.claim(key):
@@ -176,6 +185,8 @@ def buy(
                     usage = replace(usage, cost_usd=_price(settings, usage))
                 if outcome.value is not None:
                     cache.put(kind, key, entry(outcome.value, usage))
+                if client.thinking_tokens > usual_thinking:
+                    cache.put(_THINKING_KIND, settings.judge, str(client.thinking_tokens))
                 return outcome._replace(usage=usage)
 
         for key, outcome in concurrently(answer, questions, meter.has_room):

@@ -1,134 +1,43 @@
 """A client for OpenAI-compatible chat completions. It needs only httpx, so the verifier can use it."""
 
 import json
-import math
-import os
 import random
+import re
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
-from urllib.parse import urlsplit
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
 
 from daydream.errors import DaydreamError
-from daydream.judging.names import MODEL
-from daydream.support.dates import as_utc
+from daydream.judging.model.endpoint import OPENROUTER, JudgeEndpoint
+from daydream.judging.model.replies import Fault, Usage, answer_in, text_of, usage_of
 from daydream.support.hosts import is_loopback
+from daydream.support.progress import notice
 from daydream.support.redaction import redact
 
-if TYPE_CHECKING:
-    import httpx
+__all__ = ["OPENROUTER", "Client", "JudgeEndpoint", "Reply", "Usage"]
 
-OPENROUTER = "https://openrouter.ai/api/v1"
 TRIES = 3
 """Tries of one request that meets a time-out, a broken connection or a server error."""
-RATE_LIMITED_TRIES = 6
+RATE_LIMITED_TRIES = 9
+"""The pauses between these tries add up to over a minute, the window of most rate limits."""
 MAX_WAIT_SECONDS = 300
 MAX_REPLY_BYTES = 4 * 1024 * 1024
+THINKING_TOKENS, MOST_THINKING_TOKENS = 8192, 65_536
+"""The room that a reply has besides its answer: at first, and after any number of cut-off replies."""
 
+_LIMIT_REACHED = re.compile(r"(?i)(max_\w*tokens|output limit).{0,60}(was|been|is) reached")
+_LIMIT_TOO_HIGH = re.compile(
+    r"(?i)fewer max_tokens|maximum context length|max_?\w*tokens.{0,120}"
+    r"(too large|too high|exceed|greater than|less than|at most|maximum|range|limited|<=|>)"
+)
 _REMEDIES = {
     401: "set DAYDREAM_JUDGE_API_KEY to a key for that endpoint",
     402: "add credit to the account",
     404: "check DAYDREAM_JUDGE_MODEL, and that DAYDREAM_JUDGE_BASE_URL ends where /chat/completions starts",
     405: "check DAYDREAM_JUDGE_BASE_URL",
 }
-
-
-@dataclass(frozen=True)
-class JudgeEndpoint:
-    model: str
-    base_url: str = OPENROUTER
-    api_key: str | None = field(default=None, repr=False)
-    concurrency: int = 8
-    timeout_s: float = 120
-
-    @classmethod
-    def from_environment(
-        cls, model: str | None = None, environment: Mapping[str, str] = os.environ
-    ) -> "JudgeEndpoint":
-        """Read ``DAYDREAM_JUDGE_*``. ``model`` takes the place of ``DAYDREAM_JUDGE_MODEL``."""
-
-        def setting(name: str) -> str:
-            return environment.get(f"DAYDREAM_JUDGE_{name}", "").strip()
-
-        def positive(name: str, default: float, most: float) -> float:
-            try:
-                value = float(setting(name) or default)
-            except ValueError:
-                value = 0
-            if not 0 < value <= most:
-                raise DaydreamError(
-                    f"DAYDREAM_JUDGE_{name} is {setting(name)!r}; set it to a number above 0, at most {most}."
-                )
-            return value
-
-        if not (model := model or setting("MODEL")):
-            raise DaydreamError("No judge model is set; put its name in DAYDREAM_JUDGE_MODEL.")
-        base_url = (setting("BASE_URL") or OPENROUTER).rstrip("/").removesuffix("/chat/completions")
-        key = setting("API_KEY") or (
-            environment.get("OPENROUTER_API_KEY", "").strip() if base_url == OPENROUTER else ""
-        )
-        _check_address(base_url, key, setting("ALLOWED_HOSTS").replace(",", " ").split())
-        concurrency = math.ceil(positive("CONCURRENCY", cls.concurrency, 256))
-        return cls(model, base_url, key or None, concurrency, positive("TIMEOUT", cls.timeout_s, 3600))
-
-    @property
-    def judge(self) -> str:
-        """The model judge's name in the tables."""
-        return f"{MODEL}:{self.model}"
-
-    @property
-    def host(self) -> str:
-        return urlsplit(self.base_url).hostname or ""
-
-    def require_key(self) -> None:
-        if self.base_url == OPENROUTER and not self.api_key:
-            raise DaydreamError(
-                "The model judge has no key for OpenRouter; set DAYDREAM_JUDGE_API_KEY, "
-                "or DAYDREAM_JUDGE_BASE_URL for another endpoint."
-            )
-
-
-def _check_address(base_url: str, key: str, allowed_hosts: Sequence[str]) -> None:
-    try:
-        address = urlsplit(base_url)
-        usable = address.scheme in ("http", "https") and address.hostname and address.port != 0
-    except ValueError:
-        usable = False
-    if not usable or "@" in address.netloc or address.query or not base_url.isprintable():
-        raise DaydreamError(
-            f"DAYDREAM_JUDGE_BASE_URL is not a plain web address; write one like {OPENROUTER}, "
-            "and put the key in DAYDREAM_JUDGE_API_KEY."
-        )
-    if not (key.isascii() and key.isprintable()):
-        raise DaydreamError("DAYDREAM_JUDGE_API_KEY holds a character that no key has; copy it again.")
-    host = address.hostname or ""
-    if key and address.scheme == "http" and not is_loopback(host) and host not in allowed_hosts:
-        raise DaydreamError(
-            f"The judge's key would travel to {host} unencrypted; use https, "
-            "or list that host in DAYDREAM_JUDGE_ALLOWED_HOSTS."
-        )
-
-
-@dataclass(frozen=True)
-class Usage:
-    """What requests used. A figure that no reply reported is None."""
-
-    requests: int = 0
-    input_tokens: int | None = None
-    cached_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
-
-    def __add__(self, other: "Usage") -> "Usage":
-        sums: list[Any] = [
-            theirs if ours is None else ours + (theirs or 0)
-            for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
-        ]
-        return Usage(*sums)
 
 
 class Reply(NamedTuple):
@@ -140,12 +49,25 @@ class Reply(NamedTuple):
     error: str | None = None
 
 
-class _Fault(Exception):
-    """One request failed. ``status`` is None when no answer came."""
+class _Queue:
+    """Lets only so many requests be under way at once."""
 
-    def __init__(self, message: str, status: int | None = None, wait: float | None = None) -> None:
-        super().__init__(message)
-        self.status, self.wait = status, wait
+    def __init__(self, room: int) -> None:
+        self.room, self.under_way = room, 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def turn(self) -> Iterator[int]:
+        """Yields how many are under way, with this one."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.under_way < self.room)
+            self.under_way = crowd = self.under_way + 1
+        try:
+            yield crowd
+        finally:
+            with self._changed:
+                self.under_way -= 1
+                self._changed.notify_all()
 
 
 class Client:
@@ -157,12 +79,14 @@ class Client:
         settings.require_key()
         self.settings = settings
         self.closed = threading.Event()
+        self.thinking_tokens, self._most_thinking = THINKING_TOKENS, MOST_THINKING_TOKENS
+        self._queue = _Queue(settings.concurrency)
         self._resume_at = 0.0
         self._was_reached = False
         self._refused: set[str] = set()
         try:
             self._http = httpx.Client(
-                headers={"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {},
+                headers=settings.headers,
                 timeout=settings.timeout_s,
                 limits=httpx.Limits(max_connections=None),
                 # A proxy cannot reach a model on this machine. HTTPS is left alone: in a benchmark's
@@ -184,30 +108,70 @@ class Client:
         self.closed.set()
         self._http.close()
 
-    def complete(self, messages: Sequence[Mapping[str, str]], max_tokens: int) -> Reply:
-        """Ask once, waiting out passing faults. A fault that every request would meet is raised."""
+    def complete(self, messages: Sequence[Mapping[str, str]], answer_tokens: int) -> Reply:
+        """Ask once, waiting out passing faults. A fault that every request would meet is raised.
+
+        The reply may be ``answer_tokens`` long, and has further room for a reasoning model's thinking. When
+        it is cut off, every later reply gets more.
+        """
         usage, failures, resume_at = Usage(), 0, 0.0
+        thinking, crowd = min(self.thinking_tokens, self._most_thinking), 1
         while self._wait_until(resume_at):
-            body = self._body(messages, max_tokens)
+            body = self._body(messages, self.settings.max_tokens or answer_tokens + thinking)
             usage += Usage(requests=1)
             try:
-                answer = self._post(body)
-                usage += _usage(answer.get("usage"))
-                return Reply(*_content(answer), usage)
-            except _Fault as fault:
-                message = " ".join(redact(str(fault), [self.settings.api_key or ""]).split())[:300]
-                if fault.status in (400, 422) and self._drop_refused_option(body, message):
+                with self._queue.turn() as crowd:
+                    answer = self._post(body)
+                usage += usage_of(answer.get("usage"))
+                text, cut_off = text_of(answer)
+                return self._cut_off(thinking, usage) if cut_off else Reply(text, False, usage)
+            except Fault as fault:
+                message = " ".join(redact(str(fault), [self.settings.api_key or ""]).split())[:400]
+                if fault.status in (400, 402, 413, 416, 422):
+                    if _LIMIT_REACHED.search(message):
+                        return self._cut_off(thinking, usage)
+                    if _LIMIT_TOO_HIGH.search(message) and thinking and not self.settings.max_tokens:
+                        thinking = thinking // 2 if thinking > 1024 else 0
+                        if "context" not in message:  # one long packet says nothing about the next
+                            self._most_thinking = min(self._most_thinking, thinking)
+                        continue
+                    if self._drop_refused_option(body, message):
+                        continue
+                if fault.status == 408 and self._ask_fewer_at_once(crowd):
                     continue
                 failures += 1
                 if not _worth_retrying(fault, failures):
                     self._raise_if_hopeless(fault, message)
                     return Reply("", False, usage, message)
-                backoff = 0.5 * 2 ** (failures - 1) * random.uniform(0.75, 1.25)
-                resume_at = time.monotonic() + (backoff if fault.wait is None else fault.wait)
-                if fault.wait is not None or fault.status == 429:
-                    # A rate limit is the account's, so every thread waits.
-                    self._resume_at = max(self._resume_at, resume_at)
+                resume_at = self._pause(fault, failures)
         return Reply("", False, usage, "stopped before an answer came")
+
+    def _cut_off(self, thinking: int, usage: Usage) -> Reply:
+        if not self.settings.max_tokens:
+            self.thinking_tokens = max(self.thinking_tokens, min(4 * thinking, MOST_THINKING_TOKENS))
+        return Reply("", True, usage)
+
+    def _ask_fewer_at_once(self, crowd: int) -> bool:
+        """A server such as Ollama answers one request at a time, and the others time out in its queue."""
+        if crowd == 1 or not self.settings.is_self_hosted:
+            return False
+        if self._queue.room > crowd // 2:
+            self._queue.room = crowd // 2
+            notice(
+                f"{self.settings.host} did not answer {crowd} calls at once in time, so it gets "
+                f"{crowd // 2} from here on; set DAYDREAM_JUDGE_CONCURRENCY to start with fewer."
+            )
+        return True
+
+    def _pause(self, fault: Fault, failures: int) -> float:
+        """The moment to try again."""
+        backoff = min(0.5 * 2 ** (failures - 1), 30) * random.uniform(0.75, 1.25)
+        resume_at: float = time.monotonic() + (
+            max(backoff, fault.resets_in) if fault.wait is None else fault.wait
+        )
+        if fault.wait is not None or fault.status == 429:
+            self._resume_at = max(self._resume_at, resume_at)  # a rate limit is the account's, so all wait
+        return resume_at
 
     def _wait_until(self, moment: float) -> bool:
         while (left := max(moment, self._resume_at) - time.monotonic()) > 0 and not self.closed.wait(left):
@@ -238,7 +202,7 @@ class Client:
         try:
             with self._http.stream(
                 "POST",
-                f"{self.settings.base_url}/chat/completions",
+                self.settings.completions_url,
                 content=json.dumps(body),
                 headers={"Content-Type": "application/json"},
             ) as response:
@@ -249,16 +213,18 @@ class Client:
                     if time.monotonic() > deadline:
                         raise httpx.ReadTimeout("")
                     if len(content) > MAX_REPLY_BYTES:
-                        raise _Fault("the reply is over 4 MB", 502)
+                        raise Fault("the reply is over 4 MB", 502)
         except (httpx.ReadTimeout, httpx.WriteTimeout) as error:
-            raise _Fault(f"no reply within {self.settings.timeout_s:g} s", 408) from error
+            raise Fault(
+                f"no reply within {self.settings.timeout_s:g} s; raise DAYDREAM_JUDGE_TIMEOUT", 408
+            ) from error
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL) as error:
-            raise _Fault(str(error) or "the connection timed out") from error
+            raise Fault(str(error) or "the connection timed out") from error
         except httpx.HTTPError as error:
-            raise _Fault(f"the connection broke ({error})", 502) from error
-        return _answer(response, bytes(content))
+            raise Fault(f"the connection broke ({error})", 502) from error
+        return answer_in(response, bytes(content))
 
-    def _raise_if_hopeless(self, fault: _Fault, message: str) -> None:
+    def _raise_if_hopeless(self, fault: Fault, message: str) -> None:
         status, host = fault.status, self.settings.host
         if status is None:
             if not self._was_reached:
@@ -276,74 +242,10 @@ class Client:
             raise DaydreamError(f"The judge at {host} refused the request ({message}); {remedy}.")
 
 
-def _worth_retrying(fault: _Fault, failures: int) -> bool:
-    if fault.wait is not None and fault.wait > MAX_WAIT_SECONDS:
+def _worth_retrying(fault: Fault, failures: int) -> bool:
+    if (fault.resets_in if fault.wait is None else fault.wait) > MAX_WAIT_SECONDS:
         return False
     # OpenRouter's 402 passes only when it carries Retry-After: then it is a limit on calls in flight.
     if fault.status == 429 or (fault.status == 402 and fault.wait is not None):
         return failures < RATE_LIMITED_TRIES
     return failures < TRIES and (fault.status is None or fault.status == 408 or fault.status >= 500)
-
-
-def _answer(response: "httpx.Response", content: bytes) -> dict[str, Any]:
-    try:
-        answer = json.loads(content)
-    except (ValueError, RecursionError):
-        answer = None
-    wait = _retry_after(response.headers.get("Retry-After"))
-    if not response.is_success:
-        error = answer.get("error") or answer if isinstance(answer, dict) else response.reason_phrase
-        raise _fault(error, response.status_code, wait)
-    if not isinstance(answer, dict):
-        raise _Fault("the reply is not a JSON object", 502)
-    if answer.get("error"):
-        raise _fault(answer["error"], None, wait)
-    return answer
-
-
-def _fault(error: Any, status: int | None, wait: float | None = None) -> _Fault:
-    """An error inside a 200 reply has no ``status``, and stands for the one that its code names."""
-    code, text = (error.get("code"), error.get("message", "")) if isinstance(error, dict) else (None, error)
-    status = status or (code if isinstance(code, int) and 400 <= code < 600 else 502)
-    asked = f", wait {wait:g} s" if wait else ""
-    return _Fault(f"HTTP {status}{asked}: {text}".removesuffix(": "), status, wait)
-
-
-def _content(answer: Mapping[str, Any]) -> tuple[str, bool]:
-    choices = answer.get("choices")
-    if not (isinstance(choices, list) and choices and isinstance(choice := choices[0], dict)):
-        raise _Fault("the reply has no choices", 502)
-    if choice.get("error") or choice.get("finish_reason") == "error":
-        raise _fault(choice.get("error") or "the provider failed while answering", None)
-    text = message.get("content") if isinstance(message := choice.get("message"), dict) else None
-    if isinstance(text, list):
-        text = "".join(str(part.get("text", "")) for part in text if isinstance(part, dict))
-    return text if isinstance(text, str) else "", choice.get("finish_reason") == "length"
-
-
-def _usage(reported: Any) -> Usage:
-    def figure(holder: Any, name: str, kinds: tuple[type, ...] = (int,)) -> Any:
-        value: Any = holder.get(name) if isinstance(holder, dict) else None
-        return value if type(value) in kinds and 0 <= value < 1e12 else None
-
-    details = reported.get("prompt_tokens_details") if isinstance(reported, dict) else None
-    return Usage(
-        input_tokens=figure(reported, "prompt_tokens"),
-        cached_tokens=figure(details, "cached_tokens"),
-        output_tokens=figure(reported, "completion_tokens"),
-        cost_usd=figure(reported, "cost", (int, float)),
-    )
-
-
-def _retry_after(header: str | None) -> float | None:
-    """The header is a number of seconds or an HTTP date."""
-    if not header:
-        return None
-    try:
-        seconds = float(header)
-    except ValueError:
-        try:
-            seconds = (as_utc(parsedate_to_datetime(header)) - datetime.now(UTC)).total_seconds()
-        except (ValueError, OverflowError):
-            return None
-    return max(seconds, 0) if math.isfinite(seconds) else None

@@ -57,6 +57,10 @@ class Rubric:
         parts = [prompt(RUBRIC, folder)]
         if edition != FIRST and (own := own_file(OWN_DIMENSIONS)):
             parts.append(tidied(own))
+            if not _sections(parts[-1]):
+                raise DaydreamError(
+                    f"{own} declares no dimension; start each with a heading such as ## Tone (`tone`)."
+                )
         return cls(edition, prompt(ASSESS, folder), "\n\n".join(parts))
 
     @cached_property
@@ -116,6 +120,11 @@ def mention_latest(rubric: Rubric) -> None:
         notice(f"Using rubric {FIRST}, as the scores in this cache do; {switch}.")
 
 
+def is_free_name(name: str) -> bool:
+    """Whether a dimension may be called this: a plain word that no other metric or column has."""
+    return bool(re.fullmatch(r"[^\W\d]\w{0,39}", name)) and name not in _TAKEN
+
+
 def _snake_case(name: str) -> str:
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
 
@@ -142,7 +151,7 @@ def _declared(text: str) -> list[OwnDimension]:
             f"In {os.environ.get('DAYDREAM_JUDGE_PROMPTS')}, the dimension {heading!r}",
             _anchors(body),
         )
-        if not re.fullmatch(r"[^\W\d]\w{0,39}", name) or name in _TAKEN or name in declared:
+        if not is_free_name(name) or name in declared:
             raise DaydreamError(
                 f"{where} cannot be called {name!r}, which is taken or is no plain word; "
                 "give it another name, as in ## Tone (`tone`)."

@@ -52,7 +52,7 @@ class _Batch(NamedTuple):
 
 @cache
 def _rules_version() -> int:
-    return code_checksum(Path(text_only.__file__).parent.glob("*.py"), pl.__version__)
+    return code_checksum(Path(__file__).parent.rglob("*.py"), pl.__version__)
 
 
 def _estimate(batch: _Batch) -> pl.Series:

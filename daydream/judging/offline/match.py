@@ -3,10 +3,14 @@
 import json
 from contextlib import nullcontext
 from functools import cache
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
+
+import polars as pl
 
 from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.match_inputs import MatchInput
+from daydream.judging.offline.language import differ, languages
 from daydream.judging.offline.matcher.model import WEIGHTS_FILE, chances, fitted, reason
 from daydream.judging.resolve import Options
 from daydream.support.parallel import Processes, map_batches
@@ -14,7 +18,8 @@ from daydream.support.progress import progress
 
 KIND = "offline-match"
 _BATCH = 250
-_WORTH_PROCESSES = 2000
+_WORTH_PROCESSES = 10_000
+"""Below this many runs, starting workers and refilling their caches of words costs about what they save."""
 
 
 class Estimate(NamedTuple):
@@ -71,3 +76,27 @@ def estimate_all(contests: list[MatchInput], options: Options) -> list[Estimate]
                     store.put_many(KIND, [(key, json.dumps(each[:2])) for key, each in batch.items()])
                 advance(len(batch))
     return [estimates[key] for key in keys]
+
+
+def across_languages(contests: list[MatchInput]) -> dict[str, str]:
+    """The runs that have a finding in another language than a gold entry, and words that say so."""
+
+    def text(defect: dict[str, Any]) -> str:
+        return f"{defect['title'] or ''}\n{defect['body'] or ''}"
+
+    texts = list(
+        {text(defect) for each in contests for side in (each.findings, each.gold) for defect in side.values()}
+    )
+    language_of = dict(zip(texts, languages(pl.Series(texts, dtype=pl.String)), strict=True))
+    if len(set(language_of.values()) - {None}) < 2:
+        return {}
+    found = {}
+    for contest in contests:
+        sides = (
+            [language_of[text(defect)] for defect in side.values()]
+            for side in (contest.findings, contest.gold)
+        )
+        for ours, theirs in product(*map(dict.fromkeys, sides)):
+            if differ(ours, theirs):
+                found[contest.run_id] = f"the findings are in {ours} and the gold is in {theirs}"
+    return found

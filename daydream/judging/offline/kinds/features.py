@@ -19,16 +19,29 @@ _FADING_CHARACTERS = 100
 _DECORATION = r"(?s)```.*?(?:```|\z)|<!--.*?(?:-->|\z)|<details\b.*?(?:</details>|\z)|https?://\S+"
 
 
-def plain_texts(defects: pl.DataFrame) -> pl.Series:
-    """The opening of each title and body as lower-case words, with one blank around each."""
-    text = pl.concat_str("title", "body", separator=" ", ignore_nulls=True).str.head(20 * _MAX_CHARACTERS)
+def whole_texts(defects: pl.DataFrame) -> pl.Series:
+    """Each title and body. A title that was cut from the start of the body is not read twice."""
+    title, body = (
+        pl.col(name).str.head(20 * _MAX_CHARACTERS).str.strip_chars() for name in ("title", "body")
+    )
+    start = title.str.replace_all(r"\s+", " ").str.strip_chars_end(".… ")
+    is_repeated = body.str.head(1000).str.replace_all(r"\s+", " ").str.starts_with(start).fill_null(False)
+    text = pl.concat_str(pl.when(~is_repeated).then(title), body, separator=" ", ignore_nulls=True)
+    return defects.select(text=text)["text"]
+
+
+def plain_texts(texts: pl.Series) -> pl.Series:
+    """The opening of each text as lower-case words, with one blank around each."""
     words = (
-        text.str.replace_all(_DECORATION, " ")
+        pl.col("text")
+        .str.replace_all(_DECORATION, " ")
         .str.head(_MAX_CHARACTERS)
         .str.to_lowercase()
         .str.replace_all(r"[^\p{L}\d_]+", " ")
     )
-    return defects.select(text=pl.concat_str(pl.lit(" "), words.str.strip_chars(), pl.lit(" ")))["text"]
+    return texts.to_frame().select(text=pl.concat_str(pl.lit(" "), words.str.strip_chars(), pl.lit(" ")))[
+        "text"
+    ]
 
 
 @cache

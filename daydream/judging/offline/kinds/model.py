@@ -11,7 +11,15 @@ import numpy as np
 import polars as pl
 
 from daydream.evidence.kinds import THEMES
-from daydream.judging.offline.kinds.features import CUED_THEMES, Matrix, plain_texts, terms, theme_scores
+from daydream.judging.offline.kinds.features import (
+    CUED_THEMES,
+    Matrix,
+    plain_texts,
+    terms,
+    theme_scores,
+    whole_texts,
+)
+from daydream.judging.offline.language import ENGLISH, languages
 
 WEIGHTS = Path(__file__).with_name("weights.csv")
 BROAD_KINDS = ("defect", "security", "performance", "maintainability")
@@ -64,8 +72,12 @@ def _broad_probabilities(texts: pl.Series, scores: Matrix, weights: pl.DataFrame
 
 
 def predict(defects: pl.DataFrame, weights: pl.DataFrame | None = None) -> pl.DataFrame:
-    """``kind``, ``kind_probability`` and ``theme`` for each row of findings or gold."""
-    texts = plain_texts(defects)
+    """``kind``, ``kind_probability`` and ``theme`` for each row of findings or gold.
+
+    All three are null for a row without words, and for one that is not in English.
+    """
+    texts = plain_texts(whole := whole_texts(defects))
+    is_readable = (languages(whole).fill_null(ENGLISH) == ENGLISH) & texts.str.contains(r"\w")
     scores = theme_scores(texts)
     chances = _broad_probabilities(texts, scores, bundled_weights() if weights is None else weights)
     broad = np.array(BROAD_KINDS)[chances.argmax(axis=1)]
@@ -90,10 +102,11 @@ def predict(defects: pl.DataFrame, weights: pl.DataFrame | None = None) -> pl.Da
     # A theme of another kind still says more than none: a leak can be a defect or a matter of performance.
     theme = np.where(has_theme, fitting.argmax(axis=1), problems.argmax(axis=1))
     is_clear = has_theme | (problems.max(axis=1) >= 2 * _LEAST_CUE)
-    return pl.DataFrame(
+    found = pl.DataFrame(
         {
             "kind": kind,
             "kind_probability": probability.round(3),
             "theme": np.where(is_clear, np.array(CUED_THEMES)[theme], "other"),
         }
     )
+    return found.select(pl.when(is_readable).then(pl.all()))

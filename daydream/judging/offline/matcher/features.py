@@ -2,7 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,45 +19,67 @@ _COMMON_WEIGHT = 0.4
 
 
 def features(gold: Sequence[Terms], findings: Sequence[Terms]) -> dict[str, Grid]:
-    found: dict[str, Grid] = {}
-    for view in _VIEWS:
-        theirs, ours = ([getattr(each, view) for each in side] for side in (gold, findings))
-        found |= {f"{view} {name}": grid for name, grid in _overlap(theirs, ours)}
-    found["gold's opening found"] = np.array([[_opening(g, f) for f in findings] for g in gold])
-    found["finding's opening found"] = np.array([[_opening(f, g) for f in findings] for g in gold])
+    masses = [
+        _masses(tuple(getattr(each, view) for each in gold), [getattr(each, view) for each in findings])
+        for view in _VIEWS
+    ]
+    shared, in_gold, in_findings = (np.array(part) for part in zip(*masses, strict=True))
+    # Adding one keeps a single shared term of two short texts from counting as everything.
+    of_gold, of_finding = shared / (1 + in_gold[:, :, None]), shared / (1 + in_findings[:, None, :])
+    overlaps = {"of gold": of_gold, "of finding": of_finding, "in common": np.sqrt(of_gold * of_finding)}
+    found: dict[str, Grid] = {
+        f"{view} {name}": grids[index]
+        for index, view in enumerate(_VIEWS)
+        for name, grids in overlaps.items()
+    }
+    found["gold's opening found"] = np.array([_opening(entry, findings) for entry in gold])
+    found["finding's opening found"] = np.array([_opening(finding, gold) for finding in findings]).T
     found["names conflict"] = np.array([[_conflict(g, f) for f in findings] for g in gold])
     found |= _competition((found["meanings in common"] + found["fragments in common"]) / 2)
     return found
 
 
-def _overlap(gold: list[frozenset[str]], findings: list[frozenset[str]]) -> Iterator[tuple[str, Grid]]:
+def _lowered(weights: dict[str, float], side: Sequence[frozenset[str]]) -> dict[str, float]:
     """A term that several findings, or several gold entries, share says less about which pair is meant."""
-    in_gold, in_findings = (Counter(term for each in side for term in each) for side in (gold, findings))
-    weight = dict.fromkeys([*in_gold, *in_findings], 1.0)
-    weight |= dict.fromkeys(common_stems() & weight.keys(), _COMMON_WEIGHT)
-    for counts in (in_gold, in_findings):
-        for term, count in counts.items():
-            if count > 1:
-                weight[term] /= math.sqrt(count)
+    seen: set[str] = set()
+    repeats: list[str] = []
+    for terms in side:
+        repeats += seen & terms
+        seen |= terms
+    lowered = dict.fromkeys(common_stems() & seen, _COMMON_WEIGHT) | weights
+    for term, count in Counter(repeats).items():
+        lowered[term] = lowered.get(term, 1.0) / math.sqrt(count + 1)
+    return lowered
+
+
+@lru_cache(maxsize=4096)
+def _weights_in_gold(gold: tuple[frozenset[str], ...]) -> dict[str, float]:
+    return _lowered({}, gold)
+
+
+def _masses(
+    gold: tuple[frozenset[str], ...], findings: list[frozenset[str]]
+) -> tuple[list[list[float]], list[float], list[float]]:
+    """The summed weights of the terms that each pair shares, of each gold entry's, and of each finding's."""
+    weight, otherwise = _lowered(_weights_in_gold(gold), findings).get, repeat(1.0)
 
     def mass(terms: frozenset[str]) -> float:
         # fsum does not depend on a set's order, which changes from one process to the next.
-        return math.fsum(map(weight.__getitem__, terms))
+        return math.fsum(map(weight, terms, otherwise)) if terms else 0.0
 
-    shared = np.array([[mass(theirs & ours) for ours in findings] for theirs in gold])
-    # Adding one keeps a single shared term of two short texts from counting as everything.
-    of_gold = shared / (1 + np.array([*map(mass, gold)]))[:, None]
-    of_finding = shared / (1 + np.array([*map(mass, findings)]))
-    yield "of gold", of_gold
-    yield "of finding", of_finding
-    yield "in common", np.sqrt(of_gold * of_finding)
+    shared = [[mass(theirs & ours) for ours in findings] for theirs in gold]
+    return shared, [*map(mass, gold)], [*map(mass, findings)]
 
 
-def _opening(one: Terms, other: Terms) -> float:
+def _opening(one: Terms, others: Sequence[Terms]) -> list[float]:
+    """How much of one text's opening each of the others holds."""
+    common = one.opening & common_stems()
+
     def mass(stems: frozenset[str]) -> float:
-        return len(stems) - (1 - _COMMON_WEIGHT) * len(stems & common_stems())
+        return len(stems) - (1 - _COMMON_WEIGHT) * len(stems & common)
 
-    return mass(one.opening & other.stems) / (1 + mass(one.opening))
+    whole = 1 + mass(one.opening)
+    return [mass(one.opening & other.stems) / whole for other in others]
 
 
 def _conflict(one: Terms, other: Terms) -> float:
@@ -80,5 +104,5 @@ def _competition(likeness: Grid) -> dict[str, Grid]:
 
 def _best_other(grid: Grid) -> Grid:
     """For each cell, the largest of the other cells in its row, or 0."""
-    ranked = np.sort(np.pad(grid, ((0, 0), (1, 0))), axis=1)
+    ranked = np.sort(np.concatenate([grid, np.zeros((len(grid), 1))], axis=1), axis=1)
     return np.where(grid >= ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])

@@ -24,6 +24,13 @@ path present prevent problem proper properly provide remove require result retur
 specific suggest system test unexpected update use used user using value variable way without work
 """
 
+# The ideas of concepts.txt that name what is wrong. The others name what the code is about, or fit any fault.
+FAULTS = """
+null race wait crash unhandled swallow undefined mismatch inverted typo unused redundant duplicate overwrite
+leak stale bounds falsy validate injection forgery permission insecure bypass expose slow unbounded breaking
+hardcoded precision misleading syntax
+"""
+
 
 def concept_phrases() -> dict[str, list[str]]:
     """The ways to say each idea, from ``concepts.txt``."""

@@ -10,12 +10,14 @@ import numpy as np
 
 from daydream.judging.match_inputs import MatchInput
 from daydream.judging.offline.matcher.features import Grid, features
+from daydream.judging.offline.matcher.lexicon import FAULTS
 from daydream.judging.offline.matcher.terms import Terms, common_stems, statement, terms
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 # Changes to the log-odds that are set by judgment: the data that the weights come from has no locations.
-_PLACES = {"the same lines": 2.0, "the same file": 0.0, "different files": -2.5, None: 0.0}
+_SAME_FAULT_ON_SAME_LINES, _DIFFERENT_FILES = 2.0, -2.5
+_FAULTS = frozenset(f"#{name}" for name in FAULTS.split())
 _NEAR_LINES = 3
 _SAME_TEXT = 8.0
 _FEW_STEMS = 5
@@ -44,8 +46,10 @@ def pair_features(contest: MatchInput) -> dict[str, Grid]:
     rows, columns = (
         {text: index for index, text in enumerate(dict.fromkeys(side))} for side in (gold, findings)
     )
-    cells = np.ix_([rows[text] for text in gold], [columns[text] for text in findings])
     found = features([*map(terms, rows)], [*map(terms, columns)])
+    if (len(rows), len(columns)) == (len(gold), len(findings)):
+        return found
+    cells = np.ix_([rows[text] for text in gold], [columns[text] for text in findings])
     return {name: grid[cells] for name, grid in found.items()}
 
 
@@ -53,17 +57,29 @@ def chances(contest: MatchInput, model: Fitted) -> list[float]:
     """A chance for each of ``contest.pairs``."""
     if not contest.findings or not contest.gold:
         return []
-    odds = model.intercept + sum(model.weights[name] * grid for name, grid in pair_features(contest).items())
+    grids = pair_features(contest)
+    odds = model.intercept + np.tensordot([model.weights[name] for name in grids], [*grids.values()], axes=1)
     gold, findings = ([*map(statement, side.values())] for side in (contest.gold, contest.findings))
     same = np.array([[bool(text) and text == other for other in findings] for text in gold])
-    shifts = [_PLACES[_place(contest.findings[ours], contest.gold[theirs])] for ours, theirs in contest.pairs]
+    shifts = [_shift(contest.findings[ours], contest.gold[theirs]) for ours, theirs in contest.pairs]
     chance = 1 / (1 + np.exp(-np.where(same, _SAME_TEXT, odds) - np.reshape(shifts, same.shape)))
     # A few shared words make very short texts look alike, so a cascade never takes them for a clear match.
     terse = np.logical_or.outer(
         *([len(terms(text).stems) < _FEW_STEMS for text in side] for side in (gold, findings))
     )
     chance = np.where(terse & ~same, np.minimum(chance, model.band[1] - 0.01), chance)
-    return [round(float(each), 4) for each in chance.ravel()]
+    return [round(each, 4) for each in chance.ravel().tolist()]
+
+
+def _shift(finding: dict[str, Any], gold: dict[str, Any]) -> float:
+    """One line can hold two defects, so sharing it counts only for texts that claim one kind of fault."""
+    place = _place(finding, gold)
+    if (
+        place == "the same lines"
+        and _FAULTS & terms(statement(finding)).concepts & terms(statement(gold)).concepts
+    ):
+        return _SAME_FAULT_ON_SAME_LINES
+    return _DIFFERENT_FILES if place == "different files" else 0.0
 
 
 def _place(finding: dict[str, Any], gold: dict[str, Any]) -> str | None:

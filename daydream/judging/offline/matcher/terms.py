@@ -1,9 +1,10 @@
 """A finding's text as several sets of terms."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 from daydream.judging.offline.matcher.lexicon import COMMON_WORDS, STOP_WORDS, concept_phrases
@@ -16,7 +17,9 @@ _OPENING_STEMS, _NEARBY = 8, 3
 _STOP = frozenset(STOP_WORDS.split())
 _WORD = re.compile(r"\w{1,80}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
-_CODE = re.compile(r"""(\w+)\(|(\w\w+)\.(\w\w+)|`([^`]{1,60})`|(?<!\w)['"]([^'"]{1,40})['"]""")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]+")
+_HAN_OR_KATAKANA = re.compile(r"[\u3400-\u9fff]+|[\u30a1-\u30fa\u30fc]+")
+_CODE = re.compile(r"""\b(\w+)\(|\b(\w\w+)\.(\w\w+)|`([^`]{1,60})`|(?<!\w)['"]([^'"]{1,40})['"]""")
 _DECORATION = re.compile(
     r"```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|<details\b.*?(?:</details>|\Z)|!\[[^\]\n]{0,200}\]|\]\([^)\s]{0,500}\)"
     r"|</?(?:a|b|br|code|div|img|p|picture|source|strong|sub|sup)\b[^<>]{0,500}>",
@@ -63,50 +66,96 @@ def _concepts() -> dict[tuple[str, ...], list[str]]:
     return concepts
 
 
+@cache
+def _concept_starts() -> frozenset[str]:
+    return frozenset(phrase[0] for phrase in _concepts())
+
+
 def statement(defect: dict[str, Any]) -> str:
     """The opening of the title and body, without code blocks, folded details, images and link targets."""
-    title, body = (defect["title"] or "").strip(), (defect["body"] or "")[:_MAX_CHARACTERS]
+    return _statement((defect["title"] or "").strip(), (defect["body"] or "")[:_MAX_CHARACTERS])
+
+
+@lru_cache(maxsize=1024)
+def _statement(title: str, body: str) -> str:
     title = "" if title.rstrip(".…") in body else title[:_MAX_CHARACTERS]
     text = f"{title}\n{_DECORATION.sub(' ', body)}".strip() or body
-    return " ".join(word[0] for word in islice(re.finditer(r"\S{1,200}", text), MAX_WORDS))
+    if not text.isascii():
+        text = _UNSPACED.sub(_spaced, unicodedata.normalize("NFKC", text))
+    return " ".join(word[:200] for word in text.split(maxsplit=MAX_WORDS)[:MAX_WORDS])
+
+
+def _spaced(run: re.Match[str]) -> str:
+    """Chinese and Japanese as words with blanks between them.
+
+    Most words in Han characters have two, so every two neighbours stand for a word, as in search engines.
+    Katakana spell whole loanwords. Hiragana are mostly endings and particles, and only part words.
+    """
+    words = []
+    for piece in _HAN_OR_KATAKANA.findall(run[0]):
+        is_han = piece[0] >= "\u3400"
+        words += [piece[at : at + 2] for at in range(max(len(piece) - 1, 1))] if is_han else [piece]
+    return f" {' '.join(words) or run[0]} "
 
 
 def _folded(word: str) -> str:
     return word.casefold().replace("_", "")
 
 
+class _Word(NamedTuple):
+    folded: str
+    is_name: bool
+    stems: list[str]
+    content: list[str]
+    """The stems of its parts that are no stop words."""
+    prose: str | None
+    fragments: list[str]
+
+
+@lru_cache(maxsize=50_000)
+def _word(word: str) -> _Word:
+    stem, lower = _stemmer(), word.casefold()
+    parts = [part.casefold() for part in _PART.findall(word)]
+    is_telling = lower not in _STOP
+    return _Word(
+        folded=_folded(word),
+        is_name=len(parts) > 1 or "_" in word,
+        stems=[stem(part) for part in parts],
+        content=[stem(part) for part in parts if part not in _STOP and (len(part) > 1 or part.isdigit())],
+        prose=stem(lower) if is_telling and len(lower) > 1 else None,
+        fragments=[f" {lower} "[at : at + 4] for at in range(max(1, len(lower) - 1))] if is_telling else [],
+    )
+
+
 @lru_cache(maxsize=1024)
 def terms(text: str) -> Terms:
-    stem, known = _stemmer(), _concepts()
-    words = [(word, _PART.findall(word)) for word in _WORD.findall(text)]
-    parts = [part.casefold() for _, split in words for part in split]
-    stems = [stem(part) for part in parts]
-    content = [stem(part) for part in parts if part not in _STOP and (len(part) > 1 or part.isdigit())]
+    known, starts = _concepts(), _concept_starts()
+    written = _WORD.findall(text)
+    words = [*map(_word, written)]
+    stems = tuple(chain.from_iterable(word.stems for word in words))
+    content = [stem for word in words for stem in word.content]
     code = " ".join(" ".join(groups) for groups in _CODE.findall(text))
-    names = {_folded(word) for word, split in words if len(split) > 1 or "_" in word}
-    names |= set(map(_folded, _WORD.findall(code)))
-    telling = [word.casefold() for word, _ in words if word.casefold() not in _STOP]
+    names = {word.folded for word in words if word.is_name} | set(map(_folded, _WORD.findall(code)))
     concepts = frozenset(
         concept
+        for start, stem in enumerate(stems)
+        if stem in starts
         for length in (1, 2, 3)
-        for start in range(len(stems))
-        for concept in known.get(tuple(stems[start : start + length]), ())
+        for concept in known.get(stems[start : start + length], ())
     )
     return Terms(
         names=frozenset(names - {""}),
-        prose=frozenset(stem(word) for word in telling if len(word) > 1 and _folded(word) not in names),
+        prose=frozenset(word.prose for word in words if word.prose and word.folded not in names),
         concepts=concepts,
         meanings=concepts | {each for each in content if (each,) not in known},
-        fragments=frozenset(
-            f" {word} "[start : start + 4] for word in telling for start in range(max(1, len(word) - 1))
-        ),
+        fragments=frozenset(chain.from_iterable(word.fragments for word in words)),
         neighbours=frozenset(
-            " ".join(sorted((first, second)))
-            for index, first in enumerate(content, 1)
-            for second in content[index : index + _NEARBY]
+            f"{first} {second}" if first < second else f"{second} {first}"
+            for gap in range(1, _NEARBY + 1)
+            for first, second in zip(content, content[gap:], strict=False)
             if first != second
         ),
         stems=frozenset(content),
         opening=frozenset(content[:_OPENING_STEMS]),
-        words={_folded(word): word for word, _ in words},
+        words={word.folded: spelling for word, spelling in zip(words, written, strict=True)},
     )

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from daydream.judging.offline.rules import lexicon
+from daydream.judging.offline.rules import lexicon, shared_words
 from daydream.judging.offline.rules.text_only import scored
 
 NEAR_LINES = 3
@@ -114,31 +114,7 @@ def _were_read(files: pl.DataFrame, reads: pl.DataFrame) -> pl.DataFrame:
 
 
 def _support(anchors: pl.DataFrame, reads: pl.DataFrame, context: pl.DataFrame) -> pl.DataFrame:
-    """A finding is supported by a file that was read (or by half, by its diff), and by quoting real code."""
-    quoted = pl.concat_str("title", "body", separator=" ", ignore_nulls=True).str.extract_all(
-        r"`[^`\n]{2,100}`"
-    )
-    name = pl.col("quote").str.extract(r"([A-Za-z_][A-Za-z0-9_]{2,})")
-    quotes = (
-        anchors.select("finding", "run_id", quote=quoted)
-        .explode("quote")
-        .with_columns(quote=name)
-        .drop_nulls()
-    )
-    shown = context.filter(pl.col("kind").is_in(["diff", "inspection"])).drop_nulls("text")
-    found = (
-        quotes.join(shown.select("run_id", "path", "text"), on="run_id")
-        .select(
-            "finding",
-            "quote",
-            seen=pl.col("text").str.contains(pl.col("quote"), literal=True)
-            | pl.col("path").str.contains(pl.col("quote"), literal=True),
-        )
-        .group_by("finding", "quote")
-        .agg(pl.col("seen").any())
-        .group_by("finding")
-        .agg(quotes=pl.len(), seen=pl.col("seen").sum())
-    )
+    """A finding is supported by a file that was read (by half, by its diff), and by the code's own words."""
     file = (
         pl.when("read")
         .then(1.0)
@@ -147,14 +123,13 @@ def _support(anchors: pl.DataFrame, reads: pl.DataFrame, context: pl.DataFrame) 
         .when(pl.col("path").is_not_null())
         .then(0.0)
     )
-    code = pl.col("seen") / pl.col("quotes")
     return (
         anchors.join(_were_read(anchors, reads), on=_FILE, how="left")
-        .join(found, on="finding", how="left")
-        .with_columns(support=pl.coalesce(0.6 * file + 0.4 * code, file, code))
+        .join(shared_words.measure(anchors, context), on="finding", how="left")
+        .with_columns(support=pl.coalesce(0.6 * file + 0.4 * pl.col("wording"), file, "wording"))
         .group_by("run_id")
         .agg(
-            pl.col("read", "quotes", "seen").sum(),
+            pl.col("read", "names", "names_seen", "shared").sum(),
             cited=pl.col("path").count(),
             support=pl.col("support").mean(),
         )
@@ -233,7 +208,7 @@ def estimate(
                 (clean & files.is_null(), no_change),
                 (
                     ~clean & column("support").is_null(),
-                    "No finding cites a file or quotes code that could be checked.",
+                    "No finding cites a file, and there is no code to check its words against.",
                 ),
             ),
             10 * pl.when(clean).then((files_read / expected).clip(0, 1)).otherwise("support"),
@@ -245,11 +220,13 @@ def estimate(
             )
             .otherwise(
                 pl.format(
-                    "{} of {} cited files were read; {} of {} quoted names are in the recorded evidence.",
+                    "{} of {} cited files were read; {} of {} names of code are in the recorded evidence; "
+                    "the findings share {} words with the diff.",
                     "read",
                     "cited",
-                    "seen",
-                    "quotes",
+                    "names_seen",
+                    "names",
+                    "shared",
                 )
             ),
         ),

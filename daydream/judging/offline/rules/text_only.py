@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from daydream.judging.offline.language import ENGLISH, languages
 from daydream.judging.offline.rules import lexicon
 
 _SEVERITY_POINTS = {"critical": 8.0, "high": 6.5, "medium": 4.5, "low": 2.0}
@@ -71,6 +72,7 @@ def estimate(runs: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
         .with_columns(text=text)
         .with_columns(**_text_measures(column("text")))
     )
+    measured = measured.with_columns(languages(measured["text"]))
     words, count = column("words"), column("findings")
     sentence = words / column("sentences").clip(1)
     word_length = column("letters") / words
@@ -86,7 +88,9 @@ def estimate(runs: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
     explained = 3.5 * column("consequence") / count + 2.5 * column("next_step") / count + 0.4 * unjargonity
     friendliness = pl.when(count > 0).then(explained).otherwise(0.6 * unjargonity + 0.3 * readability)
 
-    english = ~column("foreign") & ((words < 40) | (column("common_words") > 0.03 * words))
+    # A text that is too terse to tell passes for English, unless its letters or its length say otherwise.
+    may_be_english = ~column("foreign") & ((words < 40) | (column("common_words") > 0.03 * words))
+    english = may_be_english & (column("language").fill_null(ENGLISH) == ENGLISH)
     no_text = (
         pl.when(~english)
         .then(pl.lit("The rules read English only."))
