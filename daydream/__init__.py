@@ -12,7 +12,7 @@ from daydream.errors import DaydreamError
 if TYPE_CHECKING:
     from daydream.analysis.behaviour.cost import costs, spend
     from daydream.analysis.behaviour.evaluation import evaluate
-    from daydream.analysis.comparing.comparison import compare
+    from daydream.analysis.comparing.comparison import cases_won_and_lost, compare, comparison
     from daydream.analysis.frames import measure, outcomes
     from daydream.analysis.gold.hits import hits
     from daydream.analysis.gold.leaderboard import leaderboard
@@ -35,9 +35,11 @@ __all__ = [
     "agreement",
     "assess",
     "attempts",
+    "cases_won_and_lost",
     "changes",
     "classify",
     "compare",
+    "comparison",
     "costs",
     "eras",
     "evaluate",
@@ -60,9 +62,11 @@ _HOMES = {
     "agreement": "daydream.analysis.judges.frames",
     "assess": "daydream.judging.assessing",
     "attempts": "daydream.analysis.tasks",
+    "cases_won_and_lost": "daydream.analysis.comparing.comparison",
     "changes": "daydream.analysis.history.change_verdicts",
     "classify": "daydream.judging.classifying",
     "compare": "daydream.analysis.comparing.comparison",
+    "comparison": "daydream.analysis.comparing.comparison",
     "costs": "daydream.analysis.behaviour.cost",
     "eras": "daydream.analysis.history.eras",
     "evaluate": "daydream.analysis.behaviour.evaluation",

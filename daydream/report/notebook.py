@@ -158,6 +158,16 @@ class Report:
         return self.study.history
 
     @property
+    def since(self) -> datetime | None:
+        """The start of the report's period."""
+        return self.study.since
+
+    @property
+    def judge(self) -> str | None:
+        """The judge that was asked for, as it is called in the report's evidence."""
+        return self.study.judge
+
+    @property
     def assessor(self) -> str | None:
         """The judge whose scores of the seven dimensions the report uses."""
         return self.study.assessor
@@ -234,13 +244,29 @@ class Report:
         """
         return self._aliases.column(name)
 
-    def sides(self, by: Any, baseline: Any, candidate: Any, metrics: Iterable[str] = ()) -> SideNames:
+    def columns(self, names: str | Iterable[str] | None) -> list[str]:
+        """``column`` for several names, as a notebook's parameter gives them.
+
+        Args:
+            names: A list, a text with commas between the names, or None.
+
+        Returns:
+            What each is called in the report's evidence.
+
+        Example:
+            >>> from daydream.report import Report
+            >>> Report("mine").columns("team, cost_usd")
+            ['team', 'cost_usd']
+        """
+        return [self.column(name) for name in parameters.as_names(names)]
+
+    def sides(self, by: Any, baseline: Any, candidate: Any, metrics: Iterable[Any] = ()) -> SideNames:
         """Load and judge only the runs of two sides, in place of ``evidence``. They are then ``history``.
 
         Args:
             by: The column of ``runs`` that tells the sides apart. With None, that of the newest change.
             baseline, candidate: Its value on each side. With None, those of the newest change.
-            metrics: Metrics of your own that a shared report needs.
+            metrics: Metrics of your own that a shared report needs. Each entry is as for ``columns``.
 
         Returns:
             ``by``, ``baseline`` and ``candidate``, as they are called in the report's evidence.
@@ -256,7 +282,8 @@ class Report:
             chosen.append(choose_sides(evidence.runs, by, baseline, candidate))
             return two_sides(evidence, *chosen[0])[0]
 
-        self.evidence(judged=True, narrow=narrow, keep=[str(by), *metrics])
+        own = [name for entry in metrics for name in parameters.as_names(entry)]
+        self.evidence(judged=True, narrow=narrow, keep=[str(by), *own])
         column, *values = chosen[0]
         return SideNames(self.column(column), *(self._aliases.value(column, value) for value in values))
 

@@ -60,7 +60,7 @@ def in_light(value: Any) -> Any:
 
 def _recoloured(value: Any, colours: dict[str, str], is_colour: bool = False) -> Any:
     if isinstance(value, dict):
-        return {key: _recoloured(item, colours, "color" in key) for key, item in value.items()}
+        return {key: _recoloured(item, colours, is_colour or "color" in key) for key, item in value.items()}
     if isinstance(value, list):
         return [_recoloured(item, colours, is_colour) for item in value]
     return colours.get(value.lower(), value) if is_colour and isinstance(value, str) else value

@@ -93,9 +93,19 @@ class Study:
     def strips(self) -> list[dict[str, Any]]:
         return markers.strips(self.evidence.runs, self.history.runs)
 
-    def showing(self, *, board: pl.DataFrame | None = None, scores: pl.DataFrame | None = None) -> "Study":
-        """A copy that shows a notebook's own leaderboard or scores in place of those it would compute."""
+    def showing(
+        self,
+        *,
+        board: pl.DataFrame | None = None,
+        scores: pl.DataFrame | None = None,
+        changes: pl.DataFrame | None = None,
+    ) -> "Study":
+        """A copy that shows a notebook's own frames in place of those that it would compute."""
         study = copy(self)
+        if changes is not None:
+            known = {(each.label, each.value, each.reviewer, each.at): each for each in self.changes}
+            wanted = changes.select("by", "candidate", "reviewer", "at").rows()
+            study.changes = [known[key] for key in wanted if key in known]
         if board is not None:
             study.board = board if board.height else None
         if scores is not None:

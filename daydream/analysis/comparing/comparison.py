@@ -70,9 +70,24 @@ def comparison(
     split: tuple[float, float] | None = None,
     history: Evidence | None = None,
 ) -> Comparison:
-    """``compare`` on selected evidence, with its sentences and notes.
+    """Compare two sides as ``compare`` does, and also say the result in words.
 
-    ``history`` is the wider evidence, if ``evidence`` was already narrowed to the two sides.
+    Unlike ``compare``, this uses every run that it is given. Call ``select`` first to leave out chatter and
+    unfinished reviews.
+
+    Args:
+        evidence, by, baseline, candidate: The runs and their two sides, as for ``compare``.
+        metrics, judge, counting, lower_is_better, effects, split: As for ``compare``.
+        history: The wider evidence, if ``evidence`` was already narrowed to the two sides.
+
+    Returns:
+        An object whose ``table`` is the frame of ``compare``. It also has the overall ``verdict``, its
+        ``basis``, a ``headline``, a ``summary``, the ``sentences`` behind them and ``notes`` on the method.
+
+    Example:
+        >>> result = daydream.comparison(daydream.load("data/sample").select(), "prompt", "a1b2", "c3d4")
+        >>> result.basis, "cost_usd" in result.table["metric"]
+        ('outcomes', True)
     """
     names, history = _names(metrics), history or evidence
     evidence, values = two_sides(evidence, by, baseline, candidate)
@@ -120,6 +135,10 @@ def compare(
 
     Sides that ran the same cases are paired. Sides that ran at the same time are compared within periods.
     A before and an after are adjusted for the work reviewed, for drift over time and for the authors.
+
+    The command ``daydream compare`` does one thing first: it has ``--judge``, by default the offline one,
+    assess and match whatever has no verdict yet. Here, call ``assess`` and ``match`` first for the same rows.
+    Without that, only gold and any dimension that you name are judged offline.
 
     Args:
         evidence: The runs. Other eras in it show how much each metric moves by itself.
@@ -203,7 +222,24 @@ def cases_won_and_lost(
     *,
     lower_is_better: str | Iterable[str] = (),
 ) -> pl.DataFrame:
-    """Each case that both sides ran, the candidate's largest win first."""
+    """Set the two sides against each other on every case that both ran.
+
+    Args:
+        evidence, by, baseline, candidate: The runs and their two sides, as for ``comparison``.
+        metric: The metric that decides each case.
+        judge, counting, lower_is_better: How to measure it, as for ``compare``.
+
+    Returns:
+        A row for each case, the candidate's largest win first: ``case_id``, ``title``, the ``baseline`` and
+        ``candidate`` values, their ``difference``, the ``result`` (``won``, ``lost`` or ``tied``), and each
+        side's run ids.
+
+    Example:
+        >>> runs = pl.DataFrame({"run_id": ["1", "2"], "case_id": "a", "model": ["x", "y"], "mark": [3, 5]})
+        >>> cases = daydream.cases_won_and_lost(daydream.load(runs), "model", "x", "y", "mark")
+        >>> cases.select("difference", "result").rows()
+        [(2.0, 'won')]
+    """
     evidence, values = two_sides(evidence, by, baseline, candidate)
     sides = measured(evidence, by, values, [metric], judge, counting, _names(lower_is_better))
     (measure,), runs, comparer = sides.measures, sides.runs, Comparer(sides.runs, sides.measures)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from daydream.analysis.stats.intervals import Codes
 from daydream.evidence.dated_changes import BEFORE
 from daydream.evidence.model import Evidence, reviews_only
 from daydream.evidence.schema import TEXT, TIME
+from daydream.support.dates import Moment, Period
 
 LIMIT = 30
 _COLUMNS = {
@@ -102,6 +104,14 @@ def judged_changes(
     limit: int = LIMIT,
 ) -> list[Change]:
     """The newest ``limit`` changes from ``since`` on, newest first. Earlier runs serve as baselines."""
+    return list(_judged_changes(history, since, judge, counting, limit))
+
+
+# A notebook asks for the table of changes, and then its report asks for the comparisons behind that table.
+@lru_cache(maxsize=1)
+def _judged_changes(
+    history: Evidence, since: datetime | None, judge: str | None, counting: str, limit: int
+) -> list[Change]:
     marked = list(_markers(history.runs, since, limit))
     if not marked:
         return []
@@ -133,7 +143,12 @@ def change_table(found: Sequence[Change]) -> pl.DataFrame:
 
 
 def changes(
-    evidence: Evidence, judge: str | None = None, counting: str = ONE_TO_ONE, *, limit: int = LIMIT
+    evidence: Evidence,
+    judge: str | None = None,
+    counting: str = ONE_TO_ONE,
+    *,
+    since: Moment = None,
+    limit: int = LIMIT,
 ) -> pl.DataFrame:
     """Give one verdict on each change of prompt, model or release in a history.
 
@@ -144,6 +159,7 @@ def changes(
         evidence: The runs. They need ``started_at`` and one of ``prompt``, ``model`` and ``release``.
         judge: Whose scores and matches to use. By default, the judge that scored the most runs.
         counting: ``one-to-one``, or ``published`` for the counts against gold that the source recorded.
+        since: Judge only the changes from this day on. Earlier runs still serve as their baselines.
         limit: How many of the newest changes to judge.
 
     Returns:
@@ -156,4 +172,5 @@ def changes(
         >>> daydream.changes(daydream.load("data/sample")).select("by", "candidate", "basis").rows()
         [('release', '1.5.0', 'outcomes'), ('prompt', 'c3d4', 'outcomes')]
     """
-    return change_table(judged_changes(reviews_only(evidence), judge=judge, counting=counting, limit=limit))
+    start = Period.parse(since, None).since
+    return change_table(judged_changes(reviews_only(evidence), start, judge, counting, limit))

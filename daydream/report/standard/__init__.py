@@ -7,14 +7,25 @@ from daydream.report.standard.judge_panel import agreement, disagreements, judge
 from daydream.report.standard.reviews import accuracy, answer, cost, outcomes, quality, question
 from daydream.report.standard.single_run import one_run, run_files, run_findings, run_overview, run_timeline
 from daydream.report.standard.task_attempts import each_task, readiness, reliability, task_verdict, tasks
+from daydream.report.standard.two_sides import (
+    by_repository,
+    cases,
+    comparison_title,
+    findings_behind,
+    verdict,
+)
 
 __all__ = [
     "accuracy",
     "agreement",
     "answer",
+    "by_repository",
+    "cases",
+    "comparison_title",
     "cost",
     "disagreements",
     "each_task",
+    "findings_behind",
     "judge_effects",
     "one_run",
     "outcomes",
@@ -29,5 +40,6 @@ __all__ = [
     "run_timeline",
     "task_verdict",
     "tasks",
+    "verdict",
     "write_sample",
 ]

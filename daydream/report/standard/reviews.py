@@ -31,11 +31,14 @@ def question(report: Report) -> str:
     return answer_section.question(report.study)
 
 
-def answer(report: Report, board: pl.DataFrame | None = None) -> Section | None:
+def answer(
+    report: Report, changes: pl.DataFrame | None = None, board: pl.DataFrame | None = None
+) -> Section | None:
     """What each change did, what shifted without one, and who leads against gold.
 
     Args:
         report: The report.
+        changes: Which of the report's changes to show and in what order, as rows of ``daydream.changes``.
         board: The leaderboard whose leader is named, from ``daydream.leaderboard``.
 
     Returns:
@@ -46,7 +49,7 @@ def answer(report: Report, board: pl.DataFrame | None = None) -> Section | None:
         >>> standard.answer(Report("mine", sources="data/sample")).title
         'The answer'
     """
-    return answer_section.section(report.study.showing(board=board))
+    return answer_section.section(report.study.showing(changes=changes, board=board))
 
 
 def quality(report: Report, scores: pl.DataFrame) -> Section | None:
