@@ -1,5 +1,6 @@
 """``daydream.advise``: filters that would remove noise, each with its effect on unseen pull requests."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
 from daydream.support.wording import formatted
 
 MOST_PROPOSALS = 5
+KEEP_HITS = 0.9
 _LEAST_NOISE = 0.05
 """Removing a smaller share of the noise is not worth a rule."""
 _SHORTFALL = 0.03
@@ -57,7 +59,7 @@ def advise(
     evidence: Evidence,
     reviewer: str | None = None,
     *,
-    keep_hits: float = 0.9,
+    keep_hits: float = KEEP_HITS,
     beta: float | None = None,
     protect: bool = True,
     judge: str | None = None,
@@ -100,8 +102,8 @@ def advise(
     return advice_for(record_of(evidence, reviewer, judge, basis), keep_hits, beta, protect=protect)
 
 
-def advice_for(record: Record, keep_hits: float, beta: float | None, *, protect: bool) -> pl.DataFrame:
-    """``advise`` on a record that is already made."""
+def advice_for(record: Record, keep_hits: float, beta: float | None, *, protect: bool, families: Sequence[str] = clauses.FAMILIES) -> pl.DataFrame:
+    """``advise`` on a record: one search among all clauses, and one within each of these families."""
     if record.findings["case_id"].n_unique() < 2 * MIN_CASES or record.findings["useful"].n_unique() < 2:
         return pl.DataFrame(schema=COLUMNS)
     findings = record.everyone
@@ -117,7 +119,7 @@ def advice_for(record: Record, keep_hits: float, beta: float | None, *, protect:
     unseen = own & np.logical_or.reduce([part.unseen for part in parts])
 
     rows, seen, overall_chance = list[dict[str, object]](), set[bytes](), 1.0
-    for family in (None, *clauses.FAMILIES):
+    for family in (None, *families):
         among = [index for index, clause in enumerate(known) if family in (None, clause.family)]
         search = replace(everything, fits=fits[among])
         if not among or not (chosen := search.rule(useful)):

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import polars as pl
 
 from daydream.analysis.advice import conditions, facts, misses
-from daydream.analysis.advice.advising import MOST_PROPOSALS
-from daydream.analysis.advice.rated import GOLD
-from daydream.analysis.advice.reviewers import SIZE
+from daydream.analysis.advice.advising import KEEP_HITS, MOST_PROPOSALS, advice_for
+from daydream.analysis.advice.rated import GOLD, record_of
+from daydream.analysis.advice.reviewers import SIZE, on_newest_cases
 from daydream.analysis.advice.search import parts_of
-from daydream.analysis.advice.spend import SLICES
+from daydream.analysis.advice.spend import SLICES, spend_of
 from daydream.analysis.labels import noun
 from daydream.analysis.stats.intervals import ALPHA, MIN_CASES, holm, pooled, two_sided_p
 from daydream.analysis.stats.paired import jackknife
+from daydream.evidence.model import Evidence
 from daydream.evidence.schema import TEXT
 from daydream.support.wording import counted, formatted, listed, span
 
@@ -42,22 +43,25 @@ class Proposal(NamedTuple):
 
 
 def proposals(
-    rules: pl.DataFrame,
-    rated: pl.DataFrame,
-    defects: pl.DataFrame,
-    spend: pl.DataFrame,
-    reviewer: str = "the reviewer",
+    evidence: Evidence,
+    reviewer: str | None = None,
+    *,
+    rules: pl.DataFrame | None = None,
+    judge: str | None = None,
+    basis: str | None = None,
+    newest: int | None = None,
 ) -> pl.DataFrame:
     """At most five changes worth making, the best supported first. No rows means nothing is worth changing.
 
-    A filter's effect is measured. The others say how much there is to gain, which no one can promise.
+    The effects of a filter and of a saving are measured. The others say how much there is to gain.
 
     Args:
-        rules: The result of ``advise``.
-        rated: The result of ``rated_findings``.
-        defects: The result of ``known_defects``.
-        spend: The result of ``spend``.
-        reviewer: What to call the reviewer in the sentences.
+        evidence: Runs that have gold or outcomes.
+        reviewer: The reviewer. It may be left out when there is only one.
+        rules: The result of ``advise``, if you want other than its defaults.
+        judge: The judge whose matches are used. By default it is chosen as ``leaderboard`` chooses it.
+        basis: ``gold`` or ``outcomes``, as for ``rated_findings``.
+        newest: Look only at this many of the reviewer's newest pull requests, which is quicker.
 
     Returns:
         A row for each proposal: its ``action`` (``filter``, ``coverage``, ``prompt`` or ``spend``), a
@@ -69,15 +73,20 @@ def proposals(
         >>> habits = pl.DataFrame({"severity": ["high", "low"], "outcome": ["acted_on", "ignored"]})
         >>> findings = runs.select("run_id").join(habits, how="cross")
         >>> evidence = daydream.Evidence.from_frames(runs=runs, findings=findings)
-        >>> parts = daydream.advise, advice.rated_findings, advice.known_defects, advice.spend
-        >>> advice.proposals(*(part(evidence) for part in parts))["headline"].to_list()
+        >>> advice.proposals(evidence)["headline"].to_list()
         ['Hold back findings of “low” severity.']
     """
+    if newest is not None:
+        evidence = on_newest_cases(evidence, reviewer, newest)
+    record = record_of(evidence, reviewer, judge, basis)
+    if rules is None:
+        rules = advice_for(record, KEEP_HITS, None, protect=True, families=())
+    defects = misses.defects_of(record)
     found = [
-        *_filters(rules.filter("recommended").head(1), rated),
-        *_coverage(defects, reviewer),
+        *_filters(rules.filter("recommended").head(1), record.findings),
+        *_coverage(defects, reviewer or record.runs["reviewer"][0] or "the reviewer"),
         *_blind_spot(defects),
-        *_wasted_spend(spend),
+        *_wasted_spend(spend_of(record)),
         *_found_by_others(defects),
     ]
     return pl.DataFrame([each._asdict() for each in found[:MOST_PROPOSALS]], schema=_COLUMNS)

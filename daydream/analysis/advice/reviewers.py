@@ -2,10 +2,11 @@
 
 import polars as pl
 
-from daydream.analysis.labels import configurations
+from daydream.analysis.labels import case_key, configurations
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.model import Evidence
-from daydream.evidence.schema import TEXT
+from daydream.evidence.model import Evidence, only_runs
+from daydream.evidence.schema import COUNT, TEXT
+from daydream.evidence.vocabulary import OUTCOMES
 from daydream.support.wording import listed
 
 SIZE = "size"
@@ -35,6 +36,38 @@ def runs_of(evidence: Evidence, reviewer: str | None) -> pl.DataFrame:
     if own.is_empty():
         raise unknown_name("reviewer", str(reviewer), sorted({*names, *runs["setup"]}))
     return own.drop("setup")
+
+
+def reviewers(evidence: Evidence) -> pl.DataFrame:
+    """The reviewers that can be advised, because they have gold or outcomes.
+
+    Args:
+        evidence: Any runs.
+
+    Returns:
+        A row for each ``reviewer`` with its number of such ``runs`` and their ``findings``, the most first.
+
+    Example:
+        >>> from daydream import advice
+        >>> advice.reviewers(daydream.load("data/sample"))["reviewer"][0]
+        'house-bot'
+    """
+    settled = evidence.findings.filter(pl.col("outcome").is_in(OUTCOMES))["run_id"].implode()
+    has_gold = pl.col("case_id").is_in(evidence.cases["case_id"].implode())
+    return (
+        reviews(evidence)
+        .filter(has_gold | pl.col("run_id").is_in(settled))
+        .group_by(pl.coalesce("reviewer", "setup"))
+        .agg(runs=pl.len().cast(COUNT), findings=pl.col("finding_count").sum())
+        .sort("runs", "findings", "reviewer", descending=[True, True, False])
+    )
+
+
+def on_newest_cases(evidence: Evidence, reviewer: str | None, count: int) -> Evidence:
+    """Every reviewer's runs on this reviewer's newest pull requests."""
+    cases = runs_of(evidence, reviewer).sort("started_at", "run_id").select(case_key()).to_series()
+    newest = cases.unique(maintain_order=True).tail(count)
+    return only_runs(evidence, evidence.runs.filter(case_key().is_in(newest.implode()))["run_id"])
 
 
 def with_change_labels(runs: pl.DataFrame) -> pl.DataFrame:
