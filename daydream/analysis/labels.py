@@ -70,8 +70,12 @@ def find_value(runs: pl.DataFrame, label: str, wanted: Any) -> str | None:
 def configurations(runs: pl.DataFrame) -> pl.Series:
     """A name for each run's set-up: its reviewer, and whichever settings tell that reviewer's runs apart."""
     settings = [name for name in _SETTINGS if name in runs.columns]
+    # The label that a user gave to a benchmark run is its whole name.
+    given = pl.lit(None, TEXT)
+    if {"benchmark_run", "label"} <= set(runs.columns):
+        given = pl.when(pl.col("benchmark_run").is_not_null()).then(pl.col("label").cast(TEXT))
     frame = runs.select(
-        pl.coalesce("reviewer", "model", "source", pl.lit(UNKNOWN)).alias("name"),
+        pl.coalesce(given, "reviewer", "model", "source", pl.lit(UNKNOWN)).alias("name"),
         "source",
         *[pl.col(name).cast(TEXT) for name in settings],
     ).with_columns(detail=pl.lit(""))

@@ -120,6 +120,9 @@ def gates(
             passed = value is not None and _TESTS[gate.test](round(value, 9), threshold)
         idle = "off" if threshold is None else "not measured"
         result = idle if passed is None else "pass" if passed else "fail"
-        rows.append((name, gate.label, value, count, gate.test, threshold, passed, result))
+        label = gate.label
+        if name == "uplift" and not frame["difficulty"].count():
+            label = "Mean uplift on all tasks (none has a difficulty)"
+        rows.append((name, label, value, count, gate.test, threshold, passed, result))
     schema = {"gate": str, "label": str, "value": float, "count": int, "test": str, "threshold": float}
     return pl.DataFrame(rows, schema | {"passed": bool, "result": str}, orient="row")

@@ -1,14 +1,30 @@
-"""``daydream benchmark``: the options of its twelve subcommands. ``benchmark_commands`` carries them out."""
+"""``daydream benchmark``: the options of its subcommands, and which module carries each one out."""
 
 import argparse
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+_GOLD_COMMANDS = ("import-prs", "mine", "add", "curate", "upgrade")
+MINED_KINDS = ("named", "traced", "replanted")
 
-def _positive(text: str) -> int:
+
+def positive(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < 10**6:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def add_mining(parser: argparse.ArgumentParser) -> None:
+    """The options that choose cases from a history."""
+    parser.add_argument(
+        "--kind",
+        action="append",
+        choices=MINED_KINDS,
+        help="how to find each bug's commit; repeatable (default: the first of the three that fits)",
+    )
+    parser.add_argument("--since", metavar="DATE", help="leave out older history: a date, or 90d")
+    parser.add_argument("--limit", type=positive, metavar="N", help="at most this many cases (50)")
 
 
 def _add_profile(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +68,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     def command(name: str, summary: str, **flags: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         subject = "suite" if name == "aggregate" else "workspace"
-        sub.add_argument(subject, metavar=subject.upper())
+        sub.add_argument(subject, metavar=subject.upper(), nargs="?" if name == "mine" else None)
         for flag, meaning in flags.items():
             sub.add_argument(f"--{flag.replace('_', '-')}", action="store_true", help=meaning)
         return sub
@@ -60,8 +76,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     many: dict[str, Any] = {"action": "append", "default": []}
     sub = command("init", "make an empty workspace for one repository")
     sub.add_argument("--repo", required=True, metavar="OWNER/REPO")
-    sub.add_argument("--reviewer-host", **many, metavar="HOST", help="a host that may see source code")
-    sub.add_argument("--judge-host", **many, metavar="HOST", help="a host that may see findings and gold")
+    sub.add_argument(
+        "--reviewer-host", **many, metavar="HOST", help="for containers: a host that may see source code"
+    )
+    sub.add_argument(
+        "--judge-host", **many, metavar="HOST", help="for containers: a host that may see findings and gold"
+    )
     command("status", "show the cases and runs, and name the next step")
     command(
         "validate",
@@ -78,16 +98,42 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--head", **many, metavar="[N=]SHA", help="also freeze this commit, or the `commented` one"
     )
     sub.add_argument("--since", metavar="DATE", help="pick merged pull requests that people commented on")
-    sub.add_argument("--limit", type=_positive, metavar="N", help="how many to pick (20)")
+    sub.add_argument("--limit", type=positive, metavar="N", help="how many to pick (20)")
     sub.add_argument("--api-url", metavar="URL", help="GitHub's API, if not github.com (GITHUB_API_URL)")
+
+    sub = command(
+        "mine",
+        "make cases from the bugs that a git history later fixed",
+        dry_run="only list the cases; needs no WORKSPACE",
+        force="ask the judge again, whatever it said before",
+    )
+    sub.add_argument("--from-git", required=True, metavar="PATH", help="a clone on this machine")
+    add_mining(sub)
+    sub.add_argument(
+        "--judge", metavar="J", help="model or agent: confirm that each bug can be seen, and word its gold"
+    )
+    sub.add_argument("--max-cost", type=float, metavar="USD", help="stop asking a model judge at this spend")
+    sub.add_argument(
+        "--out", metavar="DIR", help="folder for the judge's cache and packets (benchmark-report)"
+    )
+    sub.add_argument("--json", metavar="PATH", help="write the cases as JSON, or for - to standard output")
+
+    sub = command("add", "add local commits, or an imported history's reviewed commits, as cases")
+    sub.add_argument("revisions", nargs="*", metavar="COMMIT", help="a commit, or a range BASE..HEAD")
+    source = sub.add_mutually_exclusive_group()
+    source.add_argument("--from-git", default=".", metavar="PATH", help="their repository (this folder)")
+    source.add_argument("--from-history", metavar="DIR", help="a folder that `daydream import` wrote")
+    sub.add_argument("--since", metavar="DATE", help="with --from-history, leave out older reviews")
+    sub.add_argument("--limit", type=positive, metavar="N", help="with --from-history, the newest N (50)")
 
     sub = command(
         "curate",
         "turn past comments into gold",
         draft="with --apply-gold, do not make the case ready",
+        accept_fixed="without asking, accept people's comments whose lines were then changed",
         unmatched="offer reviewers' false positives as missing gold",
     )
-    sub.add_argument("--case", metavar="ID", help="a case's id, or its pull request's number")
+    sub.add_argument("--case", metavar="ID", help="a case's id, its pull request's number, or its commit")
     sub.add_argument(
         "--apply-gold", type=Path, metavar="FILE", help="replace the case's gold with this YAML file's"
     )
@@ -101,9 +147,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         local="run on this machine, with no Docker and no isolation",
         yes="do not ask before spending",
     )
-    sub.add_argument("--attempts", type=_positive, default=1, metavar="N", help="reviews of each case")
+    sub.add_argument("--attempts", type=positive, default=1, metavar="N", help="reviews of each case")
     sub.add_argument("--label", metavar="NAME", help="the run's name in reports and `compare --by label`")
-    sub.add_argument("--concurrency", type=_positive, default=4, metavar="N", help="trials at once (4)")
+    sub.add_argument("--concurrency", type=positive, default=4, metavar="N", help="trials at once (4)")
     _add_profile(sub)
     command("calibrate-judge", "try the judge on 24 model-written pairs", yes="do not ask before spending")
     command(
@@ -128,6 +174,6 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.subcommand:
         arguments.show_help()
         return 0
-    from daydream.cli import benchmark_commands
-
-    return int(getattr(benchmark_commands, arguments.subcommand.replace("-", "_"))(arguments) or 0)
+    module = "benchmark_cases" if arguments.subcommand in _GOLD_COMMANDS else "benchmark_commands"
+    commands = import_module(f"daydream.cli.{module}")
+    return int(getattr(commands, arguments.subcommand.replace("-", "_"))(arguments) or 0)

@@ -17,9 +17,8 @@ class Quit(Exception):
 def place_of(location: Location | None) -> str:
     if not location:
         return ""
-    return f"{location.path}:{location.start_line}" + f"-{location.end_line}" * (
-        location.end_line > location.start_line
-    )
+    end = f"-{location.end_line}" if location.end_line > location.start_line else ""
+    return f"{location.path}:{location.start_line}{end}"
 
 
 def ask(prompt: str, default: str = "") -> str:
@@ -36,11 +35,11 @@ def ask(prompt: str, default: str = "") -> str:
 
 def choose(**choices: str) -> str:
     """One of the keys. ``q`` always quits."""
-    while (
-        key := ask("  ".join(f"({key}) {name}" for key, name in (choices | {"q": "quit"}).items())).lower()
-    ) not in choices:
+    offered = choices | {"q": "quit"}
+    while (key := ask("  ".join(f"({key}) {name}" for key, name in offered.items())).lower()) not in choices:
         if key == "q":
             raise Quit
+        print(f"{printable(key)!r} is not a choice here; type one of {', '.join(offered)}, and then Enter.")
     return key
 
 
@@ -59,6 +58,7 @@ def ask_severity(known: str | None) -> Any:
         for level in defects.SEVERITIES:
             if level.startswith(answer):
                 return level
+        print(f"{printable(answer)!r} is not a severity.")
     return known
 
 

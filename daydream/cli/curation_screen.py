@@ -22,8 +22,6 @@ from daydream.cli.curation_prompts import (
     ask,
     ask_finding,
     ask_reason,
-    ask_severity,
-    ask_yes,
     choose,
     place_of,
 )
@@ -40,7 +38,6 @@ from daydream.evidence.readers.workspace.shapes import (
     Gold,
     Imported,
     Location,
-    Provenance,
 )
 from daydream.evidence.readers.workspace.store import Workspace, as_yaml
 from daydream.execution.benchmark.gold import case_bundles, curation
@@ -54,6 +51,11 @@ _DOUBTS = {
     "anchor": "It points at a whole file or at removed lines.",
     "length": "It is longer than gold may be, and has been cut.",
 }
+
+
+def _words(gold: Gold) -> Text:
+    body = "" if gold.body == gold.title else f"\n\n{gold.body}"
+    return Text(printable(gold.title), "bold").append(printable(body), "not bold")
 
 
 class _Screen:
@@ -105,7 +107,8 @@ class _Screen:
             was_ready, case.curation.findings = case.curation.state == "ready", kept
             curation.add_gold(case, gold, self.code.line_count)
             if was_ready and gold.promoted_from and not replaces:
-                curation.mark_ready(case)  # its snapshot is attested, and this entry has just been
+                # Its snapshot is attested, and this entry has just been.
+                case.curation.state, case.curation.snapshot_attested = "ready", True
         self.say("Saved.", "green")
 
     def edit(self, gold: Gold | None, replaces: str | None = None) -> bool:
@@ -128,6 +131,11 @@ class _Screen:
                     edited = (read_typed(draft, TypedFinding) if editor else ask_finding(fields)).gold()
                     if gold:
                         edited.provenance, edited.promoted_from = gold.provenance, gold.promoted_from
+                        edited.fix_commit, edited.noise = gold.fix_commit, gold.noise
+                        if edited.location == gold.location:
+                            edited.places = gold.places
+                        elif edited.location and gold.places:
+                            edited.places = [edited.location]
                     self.save(edited, replaces)
                     return True
                 except (DaydreamError, ValidationError) as error:
@@ -137,24 +145,23 @@ class _Screen:
                     if choose(e="edit again", b="go back") == "b":
                         return False
 
-    def decide(self, gold: Gold, refuse: Callable[[], None], refusal: str) -> None:
-        while (key := choose(a="accept", o="accept as optional", e="edit", x=refusal, s="skip")) != "s":
+    def decide(self, gold: Gold, refuse: Callable[[], None], refusal: str, **further: str) -> str:
+        """Returns the key that settled it, which may be one of the ``further`` choices."""
+        choices = {"a": "accept", "o": "accept as optional", "e": "edit", "x": refusal, "s": "skip"} | further
+        while (key := choose(**choices)) not in ("s", *further):
             try:
                 if key == "x":
                     refuse()
                 elif key != "e":
-                    self.save(
-                        gold.model_copy(
-                            update={"severity": ask_severity(gold.severity), "optional": key == "o"}
-                        )
-                    )
+                    self.save(gold.model_copy(update={"optional": key == "o"}))
                 elif not self.edit(gold):
                     continue
-                return
+                break
             except DaydreamError as error:
                 self.say(str(error), "red")
+        return key
 
-    def offer_comment(self, candidate: Candidate, imported: Imported, position: str) -> None:
+    def offer_comment(self, candidate: Candidate, imported: Imported, position: str) -> str:
         comment = next(item for item in imported.evidence if item.source_id == candidate.source_id)
         text = Text(printable(candidate.body))
         for reply in imported.evidence:
@@ -179,23 +186,29 @@ class _Screen:
             with self.editing() as case:
                 curation.exclude_comment(case, exclusion)
 
-        offered = Gold.model_construct(
-            **{name: getattr(candidate, name) for name in ("title", "body", "location")}
-        )
-        offered.provenance = Provenance(source_ids=[candidate.source_id])
-        self.decide(offered, exclude, "exclude")
+        rest = "accept all whose lines were changed, and skip the rest"
+        return self.decide(curation.as_gold(candidate), exclude, "exclude", f=rest)
 
-    def go_through_comments(self) -> None:
-        imported = self.workspace.imported(self.case.pull_request.number)
+    def go_through_comments(self, pull: int) -> None:
+        imported = self.workspace.imported(pull)
         waiting = candidates.undecided(self.case.candidates, self.case.curation.settled(), imported)
         for number, candidate in enumerate(waiting, 1):
-            self.offer_comment(candidate, imported, f"{number} of {len(waiting)}")
+            if self.offer_comment(candidate, imported, f"{number} of {len(waiting)}") == "f":
+                with self.editing() as case:
+                    accepted = curation.accept_fixed(case, imported, self.code.line_count)
+                self.say(f"Accepted {counted(accepted, 'comment')}.", "green")
+                return
+
+    def show_gold(self) -> None:
+        """For a case that a program made, where there are no comments to go through."""
+        for gold in self.case.curation.findings:
+            heading = "Dismissed or ignored" if gold.noise else "Gold"
+            heading += f", from the fix {gold.fix_commit[:12]}" if gold.fix_commit else ""
+            self.show(heading, _words(gold), gold.location)
 
     def curate(self, position: str) -> None:
         pull, snapshot = self.case.pull_request, self.case.snapshot
-        self.console.rule(
-            Text(printable(f"Case {position}: #{pull.number} {pull.title}"), "bold"), align="left"
-        )
+        self.console.rule(Text(printable(f"Case {position}: {self.case.heading}"), "bold"), align="left")
         self.say(f"{self.case.case_id}, {self.case.curation.state}. {pull.html_url or ''}", "dim")
         if snapshot.status != "ready":
             self.say(f"Its code could not be frozen. {(snapshot.error or {}).get('detail', '')}", "yellow")
@@ -204,8 +217,10 @@ class _Screen:
                 return
             with self.editing() as case:
                 curation.include_case(case)
-        if snapshot.status == "ready":
-            self.go_through_comments()
+        if snapshot.status == "ready" and self.case.number:
+            self.go_through_comments(self.case.number)
+        elif self.case.origin:
+            self.show_gold()
         while not self._act():
             pass
 
@@ -216,11 +231,12 @@ class _Screen:
         if self.case.snapshot.status == "ready":
             self.say(f"\nGold: {counted(len(findings), 'finding')}", "bold")
             for number, gold in enumerate(findings, 1):
-                marks = ", ".join(
-                    filter(None, [gold.severity, place_of(gold.location), "optional" * gold.optional])
-                )
-                self.say(f"  {number}. {gold.title}" + f" ({marks})" * bool(marks))
-            own = {"r": "ready", "e": "edit", "d": "delete"} if findings else {"c": "clean"}
+                role = "noise" if gold.noise else "optional" if gold.optional else None
+                marks = ", ".join(filter(None, [gold.severity, place_of(gold.location), role]))
+                self.say(f"  {number}. {gold.title}{f' ({marks})' if marks else ''}")
+            own = {"c": f"clean: there is no defect in {head}"}
+            if findings:
+                own = {"r": f"ready: this gold is right for {head}", "e": "edit", "d": "delete"}
             choices = own | {"n": "new finding", "v": "view diff"} | choices
         key = choose(**choices)
         if key == "x":
@@ -228,9 +244,6 @@ class _Screen:
             with self.editing() as case:
                 curation.exclude_case(case, exclusion)
         elif key in "rc":
-            claim = "this gold is right for" if findings else "there is no defect in"
-            if not ask_yes(f"Do you confirm that {claim} commit {head}?"):
-                return False
             with self.editing() as case:
                 curation.set_gold(case, case.curation.findings, clean=not case.curation.findings)
                 curation.mark_ready(case)
@@ -257,14 +270,14 @@ class _Screen:
 
     def offer_finding(self, gold: Gold, heading: str) -> None:
         self.console.rule(
-            Text(printable(f"#{self.case.pull_request.number} {self.case.pull_request.title}"), "bold"),
+            Text(printable(self.case.heading), "bold"),
             align="left",
         )
         for held in self.case.curation.findings:
             self.say(f"  Gold has: {held.title}", "dim")
         self.show(
             heading,
-            Text(printable(gold.title), "bold").append(printable(f"\n\n{gold.body}"), "not bold"),
+            _words(gold),
             gold.location,
         )
 
@@ -285,13 +298,13 @@ def _screen(workspace: Workspace, case_id: str) -> Iterator[_Screen]:
         yield _Screen(workspace, case, code)
 
 
+def _is_waiting(case: Case) -> bool:
+    state = case.curation.state
+    return state != "excluded" and (state != "ready" or case.curation.automatic)
+
+
 def curate(workspace: Workspace, case_id: str | None) -> None:
-    done = ("ready", "excluded")
-    waiting = (
-        [case_id]
-        if case_id
-        else [case.case_id for case in workspace.cases() if case.curation.state not in done]
-    )
+    waiting = [case_id] if case_id else [case.case_id for case in workspace.cases() if _is_waiting(case)]
     if not waiting:
         print("No case is waiting. Open one again with --case ID.")
     with suppress(Quit):

@@ -57,8 +57,22 @@ SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
         **_KIND,
     },
     # A case listed here has gold. With no rows in ``gold`` it is clean: any finding on it is false.
-    "cases": {**_all(TEXT, "case_id gold_version"), "current": FLAG},
-    "gold": {**_all(TEXT, "case_id gold_version gold_id"), **_DEFECT, "optional": FLAG, **_KIND},
+    "cases": {
+        **_all(TEXT, "case_id gold_version"),
+        "current": FLAG,
+        "complete": FLAG,  # false when the gold lists only some defects: other findings are then unknown
+        "kind": TEXT,  # how a case was made, such as "named" or "history"
+    },
+    "gold": {
+        **_all(TEXT, "case_id gold_version gold_id"),
+        **_DEFECT,
+        "optional": FLAG,
+        **_KIND,
+        "noise": FLAG,  # an optional entry that is a dismissed or ignored comment; repeating it is false
+        "places": TEXT,  # "path:first-last", one a line; offline, a finding that points there is a hit
+        # On how many of the case's changed lines a comment would point at it, and how many there are.
+        **_all(COUNT, "target_lines changed_lines"),
+    },
     "judgments": {
         **_all(TEXT, "run_id judge job state gold_version"),
         **_all(COUNT, "tp fp fn"),
@@ -123,8 +137,8 @@ STORED_SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
 
 _DEFAULTS: Mapping[str, Mapping[str, str | bool]] = {
     "runs": {"status": "complete", "run_kind": "review"},
-    "cases": {"current": True},
-    "gold": {"optional": False},
+    "cases": {"current": True, "complete": True},
+    "gold": {"optional": False, "noise": False},
     "judgments": {"state": "scored"},
     "problems": {"affects_verdict": False},
 }

@@ -1,5 +1,6 @@
 """What there is to match: each run's findings against its case's current gold."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -8,6 +9,7 @@ from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.judging.model.packets import rows_by
 from daydream.judging.model.pair_question import CONTENT
+from daydream.support.line_spans import Span, from_text, points_at
 
 MAX_PAIRS = 20_000
 """A run with more pairs than this is not matched."""
@@ -21,10 +23,15 @@ class MatchInput(NamedTuple):
     gold_version: str | None
     findings: Defects
     gold: Defects
+    places: Mapping[str, list[Span]] = {}
+    """For gold that is known by the lines that a fix changed: those lines, by its id."""
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
         return [(finding_id, gold_id) for gold_id in self.gold for finding_id in self.findings]
+
+    def is_in_place(self, pair: tuple[str, str]) -> bool:
+        return pair[1] in self.places and points_at(self.findings[pair[0]], self.places[pair[1]])
 
     @property
     def is_too_large(self) -> bool:
@@ -61,12 +68,18 @@ def contests(evidence: Evidence, judge: str, runs: pl.DataFrame) -> list[MatchIn
     seen = model.findings_for(evidence, judge).filter(pl.col("run_id").is_in(runs["run_id"].implode()))
     findings = rows_by("run_id", seen.select("run_id", "finding_id", *CONTENT))
     gold = gold_by_version(evidence)
+    places: dict[tuple[str, str | None], dict[str, list[Span]]] = {}
+    for row in evidence.gold.drop_nulls("places").iter_rows(named=True):
+        places.setdefault((row["case_id"], row["gold_version"]), {})[row["gold_id"]] = from_text(
+            row["places"]
+        )
     return [
         MatchInput(
             run_id,
             version,
             {row["finding_id"]: _content(row) for row in findings[run_id]},
             gold.get((case_id, version), {}),
+            places.get((case_id, version), {}),
         )
         for run_id, case_id, version in runs.iter_rows()
     ]

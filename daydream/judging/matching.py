@@ -24,6 +24,7 @@ from daydream.support.wording import counted
 
 KIND = "pair"
 _PURPOSE = "Matching findings to gold"
+_IN_PLACE = "It points at lines that the fix changed; its wording alone would not match."
 
 Pair = tuple[str, str]
 """A finding's id and a gold entry's."""
@@ -139,11 +140,15 @@ def _offline_verdicts(sized: list[MatchInput], options: Options, *, only_clear: 
 def _settled(contest: MatchInput, estimate: Estimate, *, only_clear: bool) -> Verdicts:
     """The offline judge's verdicts; with ``only_clear``, those outside the cascade's band."""
     low, high = fitted().band if only_clear else (fitted().threshold, fitted().threshold)
-    return {
-        pair: _verdict(chance >= high, chance, reason, estimate.reused)
-        for pair, chance, reason in zip(contest.pairs, estimate.chances, estimate.reasons, strict=True)
-        if not low <= chance < high
-    }
+    verdicts = {}
+    for pair, chance, reason in zip(contest.pairs, estimate.chances, estimate.reasons, strict=True):
+        if chance < high and contest.is_in_place(pair):
+            # A fix's message often says too little to match by wording. A cascade asks its model instead.
+            if not only_clear:
+                verdicts[pair] = _verdict(True, chance, _IN_PLACE, estimate.reused)
+        elif not low <= chance < high:
+            verdicts[pair] = _verdict(chance >= high, chance, reason, estimate.reused)
+    return verdicts
 
 
 def _recorded(evidence: Evidence, judge: str) -> pl.DataFrame:
@@ -162,7 +167,7 @@ def _carried_over(
     versions, gold = dict(recorded.iter_rows()), gold_by_version(evidence)
     case_of = dict(evidence.runs.select("run_id", "case_id").iter_rows())
     edges = rows_by("run_id", evidence.matches.filter(judge=judge))
-    for run_id, _, findings, entries in (contest for contest in current if contest.run_id in versions):
+    for run_id, _, findings, entries, _ in (contest for contest in current if contest.run_id in versions):
         earlier = {
             digest(defect): name for name, defect in gold.get((case_of[run_id], versions[run_id]), {}).items()
         }

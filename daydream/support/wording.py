@@ -100,5 +100,13 @@ def listed(names: list[str], most: int = 6, joint: str = "and") -> str:
     return f" {joint} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def abridged(output: str, most: int) -> str:
+    """A program's output without its middle. Most of what stays is the end, where failures are reported."""
+    if len(output) <= most:
+        return output
+    start = most // 5
+    return f"{output[:start]}\n[… {len(output) - most:,} characters left out …]\n{output[start - most :]}"
+
+
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]

@@ -7,6 +7,7 @@ import polars as pl
 from daydream.analysis.gold.counting import (
     COUNTINGS,
     ONE_TO_ONE,
+    REQUIRED,
     GoldBasis,
     gold_outcomes,
     ratio_parts,
@@ -81,7 +82,7 @@ def unfound_gold(ground: GoldBasis) -> pl.DataFrame:
     )
     found = ground.edges.join(runs.select("run_id", "case_id"), on="run_id")
     return (
-        ground.gold.filter(~pl.col("optional"))
+        ground.gold.filter(REQUIRED)
         .select("case_id", "gold_id", "severity", "title", "body", "path", "start_line")
         .join(found, on=["case_id", "gold_id"], how="anti")
         .join(tried, on="case_id")

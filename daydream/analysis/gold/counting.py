@@ -17,6 +17,8 @@ from daydream.judging.one_to_one import one_to_one
 ONE_TO_ONE, PUBLISHED = COUNTINGS = ("one-to-one", "published")
 _PAIRS = {"run_id": TEXT, "finding_id": TEXT, "gold_id": TEXT, "result": TEXT}
 _FAILED_ATTEMPT = (pl.col("status") == "failed") & (pl.col("run_kind") != "review")
+REQUIRED = ~(pl.col("optional") | pl.col("noise"))
+"""The gold entries that a reviewer ought to find."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,12 @@ class GoldBasis:
         """The one version of each case's gold that is in force."""
         current = self.evidence.cases.filter("current").select("case_id", "gold_version")
         return current.sort("gold_version").unique("case_id", keep="last")
+
+    @cached_property
+    def incomplete(self) -> pl.Series:
+        """The ids of the cases whose gold lists only some of their defects."""
+        partial = self.evidence.cases.filter(~pl.col("complete"))
+        return partial.join(self.cases, on=self.cases.columns, how="semi", nulls_equal=True)["case_id"]
 
     @cached_property
     def gold(self) -> pl.DataFrame:
@@ -88,7 +96,7 @@ class GoldBasis:
         return (
             self.evidence.matches.filter(pl.col("judge").eq_missing(self.judge))
             .join(self.findings, on=["run_id", "finding_id"])
-            .join(self.gold.select("case_id", "gold_id", "optional"), on=["case_id", "gold_id"])
+            .join(self.gold.select("case_id", "gold_id", optional=~REQUIRED), on=["case_id", "gold_id"])
             .sort("run_id", -pl.col("confidence").fill_null(0), "finding_id", "gold_id")
             .select("run_id", "finding_id", "gold_id", "optional")
             .unique(maintain_order=True)
@@ -166,6 +174,9 @@ def check_counting(counting: str) -> None:
 def run_counts(ground: GoldBasis, counting: str = ONE_TO_ONE) -> pl.DataFrame:
     """``tp``, ``fp`` and ``fn`` of each run. They are null unless its ``state`` is ``scored``.
 
+    Where a run's gold is not ``complete``, ``fp`` counts only the known noise that it repeated, and is null
+    if its case has none. ``findings`` is how many it made in all.
+
     ``published`` takes the counts that a source recorded. Where it recorded none, they are made its way: a
     finding may satisfy several gold entries, and a duplicate counts as nothing.
     """
@@ -179,7 +190,8 @@ def run_counts(ground: GoldBasis, counting: str = ONE_TO_ONE) -> pl.DataFrame:
             hits=pl.col("gold_id").filter(~pl.col("optional")).n_unique(),
             sound=pl.col("finding_id").n_unique(),
         )
-    required = ground.gold.filter(~pl.col("optional")).group_by("case_id").len("required")
+    required = ground.gold.group_by("case_id").agg(required=REQUIRED.sum(), has_noise=pl.col("noise").any())
+    repeated = _noise_repeated(ground).group_by("run_id").len("repeated")
     runs = (
         ground.runs.join(credit, on="run_id", how="left", maintain_order="left")
         .join(
@@ -189,13 +201,18 @@ def run_counts(ground: GoldBasis, counting: str = ONE_TO_ONE) -> pl.DataFrame:
             maintain_order="left",
         )
         .join(required, on="case_id", how="left", maintain_order="left")
-        .with_columns(pl.col("hits", "sound", "found", "required").cast(COUNT).fill_null(0))
+        .join(repeated, on="run_id", how="left", maintain_order="left")
+        .with_columns(pl.col("hits", "sound", "found", "required", "repeated").cast(COUNT).fill_null(0))
+        .with_columns(complete=~pl.col("case_id").is_in(ground.incomplete.implode()).fill_null(False))
     )
     only_counts = ~pl.col("has_gold") | (pl.col("found") == 0) | ((pl.col("sound") == 0) & (pl.col("tp") > 0))
     recorded = pl.col("tp").is_not_null() & ~pl.col("failed") & (only_counts | (counting == PUBLISHED))
     made = {
         "tp": pl.col("hits"),
-        "fp": pl.col("found") - pl.col("sound"),
+        "fp": pl.when("complete")
+        .then(pl.col("found") - pl.col("sound") + pl.col("repeated"))
+        .when("has_noise")
+        .then("repeated"),
         "fn": pl.col("required") - pl.col("hits"),
     }
     counts = [
@@ -204,28 +221,57 @@ def run_counts(ground: GoldBasis, counting: str = ONE_TO_ONE) -> pl.DataFrame:
         .alias(name)
         for name, value in made.items()
     ]
-    return runs.select("run_id", "case_id", "reviewer", *counts, "state")
+    return runs.select("run_id", "case_id", "reviewer", *counts, "state", "complete", findings="found")
+
+
+def _noise_repeated(ground: GoldBasis) -> pl.DataFrame:
+    """The ids of the findings that say again what developers dismissed or ignored."""
+    noise = ground.gold.filter("noise").select("case_id", "gold_id")
+    excused = ground.pairs.filter(result="optional").join(
+        ground.runs.select("run_id", "case_id"), on="run_id"
+    )
+    return excused.join(noise, on=["case_id", "gold_id"], how="semi").select("run_id", "finding_id")
 
 
 def ratio_parts(metric: str) -> tuple[pl.Expr, pl.Expr]:
-    """The numerator and denominator of precision, recall or F1."""
+    """The numerator and denominator of precision, recall or F1, from the columns of ``run_counts``.
+
+    A run on incomplete gold has no precision or F1, so both parts are null for it.
+    """
     tp, fp, fn = pl.col("tp"), pl.col("fp"), pl.col("fn")
-    return {"precision": (tp, tp + fp), "recall": (tp, tp + fn), "f1": (2 * tp, 2 * tp + fp + fn)}[metric]
+    if metric == "recall":
+        return tp, tp + fn
+    top, bottom = {"precision": (tp, tp + fp), "f1": (2 * tp, 2 * tp + fp + fn)}[metric]
+    return pl.when("complete").then(top), pl.when("complete").then(bottom)
 
 
 def finding_outcomes(ground: GoldBasis) -> pl.DataFrame:
-    """Each counted finding's ``result``: ``hit``, ``duplicate``, ``optional`` or ``false_positive``."""
+    """Each counted finding's ``result``: ``hit``, ``duplicate``, ``optional`` or ``false_positive``.
+
+    It is null where incomplete gold cannot say.
+    """
+    result, keys = pl.col("result"), ["run_id", "finding_id"]
+    is_open = pl.col("case_id").is_in(ground.incomplete.implode()) & result.fill_null("duplicate").eq(
+        "duplicate"
+    )
     return (
-        ground.findings.drop("case_id")
-        .join(ground.pairs, on=["run_id", "finding_id"], how="left")
-        .with_columns(pl.col("result").fill_null("false_positive"))
-        .sort("run_id", "finding_id")
+        ground.findings.join(ground.pairs, on=keys, how="left")
+        .join(_noise_repeated(ground).with_columns(is_noise=True), on=keys, how="left")
+        .select(
+            *keys,
+            "gold_id",
+            result=pl.when("is_noise")
+            .then(pl.lit("false_positive"))
+            .when(~is_open)
+            .then(result.fill_null("false_positive")),
+        )
+        .sort(keys)
     )
 
 
 def gold_outcomes(ground: GoldBasis) -> pl.DataFrame:
     """For each scored run and required gold entry, whether it was ``found``, and by which finding."""
-    gold = ground.gold.filter(~pl.col("optional"))
+    gold = ground.gold.filter(REQUIRED)
     return (
         ground.runs.filter(state="scored")
         .select("run_id", "reviewer", "case_id")

@@ -22,6 +22,8 @@ def hits(evidence: Evidence, judge: str | None = None) -> pl.DataFrame:
 
     The rows add up to ``leaderboard``: ``tp`` counts ``hit``, ``fp`` counts ``false`` and ``duplicate``, and
     ``fn`` counts ``missed``. A finding that reports optional gold is ``optional`` and counts as neither.
+    Where a case's gold lists only some defects, a finding that is no hit has a null ``result``, unless it
+    repeats known noise and so is ``false``.
 
     Args:
         evidence: Runs on cases that have gold. Runs that the judge has not scored give no rows.

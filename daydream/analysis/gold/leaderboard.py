@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from daydream.analysis.gold.chance import NET_RECALL_PARTS, net_recall, with_chance
 from daydream.analysis.gold.counting import (
     ONE_TO_ONE,
     GoldBasis,
@@ -44,7 +45,9 @@ def leaderboard(
     Returns:
         A row per reviewer, the highest F1 first, after the columns of ``by``. It has ``cases``, ``tp``,
         ``fp``, ``fn``, ``precision``, ``recall`` and ``f1`` with their 95% intervals, the best and worst
-        plausible rank, the reviewers it is ``tied_with``, and the ``judge``.
+        plausible rank, the reviewers it is ``tied_with``, and the ``judge``. Cases whose gold is not
+        ``complete`` have no part in precision and F1. They give ``findings``, ``findings_per_run``,
+        ``chance_recall`` and ``net_recall``, by which reviewers are ranked when none has an F1.
 
     Example:
         >>> evidence = daydream.Evidence.from_frames(
@@ -66,11 +69,11 @@ def leaderboard(
 
 def standings(ground: GoldBasis, counting: str = ONE_TO_ONE) -> pl.DataFrame:
     """The leaderboard by a judge that is already chosen."""
-    return _board(run_counts(ground, counting), ground.judge)
+    return _board(with_chance(ground, run_counts(ground, counting)), ground.judge)
 
 
 def _standings_by(basis: GoldBasis, counting: str, labels: list[str]) -> pl.DataFrame:
-    counts = run_counts(basis, counting)
+    counts = with_chance(basis, run_counts(basis, counting))
     no_rows = _board(counts.clear(), basis.judge)
     if taken := [label for label in labels if label in no_rows.columns]:
         raise DaydreamError(f"A leaderboard has its own column {taken[0]!r}; slice it by another label.")
@@ -113,36 +116,44 @@ def _board(counts: pl.DataFrame, judge: str | None) -> pl.DataFrame:
     is_scored = pl.col("state") == "scored"
     board = counts.group_by("reviewer").agg(
         pl.col("case_id").filter(is_scored).n_unique().cast(COUNT).alias("cases"),
-        *[pl.when(is_scored.any()).then(pl.col(name).sum()).alias(name) for name in ("tp", "fp", "fn")],
+        *[
+            pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()).alias(name)
+            for name in ("tp", "fp", "fn")
+        ],
         runs=is_scored.sum().cast(COUNT),
         unscored=(~is_scored).sum().cast(COUNT),
     )
     tp = pl.col("tp")
     for metric in ("precision", "recall", "f1"):
         top, bottom = ratio_parts(metric)
+        ratios = scored.group_by("reviewer").agg((top.sum() / bottom.sum()).fill_nan(None).alias(metric))
         # F1 is not a share of anything, but it is 2J / (1 + J) where J = tp / (tp + fp + fn), which is.
         shares = pooled(scored, ["reviewer"], tp, bottom - tp if metric == "f1" else bottom)
         ends = [pl.col("low"), pl.col("high")]
         low, high = (2 * end / (1 + end) for end in ends) if metric == "f1" else ends
         limits = shares.select("reviewer", low.alias(f"{metric}_low"), high.alias(f"{metric}_high"))
-        board = board.join(limits, on="reviewer", how="left").with_columns(
-            pl.when(bottom > 0).then(top / bottom).alias(metric)
-        )
-    board = board.sort("f1", "reviewer", descending=[True, False], nulls_last=True)
+        board = board.join(limits, on="reviewer", how="left").join(ratios, on="reviewer", how="left")
+    board = board.join(net_recall(counts, ["reviewer"]), on="reviewer", how="left")
+    board = board.sort("f1", "net_recall", "reviewer", descending=[True, True, False], nulls_last=True)
     return board.join(_ranks(scored, board), on="reviewer", how="left", maintain_order="left").select(
         *["reviewer", "cases", "tp", "fp", "fn", "precision", "recall", "f1", "f1_low", "f1_high"],
         *["precision_low", "precision_high", "recall_low", "recall_high"],
         *["rank_low", "rank_high", "tied_with", "runs", "unscored"],
-        judge=pl.lit(judge, TEXT),
+        pl.lit(judge, TEXT).alias("judge"),
+        *["findings", "findings_per_run", "chance_recall", "net_recall", "net_recall_low", "net_recall_high"],
     )
 
 
 def _ranks(scored: pl.DataFrame, board: pl.DataFrame) -> pl.DataFrame:
-    """Each reviewer's best and worst plausible rank, from paired tests of F1 on the cases that two share."""
-    names = board.drop_nulls("f1")["reviewer"].to_list()
-    top, bottom = ratio_parts("f1")
+    """Each reviewer's best and worst plausible rank, from paired tests of F1 on the cases that two share.
+
+    Where no reviewer has an F1, net recall takes its place.
+    """
+    has_f1 = board["f1"].count() > 0
+    names = board.drop_nulls("f1" if has_f1 else "net_recall")["reviewer"].to_list()
+    top, bottom = ratio_parts("f1") if has_f1 else NET_RECALL_PARTS
     cells = (
-        scored.filter(pl.col("reviewer").is_in(names))
+        scored.filter(pl.col("reviewer").is_in(names), top.is_not_null())
         .group_by("reviewer", "case_id")
         .agg(top=top.mean(), bottom=bottom.mean())
         .with_columns(

@@ -18,6 +18,7 @@ from daydream.execution.benchmark.gold.validation import examine, next_step
 from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.judging.model import prompting
 from daydream.support.progress import notice
+from daydream.support.wording import listed
 
 LOCK = "harbor/benchmark.lock.json"
 _TEXT_BYTES = 32 * 1024
@@ -56,7 +57,7 @@ def runnable(workspace: Workspace, ready_only: bool) -> list[Case]:
     if not health.ready:
         raise DaydreamError(f"No case is ready. Next: {next_step(health, shlex.quote(str(workspace.root)))}")
     if waiting and not ready_only:
-        named = ", ".join(waiting[:5]) + ", ..." * (len(waiting) > 5)
+        named = listed(waiting)
         raise DaydreamError(
             f"Not every case is ready or excluded ({named}); finish "
             "them with `curate`, or leave them out with --ready-only."
@@ -84,11 +85,12 @@ def gold_digest(cases: Sequence[Case]) -> str:
 
 def reviewer_files(workspace: Workspace, case: Case, profile: BenchmarkProfile) -> Files:
     """All that a reviewer is given. There is no gold, comment, repository name or original commit in it."""
-    fields = ("name", "model", "base_url", "effort", "command", "timeout")
+    fields = ("name", "model", "base_url", "effort", "command", "timeout", "api")
     backend = {name: getattr(profile.backend, name) for name in fields}
     prompts = profile.prompts.prompts if profile.prompts else {}
+    task = {"key": defects.task_key(case.case_id), "text": _text(case), "backend": backend}
     return {
-        "task.json": _json({"key": defects.task_key(case.case_id), "text": _text(case), "backend": backend}),
+        "task.json": _json(task | {"most_findings": profile.most_findings}),
         "repository.bundle": workspace.path(case.snapshot.bundle_file or ""),
         **{f"prompts/{name}.md": f"{text}\n".encode() for name, text in prompts.items()},
     }
@@ -117,7 +119,11 @@ def _task_files(workspace: Workspace, case: Case, profile: BenchmarkProfile, ima
         "tests/test.sh": f"#!/bin/sh\nexec {shlex.join([*LAUNCH, 'verify'])}\n".encode(),
         "tests/golden-review.json": _json(case.gold()),
         "tests/verifier-metadata.json": _json(
-            {"key": key, "judge": judge and {n: getattr(judge, n) for n in fields}}
+            {
+                "key": key,
+                "judge": judge and {name: getattr(judge, name) for name in fields},
+                "complete": case.curation.complete,
+            }
         ),
         f"tests/{prompting.MATCH}": prompting.prompt(prompting.MATCH).encode(),
         "solution/golden-review.json": _json(defects.review_of(key, case.gold())),

@@ -6,9 +6,10 @@ from typing import Any
 from daydream.errors import DaydreamError
 from daydream.evidence.pricing.price_list import price
 from daydream.evidence.readers.workspace.defects import digest
-from daydream.evidence.readers.workspace.results import Account, Attempt, Results, Run
+from daydream.evidence.readers.workspace.results import Account, Attempt, Results, Reward, Run
 from daydream.execution.benchmark.reward import rates, ratio
 from daydream.support.dates import parse_time
+from daydream.support.wording import counted, formatted
 
 Recorded = tuple[Run, Results]
 
@@ -16,7 +17,7 @@ _POOLED_NAMES = {
     **{f"micro_{name}": name for name in ("precision", "recall", "f1")},
     **{f"total_{name}": name for name in ("tp", "fp", "fn")},
     **{name: name for name in ("mean_task_score", "clean_accuracy", "task_count", "scored_task_count")},
-    **{name: name for name in ("infra_error_task_count", "clean_task_count")},
+    **{name: name for name in ("infra_error_task_count", "clean_task_count", "failed_review_count")},
 }
 
 
@@ -29,9 +30,11 @@ def pooled(attempts: Sequence[Attempt], planned: int) -> dict[str, Any]:
 
     counts = {name: total(name) for name in ("tp", "fp", "fn")}
     unscored = max(planned, len(attempts)) - len(rewards)
+    failed = sum(attempt.status == "failed" for attempt in attempts)
     return {
         **counts,
         **rates(**counts),
+        **_on_incomplete_gold(rewards),
         "mean_task_score": ratio(total("reward"), len(rewards)),
         "clean_task_count": total("clean_task"),
         "clean_pass_count": total("clean_pass"),
@@ -44,9 +47,24 @@ def pooled(attempts: Sequence[Attempt], planned: int) -> dict[str, Any]:
         "verifier_error_task_count": sum(attempt.judge_failed for attempt in attempts),
         "malformed_task_count": 0,
         "failed_task_count": unscored,
-        "comparison_eligible": bool(rewards) and not unscored,
+        "failed_review_count": failed,
+        "comparison_eligible": len(rewards) > failed and not unscored,
         **_spent(attempts, "tokens", _tokens),
-        **_spent(attempts, "cost", _cost),
+        **_spent(attempts, "cost", cost_of),
+    }
+
+
+def _on_incomplete_gold(rewards: Sequence[Reward]) -> dict[str, float | None]:
+    """Such trials give ``net_recall``. Precision and F1 come from the other trials, if there are any."""
+    partial = [reward for reward in rewards if reward.chance_hits is not None]
+    if not partial:
+        return {}
+    whole = [reward for reward in rewards if reward.chance_hits is None]
+    rated = rates(*(sum(getattr(reward, name) for reward in whole) for name in ("tp", "fp", "fn")))
+    beyond_chance = sum(reward.tp - (reward.chance_hits or 0) for reward in partial)
+    known = sum(reward.gold_count for reward in partial)
+    return {name: rated[name] if whole else None for name in ("precision", "f1")} | {
+        "net_recall": beyond_chance / known if known else None
     }
 
 
@@ -59,7 +77,7 @@ def _tokens(account: Account) -> int | None:
     )
 
 
-def _cost(account: Account) -> float | None:
+def cost_of(account: Account) -> float | None:
     """What the provider billed, or else what the tokens cost at the model's price."""
     used = account.usage
     if (
@@ -115,7 +133,8 @@ def aggregate(manifest: dict[str, Any], recorded: Sequence[Recorded]) -> dict[st
     for run, results in recorded:
         if not objective(run, results)["objective"]["comparison_eligible"]:
             raise DaydreamError(
-                f"Run {run.run_id} has unscored trials, so it cannot be pooled; run it again."
+                f"Run {run.run_id} has unscored trials or no review that succeeded, so it cannot be pooled; "
+                "run it again."
             )
         if different := [name for name, value in shared.items() if getattr(run, name) != value]:
             raise DaydreamError(
@@ -131,7 +150,7 @@ def aggregate(manifest: dict[str, Any], recorded: Sequence[Recorded]) -> dict[st
         "profile_digest": first.profile_digest,
         "identity": identity,
         "objective": {theirs: totals[ours] for theirs, ours in _POOLED_NAMES.items()}
-        | {name: totals[name] for name in ("tokens", "cost") if name in totals},
+        | {name: totals[name] for name in ("tokens", "cost", "net_recall") if name in totals},
         **_marked(first),
     }
 
@@ -147,6 +166,15 @@ def summary(*recorded: Results) -> str:
     def share(part: int, whole: int) -> str:
         return f"{part / whole:.0%} ({part} of {whole})" if whole else "n/a"
 
-    f1 = f"{totals['f1']:.2f}" if tp + fp + fn else "n/a"
-    rated = f"precision {share(tp, tp + fp)}, recall {share(tp, tp + fn)}, F1 {f1}"
-    return f"{scored} of {trials} trials scored: {rated}."
+    if "net_recall" in totals:
+        net, findings = (
+            formatted(totals["net_recall"], "percent"),
+            counted(totals["candidate_count"], "finding"),
+        )
+        rated = f"recall {share(tp, tp + fn)} from {findings}, {net} net of chance"
+    else:
+        f1 = f"{totals['f1']:.2f}" if tp + fp + fn else "n/a"
+        rated = f"precision {share(tp, tp + fp)}, recall {share(tp, tp + fn)}, F1 {f1}"
+    failed = totals["failed_review_count"]
+    failures = f" {counted(failed, 'review')} failed." if failed else ""
+    return f"{scored} of {trials} trials scored: {rated}.{failures}"

@@ -1,17 +1,20 @@
 """What a run would do, and whether it may."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from textwrap import shorten
+from urllib.parse import urlsplit
 
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace import defects
 from daydream.evidence.readers.workspace.results import Attempt
 from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
-from daydream.execution.benchmark import harbor_dataset
+from daydream.execution.benchmark import estimates, harbor_dataset
 from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.support.wording import counted
+
+_USUAL_FINDINGS = 5
 
 Record = Callable[[list[Attempt]], None]
 """Told of all the attempts that have ended, each time that there are more."""
@@ -27,6 +30,9 @@ class BenchmarkPlan:
     attempts: int
     concurrency: int
     label: str | None
+    side_sha256: str | None = None
+    """Given by ``replay``, as is ``input_files``; see ``Run``."""
+    input_files: Mapping[str, str] = field(default_factory=dict)
 
     def receipt(self, *, local: bool) -> str:
         """Where the proof lies that this judge recognises this gold. Reviewers have no part in it."""
@@ -39,36 +45,45 @@ class BenchmarkPlan:
         names = {self.receipt(local=False), self.receipt(local=self.local)}
         return any(self.workspace.path(name).is_file() for name in names)
 
+    def reviewer(self) -> str:
+        """Who reviews, and for a model where it is."""
+        backend, prompts, url = self.profile.backend, self.profile.prompts, self.profile.reviewer_url
+        reviewer = f"Pi with {backend.model}"
+        if backend.name == "command":
+            reviewer = f"`{shorten(backend.command or '', 200)}`"
+        reviewer += f" at {urlsplit(url).hostname}" if url else ""
+        return reviewer + (f", prompts {prompts.name} ({prompts.digest[:12]})" if prompts else "")
+
     def describe(self) -> str:
-        backend, judge, prompts = self.profile.backend, self.profile.judge, self.profile.prompts
-        reviewer = (
-            f"`{shorten(backend.command or '', 200)}`"
-            if backend.name == "command"
-            else f"Pi with {backend.model}"
-        )
-        reviewer += f", prompts {prompts.name} ({prompts.digest[:12]})" if prompts else ""
         sizes = [len(case.gold()) for case in self.cases]
-        calls = self.attempts * sum(size * (size if self.oracle else 5) for size in sizes)
-        estimate = f"{calls:,} calls" if self.oracle else f"about {calls:,} calls if a review has 5 findings"
         where = "on this machine, not isolated" if self.local else "in containers"
+        reviewer = "none; the Oracle submits the gold"
+        if not self.oracle:
+            cost = estimates.of_reviews(self.workspace, self.profile, self.cases * self.attempts)
+            reviewer = f"{self.reviewer()}; {cost}"
+        judge = "offline, at no cost"
+        if endpoint := self.profile.judge:
+            calls = self.attempts * sum(size * (size if self.oracle else _USUAL_FINDINGS) for size in sizes)
+            count = f"{calls:,} calls" if self.oracle else f"about {calls:,} calls if a review has 5 findings"
+            judge = f"{endpoint.model} at {endpoint.host}, {count}; {estimates.of_pairs(endpoint, calls)}"
         return (
             f"{counted(len(sizes), 'case')} with {counted(sum(sizes), 'gold finding')}, "
-            f"{counted(self.attempts, 'attempt')} each, {where}.\n"
-            f"  Reviewer: {'none; the Oracle submits the gold' if self.oracle else reviewer}\n"
-            f"  Judge:    {f'{judge.model} at {judge.host}, {estimate}' if judge else 'offline, at no cost'}"
+            f"{counted(self.attempts, 'attempt')} each, {where}.\n  Reviewer: {reviewer}\n  Judge:    {judge}"
         )
 
 
 def preflight(plan: BenchmarkPlan) -> None:
     """Refuse, before anything is built or spent, what could not run or could not be trusted."""
     profile = plan.profile
-    if profile.judge or not plan.local:
-        profile.require_judge()
+    if profile.judge or not (plan.local or plan.side_sha256):
+        profile.require_judge(local=plan.local)
     if plan.oracle:
         return
-    profile.reviewer_edge()
+    if not plan.local or profile.privacy.reviewer_allowed_hosts:
+        profile.reviewer_edge()
+    profile.passed()
     profile.backend.check(programs=plan.local)
-    if not plan.local and not plan.has_receipt():
+    if profile.judge and not plan.local and not plan.has_receipt():
         raise DaydreamError(
             "The Oracle has not passed for this dataset and judge, so scores could not be trusted; run "
             "`daydream benchmark run --oracle` on the workspace first."

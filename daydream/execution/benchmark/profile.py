@@ -8,7 +8,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,9 +17,10 @@ from pydantic import Field
 
 from daydream import __version__
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.readers.workspace.defects import digest
-from daydream.evidence.readers.workspace.shapes import Privacy, Versioned
+from daydream.evidence.readers.workspace.defects import MAX_FINDINGS, MAX_FINDINGS_OFFLINE, digest
+from daydream.evidence.readers.workspace.manifest import Privacy
 from daydream.evidence.readers.workspace.store import Workspace, read_stored
+from daydream.evidence.readers.workspace.stored import Versioned
 from daydream.execution.benchmark.containers.egress_proxy import destination
 from daydream.execution.review.backends.settings import BACKENDS, Backend
 from daydream.execution.review.prompt_set import PromptSet as Prompts
@@ -33,11 +34,13 @@ _SAVED = "runtime/profile.json"
 _REMEMBERED = (
     *(
         f"DAYDREAM_REVIEW_{name}"
-        for name in ("BACKEND", "MODEL", "BASE_URL", "EFFORT", "COMMAND", "VARIABLES")
+        for name in ("BACKEND", "MODEL", "BASE_URL", "EFFORT", "API", "COMMAND", "VARIABLES")
     ),
     *(f"DAYDREAM_JUDGE_{name}" for name in ("PROVIDER", "MODEL", "BASE_URL")),
     *(f"DAYDREAM_BENCHMARK_{name}" for name in ("IMAGE", "WHEEL", "TIMEOUT")),
 )
+DEFAULT_JUDGE = "openai/gpt-5-mini"
+"""On OpenRouter. It judges runs in containers when no judge is set."""
 NEVER_FOR_REVIEWERS = re.compile(r"DAYDREAM_JUDGE_.*|(GH|GITHUB)_(ENTERPRISE_)?TOKEN")
 
 
@@ -88,6 +91,18 @@ class BenchmarkProfile:
         ready_only = saved.ready_only or "ready_only" in options
         return cls(settings, backend, prompts, _judge(settings), workspace.manifest().privacy, ready_only)
 
+    def with_default_judge(self) -> "BenchmarkProfile":
+        """The verifier's container needs a model. An endpoint of the user's own has no default one."""
+        own_endpoint = {"DAYDREAM_JUDGE_BASE_URL", "DAYDREAM_JUDGE_PROVIDER"} & self.settings.keys()
+        judge = self.judge or _judge({**self.settings, "DAYDREAM_JUDGE_MODEL": DEFAULT_JUDGE})
+        return (
+            self if own_endpoint and judge and judge.host != "openrouter.ai" else replace(self, judge=judge)
+        )
+
+    @property
+    def most_findings(self) -> int:
+        return MAX_FINDINGS if self.judge else MAX_FINDINGS_OFFLINE
+
     def remember(self, workspace: Workspace) -> None:
         saved = _Saved(schema_version=1, ready_only=self.ready_only)
         saved.settings = {name: self.settings[name] for name in _REMEMBERED if name in self.settings}
@@ -126,10 +141,12 @@ class BenchmarkProfile:
         destinations = _destinations("reviewer", self.privacy.reviewer_allowed_hosts, self.reviewer_url)
         return {"destinations": destinations, "variables": ["DAYDREAM_REVIEW_API_KEY", *self.passed()]}
 
-    def require_judge(self) -> JudgeEndpoint:
+    def require_judge(self, *, local: bool = False) -> JudgeEndpoint:
+        """On this machine an allowlist is heeded where the workspace has one."""
         if not self.judge:
-            raise DaydreamError("No judge is set; set DAYDREAM_JUDGE_MODEL and DAYDREAM_JUDGE_API_KEY.")
-        self.judge_edge()
+            raise DaydreamError("The judge's endpoint is set, but not its model; set DAYDREAM_JUDGE_MODEL.")
+        if not local or self.privacy.judge_allowed_hosts:
+            self.judge_edge()
         self.judge.require_key()
         return self.judge
 
@@ -152,7 +169,7 @@ class BenchmarkProfile:
             "reviewer_model": backend.model,
             "reviewer_base_url": self.reviewer_url,
             "reviewer_effort": backend.effort,
-        }
+        } | ({"reviewer_api": backend.api} if backend.api else {})
 
     def judge_identity(self) -> dict[str, Any]:
         if not self.judge:
@@ -187,6 +204,11 @@ def _destinations(edge: str, hosts: list[str], url: str | None) -> list[str]:
     """HTTPS to each allowed host, and the endpoint's own port. On this machine, that port alone."""
     if url:
         host = urlsplit(url).hostname or ""
+        if not hosts:
+            raise DaydreamError(
+                f"A container reaches only the hosts that you allow, and the {edge} has none; add {host} to "
+                f"privacy.{edge}_allowed_hosts in benchmark.yaml, or run on this machine with --local."
+            )
         if host not in hosts:
             raise DaydreamError(
                 f"The {edge}'s host, {host or url}, is not on the allowlist ({', '.join(hosts)}); "

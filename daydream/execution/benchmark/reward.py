@@ -1,10 +1,11 @@
-"""The score of one review against one case's gold. Imports only the standard library and ``pairing``."""
+"""The score of one review against one case's gold. A light module: it runs in containers."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from daydream.judging.model.pair_question import is_edge
 from daydream.judging.one_to_one import one_to_one
+from daydream.support import line_spans
 
 Entry = Mapping[str, Any]
 
@@ -22,13 +23,27 @@ def rates(tp: int, fp: int, fn: int) -> dict[str, float]:
     }
 
 
+def _chance_hits(findings: Sequence[Entry], gold: Sequence[Entry]) -> float:
+    widths = [line_spans.width(finding) for finding in findings]
+    return sum(
+        line_spans.chance_of_hit(widths, entry.get("target_lines", 0), entry.get("changed_lines", 0))
+        for entry in gold
+        if not entry.get("optional")
+    )
+
+
 def score(
-    findings: Sequence[Entry] | None, gold: Sequence[Entry], verdicts: Sequence[Entry]
+    findings: Sequence[Entry] | None,
+    gold: Sequence[Entry],
+    verdicts: Sequence[Entry],
+    *,
+    complete: bool = True,
 ) -> tuple[dict[str, float], dict[str, Any]]:
     """The content of ``reward.json`` and of ``reward-details.json``.
 
     ``findings`` is None for a review that is missing or not valid: it misses all the gold, and fails a
-    clean case, so that it never does better than silence.
+    clean case, so that it never does better than silence. Gold that is not ``complete`` cannot show that a
+    finding is false, so the reward is then the recall net of chance, and at least 0.
     """
     candidates = [finding["candidate_id"] for finding in findings or ()]
     required = [entry["finding_id"] for entry in gold if not entry.get("optional")]
@@ -51,6 +66,11 @@ def score(
         "clean_pass": int(not required and not false and findings is not None),
         "verifier_error": 0,
     }
+    if not complete:
+        chance = _chance_hits(findings or (), gold)
+        net = max(counts["tp"] - chance, 0) / len(required) if required else 0.0
+        reward |= {"reward": net, "fp": 0, "clean_task": 0, "clean_pass": 0, "chance_hits": chance}
+        del reward["precision"], reward["f1"]
     matches = sorted((entry, finding) for finding, entry in pairing.matched.items())
     return reward, {
         "verdicts": list(verdicts),

@@ -9,14 +9,14 @@ from daydream.analysis.gold.hits import hits_of
 from daydream.analysis.judges.choice import judges_of
 from daydream.evidence.model import Evidence, findings_for
 from daydream.evidence.schema import TEXT
+from daydream.judging.offline.kinds.model import predict
 
 MOST_LISTED = 40_000
 """Findings and missed gold entries in the page's list. Those of the newest runs come first."""
 LONGEST_HEADLINE = 200
 _HUNK_LINES = 12
-_DEFECT = ("title", "body", "severity", "path", "start_line")
+_DEFECT = ("title", "body", "severity", "kind", "theme", "path", "start_line")
 _FINDING = (*_DEFECT, "end_line", "side", "suggestion", "category", "outcome", "outcome_evidence")
-_OPTIONAL = ("kind", "theme", "url")
 LISTED = ("position", "title", "outcome", "result", "kind", "theme", "severity", "path", "start_line")
 
 
@@ -34,7 +34,11 @@ def finding_data(evidence: Evidence, ground: GoldBasis | None, run_ids: pl.Serie
     """``run_ids`` are the page's runs, in its order."""
     positions = run_ids.to_frame().with_row_index("position")
     results = hits_of(ground).select("run_id", "finding_id", "gold_id", "result") if ground else None
-    tables = {"findings": _findings(evidence, ground, results)}
+    tables = {
+        "findings": _findings(evidence, ground, results).join(
+            positions, on="run_id", how="semi", maintain_order="left"
+        )
+    }
     if ground and results is not None:
         tables["gold"] = _gold(ground, results)
     everything = (
@@ -46,7 +50,7 @@ def finding_data(evidence: Evidence, ground: GoldBasis | None, run_ids: pl.Serie
         .sort("position", maintain_order=True)
     )
     listed = (
-        everything.tail(MOST_LISTED)
+        _with_kinds(everything.tail(MOST_LISTED))
         .with_columns(title=_headline())
         .select("run_id", "finding_id", "gold_id", *LISTED)
         .with_row_index("row")
@@ -54,11 +58,23 @@ def finding_data(evidence: Evidence, ground: GoldBasis | None, run_ids: pl.Serie
     for name, rows in (("findings", listed), ("gold", listed.filter(result="missed"))):
         keys = ["run_id", "finding_id" if name == "findings" else "gold_id"]
         if name in tables:
-            numbers = rows.select(*keys, "row").unique(keys)
-            tables[name] = tables[name].join(numbers, on=keys, how="left", maintain_order="left")
+            numbers = rows.select(*keys, "row", "kind", "theme").unique(keys)
+            tables[name] = (
+                tables[name].drop("kind", "theme").join(numbers, on=keys, how="left", maintain_order="left")
+            )
     if ground and len(judges := judges_of(ground.evidence, "match")) > 1:
         tables["opinions"] = pl.concat(_opinions(GoldBasis(ground.evidence, judge)) for judge in judges)
     return FindingData(listed, everything.height - listed.height, tables)
+
+
+def _with_kinds(rows: pl.DataFrame) -> pl.DataFrame:
+    """The offline judge's kind and theme, for the texts that nobody has classified."""
+    lacking = pl.col("kind").is_null() & pl.coalesce("title", "body").is_not_null()
+    numbered = rows.with_row_index("row")
+    texts = numbered.filter(lacking)
+    if not texts.height:
+        return rows
+    return numbered.update(predict(texts).select("kind", "theme", row=texts["row"]), on="row").drop("row")
 
 
 def _headline() -> pl.Expr:
@@ -75,7 +91,7 @@ def _findings(evidence: Evidence, ground: GoldBasis | None, results: pl.DataFram
     findings = findings.select(
         *own,
         *_FINDING,
-        *(pl.col(name) if findings.schema.get(name) == TEXT else _unknown(name) for name in _OPTIONAL),
+        pl.col("url") if findings.schema.get("url") == TEXT else _unknown("url"),
         # A comment's hunk ends at the commented line, so its tail is what matters.
         diff_hunk=pl.col("diff_hunk").str.split("\n").list.tail(_HUNK_LINES).list.join("\n"),
     )

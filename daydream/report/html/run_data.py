@@ -72,7 +72,8 @@ def run_data(evidence: Evidence, ground: GoldBasis | None, strips: list[dict[str
         )
         for name, table in details.items()
     }
-    newest = runs.select("run_id").reverse()
+    # An attempt's overview is a program's output, not Markdown.
+    newest = runs.filter(pl.col("run_kind") != "task").select("run_id").reverse()
     for name, column in (("runs", "overview"), ("findings", "body"), ("gold", "body")):
         if name in details and column in details[name].columns:
             details[name] = _with_html(details[name], column, newest)

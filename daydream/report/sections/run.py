@@ -13,17 +13,22 @@ from daydream.evidence.model import Evidence
 from daydream.report import figures, palette
 from daydream.report.document import (
     Block,
+    Code,
     Column,
     Details,
     Figure,
+    Heading,
+    Markdown,
     Note,
     Paragraph,
+    Rows,
     Section,
     Table,
     Tile,
     Tiles,
 )
 from daydream.report.phases import phase_name
+from daydream.report.sections import run_calls
 from daydream.report.text.run_summary import by_phase, cost_origin
 from daydream.support.dates import Moment, Period
 from daydream.support.wording import counted, day, formatted, listed
@@ -76,7 +81,7 @@ def overview(evidence: Evidence) -> Section:
         "" if run["cache_hit_rate"] is None else f"{formatted(run['cache_hit_rate'], 'percent')} cached; "
     )
     tiles = [
-        Tile("Findings", formatted(run["finding_count"], "count"), _size(run)),
+        Tile("Findings", formatted(run["finding_count"], "count"), _size(run), opens=Rows(evidence.findings)),
         Tile(
             "Cost", formatted(run["cost_usd"], "usd"), cost_origin(run["cost_source"]) or run["cost_source"]
         ),
@@ -96,7 +101,10 @@ def overview(evidence: Evidence) -> Section:
     if run["status"] != "complete":
         blocks.insert(0, Note(f"This run is {run['status']}. {run['error'] or ''}".strip(), "warning"))
     blocks += [Note(run["limitation"])] if run["limitation"] else []
-    blocks += [Paragraph(part) for part in (run["overview"] or "").split("\n\n") if part.strip()]
+    if run["overview"]:
+        blocks.append(Code(run["overview"]) if run["run_kind"] == "task" else Markdown(run["overview"]))
+    if run.get("verifier_output"):
+        blocks += [Heading("The verifier's output"), Code(str(run["verifier_output"]))]
     settings = [f"{name} {run[name]}" for name in ("model", "prompt", "release", "mode") if run[name]]
     lead = [
         f"Run {run['run_id']}",
@@ -143,6 +151,7 @@ def timeline(evidence: Evidence) -> Section | None:
         blocks.append(
             Paragraph("The steps carry no times, so they cannot be drawn on a timeline.", quiet=True)
         )
+    blocks += run_calls.blocks(evidence)
     agents = counted(steps["agent"].n_unique(), "agent")
     lead = f"{agents} made {counted(evidence.tool_calls.height, 'tool call')}."
     if phases.height > 1 and not phases["cost_usd"].has_nulls() and (whole := phases["cost_usd"].sum()):
@@ -241,7 +250,11 @@ def files(evidence: Evidence) -> Section | None:
         Column("state", "While reviewing", tone="tone"),
         Column("agents", "By", missing=""),
     ]
-    columns += [Column("findings", "Findings", "count")] if cited.height else []
+    columns += (
+        [Column("findings", "Findings", "count", opens=Rows(evidence.findings, by=["path"]))]
+        if cited.height
+        else []
+    )
     caption = (
         "A file counts as read when a tool showed its content. Seeing its diff in the prompt does not count."
     )

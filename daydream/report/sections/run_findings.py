@@ -13,6 +13,7 @@ from daydream.report.document import (
     Code,
     Column,
     Details,
+    Markdown,
     Paragraph,
     Section,
     Table,
@@ -45,7 +46,7 @@ def section(evidence: Evidence) -> Section:
         blocks += _finding(finding, checks.get(finding["finding_id"]), texts)
     if found.height > MOST_FINDINGS:
         blocks.append(
-            Paragraph(f"The first {MOST_FINDINGS} are shown; open the run below for all.", quiet=True)
+            Paragraph(f"The first {MOST_FINDINGS} are shown; the list below has them all.", quiet=True)
         )
     candidates = reading.candidates()
     if candidates.height:
@@ -89,15 +90,8 @@ def _finding(finding: Row, check: Row | None, texts: dict[tuple[str, str], str])
     headline = finding["title"] or f"Finding {finding['finding_id']}"
     badge = sentence_case(finding["severity"] or "unrated")
     tone = _TONES.get(finding["severity"], "neutral")
-    blocks: list[Block] = [
-        Verdict(
-            badge,
-            headline,
-            [finding["body"]] if finding["body"] else [],
-            tone,
-            " · ".join(filter(None, facts)),
-        )
-    ]
+    blocks: list[Block] = [Verdict(badge, headline, [], tone, " · ".join(filter(None, facts)))]
+    blocks += [Markdown(finding["body"])] if finding["body"] else []
     diff = texts.get(("diff", path))
     code = (
         diff and line and finding["side"] != "old" and _around(diff, line, finding["end_line"] or line)

@@ -1,13 +1,14 @@
 """The closer look at agents' attempts: how repeatable they are, and how each task went."""
 
+import re
 from typing import Any
 
 import polars as pl
 
 from daydream.analysis import tasks
 from daydream.report import figures, palette
-from daydream.report.document import Beside, Block, Column, Details, Figure, Grid, Section, Table
-from daydream.support.wording import counted, formatted
+from daydream.report.document import Beside, Block, Column, Details, Figure, Grid, Rows, Section, Table
+from daydream.support.wording import counted, formatted, listed
 
 _MOST_ROUNDS = 20
 _DIFFICULTIES = ("easy", "simple", "medium", "hard", "long")
@@ -17,17 +18,19 @@ def reliability(attempts: pl.DataFrame) -> Section | None:
     curves = _in_order(tasks.pass_at_k(attempts), attempts)
     if not (curves["k"] > 1).any():
         return None
-    blocks: list[Block] = [_curves(curves), Details("pass@k and all-of-k as a table", [_k_table(curves)])]
+    tables = [_k_table(curves, attempts)]
     if attempts["agent_options"].count():
         harbor = _in_order(tasks.pass_at_k(attempts, "harbor"), attempts)
-        blocks.append(_harbor_table(harbor))
+        tables.append(_harbor_table(harbor))
+    blocks: list[Block] = [_curves(curves), Details("pass@k and all-of-k as a table", tables)]
     flaky = _in_order(tasks.flaky(attempts), attempts)
     if flaky.height:
+        scored, keys = attempts.drop_nulls("success"), ["case_id", "arm"]
         columns = [
-            Column("case_id", "Task"),
+            Column("case_id", "Task", opens=Rows(attempts, by=["case_id"])),
             Column("arm", "Arm"),
-            Column("passed", "Passed", "count"),
-            Column("scored", "Of", "count"),
+            Column("passed", "Passed", "count", opens=Rows(scored.filter(pl.col("success") >= 1), keys)),
+            Column("scored", "Of", "count", opens=Rows(scored, keys)),
         ]
         caption = "One attempt at these tasks says little. The agent may be unsteady, or the tests may be."
         summary = f"Flaky tasks: {flaky['case_id'].n_unique():,} that an arm both passed and failed"
@@ -84,15 +87,24 @@ def _curves(curves: pl.DataFrame) -> Figure:
     return Figure({"data": data, "layout": layout}, "pass@k and all-of-k", caption, 300)
 
 
-def _k_table(curves: pl.DataFrame) -> Table:
+def _k_table(curves: pl.DataFrame, attempts: pl.DataFrame) -> Table:
+    by_task = tasks.by_task(attempts).join(curves.select("arm", "k"), on="arm")
+    behind = by_task.filter(pl.col("scored") >= pl.col("k")).join(attempts, on=["arm", "case_id"])
     columns = [
         Column("arm", "Arm"),
         Column("k", "k", "count"),
-        Column("tasks", "Tasks", "count"),
+        Column("tasks", "Tasks", "count", opens=Rows(behind.drop_nulls("success"), by=["arm", "k"])),
         Column("pass_at_k", "pass@k", "percent", interval=("pass_at_k_low", "pass_at_k_high")),
         Column("all_of_k", "all-of-k", "percent", interval=("all_of_k_low", "all_of_k_high")),
     ]
-    return Table(curves, columns)
+    firsts = curves.filter(k=1).join(tasks.by_arm(attempts), on="arm").select("arm", "pass_at_k", "success")
+    unlike = [
+        f"{arm} has {formatted(here, 'percent')} but passed {formatted(plain, 'percent')} of its attempts"
+        for arm, here, plain in firsts.rows()
+        if formatted(here, "percent") != formatted(plain, "percent")
+    ]
+    caption = f"At k = 1, {listed(unlike)}: here each task counts once, however many attempts were scored."
+    return Table(curves, columns, caption=caption if unlike else None)
 
 
 def _harbor_table(curves: pl.DataFrame) -> Table:
@@ -106,7 +118,10 @@ def _harbor_table(curves: pl.DataFrame) -> Table:
         Column("tasks", "Tasks", "count"),
         *(Column(k, k, "ratio") for k in frame.columns[2:]),
     ]
-    caption = "Harbor counts an unscored trial as a failure; elsewhere in this report it is left out."
+    caption = (
+        "Harbor counts an unscored trial as a failure. Elsewhere in this report it is left out, so the rates "
+        "there can be higher."
+    )
     return Table(frame, columns, "pass@k under Harbor's counting", caption)
 
 
@@ -120,12 +135,15 @@ def each_task(attempts: pl.DataFrame, matchup: tuple[str, str] | None) -> Sectio
 
 
 def _grid(attempts: pl.DataFrame, matchup: tuple[str, str] | None) -> Grid:
-    success = pl.col("success")
+    success, late, claimed = pl.col("success"), pl.col("timed_out"), pl.col("false_completion") > 0
     outcomes = (
+        (success.is_null() & late, "–t", "timed out and unscored"),
         (success.is_null(), "–", "unscored"),
+        ((success >= 1) & late, "✓t", "timed out and still passed"),
         (success >= 1, "✓", "passed"),
-        (pl.col("false_completion") > 0, "!", "failed after claiming a pass"),
-        (pl.col("timed_out"), "t", "timed out"),
+        (claimed & late, "!t", "timed out after claiming a pass"),
+        (claimed, "!", "failed after claiming a pass"),
+        (late, "t", "timed out"),
         (pl.lit(True), "✗", "failed"),
     )
     word = pl.coalesce(pl.when(test).then(pl.lit(text)) for test, _, text in outcomes)
@@ -152,7 +170,8 @@ def _grid(attempts: pl.DataFrame, matchup: tuple[str, str] | None) -> Grid:
     shown = cells.select("row", "column", "value", "text", "hint", "run_id")
     key = " · ".join(f"{mark} {text}" for _, mark, text in outcomes if mark in cells["text"])
     order = f" The tasks that {matchup[1]} won come first, then those it lost." if matchup else ""
-    cut = f" Only the first {_MOST_ROUNDS} attempts at a task are shown." * (cells.height < attempts.height)
+    is_cut = cells.height < attempts.height
+    cut = f" Only the first {_MOST_ROUNDS} attempts at a task are shown." if is_cut else ""
     return Grid(
         full.join(shown, on=["row", "column"], how="left", maintain_order="left"),
         "Every attempt",
@@ -168,12 +187,24 @@ def _slices(attempts: pl.DataFrame, label: str) -> Table | None:
         pl.col(label).fill_null("unknown"),
         passes=pl.format("{} of {}", pl.col("numerator").cast(int), pl.col("denominator").cast(int)),
     )
-    rank = pl.col(label).replace_strict(_DIFFICULTIES, range(len(_DIFFICULTIES)), default=len(_DIFFICULTIES))
-    table = rates.group_by(label).agg(pl.col("cases").max()).sort(rank, label)
-    columns = [Column(label, label.capitalize()), Column("cases", "Tasks", "count")]
+    order = pl.Enum(sorted(rates[label].unique(), key=_natural_order))
+    table = rates.group_by(label).agg(pl.col("cases").max()).sort(pl.col(label).cast(order))
+    scored = attempts.drop_nulls("success").with_columns(pl.col(label).fill_null("unknown"))
+    columns = [
+        Column(label, label.capitalize()),
+        Column("cases", "Tasks", "count", opens=Rows(scored, [label])),
+    ]
     for index, own in enumerate(rates.partition_by("arm", maintain_order=True)):
         value, low, high, passes = names = [f"{name}{index}" for name in ("value", "low", "high", "passes")]
         own_rates = own.select(label, **dict(zip(names, ("value", "low", "high", "passes"), strict=True)))
         table = table.join(own_rates, on=label, how="left", maintain_order="left")
-        columns.append(Column(value, own["arm"][0], "percent", interval=(low, high), note=passes))
+        arm = own["arm"][0]
+        behind = Rows(scored.filter(arm=arm), [label])
+        columns.append(Column(value, arm, "percent", interval=(low, high), note=passes, opens=behind))
     return Table(table, columns, f"Success by {label}")
+
+
+def _natural_order(name: str) -> tuple[int, str]:
+    """The usual difficulties from easy to long, and then l1, l2, l10."""
+    rank = _DIFFICULTIES.index(name) if name in _DIFFICULTIES else len(_DIFFICULTIES)
+    return rank, re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)

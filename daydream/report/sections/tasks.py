@@ -1,6 +1,6 @@
 """Agents at tasks: which arm solves more, at what price, and whether the candidate clears its gates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -9,17 +9,18 @@ from daydream.evidence.model import Evidence, only_runs
 from daydream.report import figures
 from daydream.report.document import (
     Block,
-    Bullets,
     Column,
     Details,
     Figure,
     Heading,
     Note,
     Paragraph,
+    Rows,
     Section,
     Table,
     Tile,
     Tiles,
+    Verdict,
 )
 from daydream.report.sections import effects, task_detail
 from daydream.support.wording import Format, counted, formatted, listed, span
@@ -68,11 +69,19 @@ def section(evidence: Evidence) -> Section | None:
 
 
 def together(arms: Arms | None, alone: bool) -> Section | None:
-    """Every part in one section, for the main report. Beside reviews, the closer looks are folded."""
+    """Every part in one section, for the main report. Beside reviews, all but the verdict is folded."""
     if not arms:
         return None
     first = answer(arms)
     blocks = list(first.blocks)
+    if not alone:
+        kept = [block for block in blocks if isinstance(block, Verdict | Note)]
+        blocks = [
+            *kept,
+            Details(
+                "Success, cost and time by arm", [b for b in blocks if not isinstance(b, Verdict | Note)]
+            ),
+        ]
     for part in filter(None, [reliability(arms), each_task(arms), readiness(arms)]):
         body = [*([Paragraph(part.lead)] if part.lead else []), *part.blocks]
         blocks += [Heading(part.title), *body] if alone else [Details(part.title, body)]
@@ -111,7 +120,8 @@ def _lead(summary: pl.DataFrame) -> str:
     unscored = int(summary["unscored"].sum())
     if not said:
         return f"None of the {counted(unscored, 'attempt')} has a score, which is not a score of 0."
-    return f"Arm {listed(said, most=4)}" + f"; {unscored:,} more could not be scored" * bool(unscored) + "."
+    more = f"; {unscored:,} more could not be scored" if unscored else ""
+    return f"Arm {listed(said, most=4)}{more}."
 
 
 def _success_chart(arms: Arms) -> Figure:
@@ -124,7 +134,8 @@ def _success_chart(arms: Arms) -> Figure:
         caption += " They can overlap when the verdict is clear, because it compares the arms task by task."
     chart = figures.intervals(rows, "Success by arm", style="percent", caption=caption)
     chart.spec["layout"]["xaxis"] |= {"range": [-0.015, 1.015]}
-    return chart
+    scored = arms.attempts.drop_nulls("success")
+    return replace(chart, opens=[Rows(scored.filter(arm=arm)) for arm in rows["label"]])
 
 
 def _unlike(arms: Arms, baseline: str, candidate: str) -> list[Block]:
@@ -144,7 +155,10 @@ def _unlike(arms: Arms, baseline: str, candidate: str) -> list[Block]:
 
 def _tiles(arms: Arms, baseline: str, candidate: str) -> Tiles:
     won, lost, tied = tasks.won_and_lost(arms.attempts, baseline, candidate)
-    tiles = [Tile("Tasks won and lost", f"{won:,} to {lost:,}", f"{tied:,} tied")]
+    both = arms.attempts.filter(pl.col("arm").is_in([baseline, candidate]))
+    before, after = (pl.col("reward").filter(pl.col("arm") == arm).mean() for arm in (baseline, candidate))
+    decided = Rows(both.filter((after - before).round(9).over("case_id") != 0))
+    tiles = [Tile("Tasks won and lost", f"{won:,} to {lost:,}", f"{tied:,} tied", opens=decided)]
     amounts = {
         "Cost": pl.col("cost_usd"),
         "Token": pl.col("input_tokens") + pl.col("output_tokens"),
@@ -168,15 +182,34 @@ def _arm_table(arms: Arms) -> Table:
         passes=share("passed", "scored"),
         claims=share("false_completions", "claims_checked"),
     )
-    graded = bool((summary["reward"] != summary["success"]).any())
+
+    def behind(condition: pl.Expr) -> Rows:
+        return Rows(arms.attempts.filter(condition), by=["arm"])
+
+    success = pl.col("success")
+    graded = (summary["reward"] != summary["success"]).any()
     columns = [
         Column("arm", "Arm"),
-        Column("tasks", "Tasks", "count"),
-        Column("success", "Success", "percent", interval=("success_low", "success_high"), note="passes"),
-        *[Column("reward", "Mean reward", "ratio", count="scored")] * graded,
-        Column("false_completion", "False completions", "percent", note="claims", missing="unknown"),
-        Column("timed_out", "Timed out", "count"),
-        Column("unscored", "Unscored", "count"),
+        Column("tasks", "Tasks", "count", opens=behind(success.is_not_null())),
+        Column(
+            "success",
+            "Success",
+            "percent",
+            interval=("success_low", "success_high"),
+            note="passes",
+            opens=behind(success >= 1),
+        ),
+        *([Column("reward", "Mean reward", "ratio", count="scored")] if graded else []),
+        Column(
+            "false_completion",
+            "False completions",
+            "percent",
+            note="claims",
+            missing="unknown",
+            opens=behind(pl.col("false_completion") > 0),
+        ),
+        Column("timed_out", "Timed out", "count", opens=behind(pl.col("timed_out"))),
+        Column("unscored", "Unscored", "count", opens=behind(success.is_null())),
         Column("cost_usd", "Mean cost", "usd", count="priced", missing="unknown"),
         Column("duration_s", "Mean time", "seconds", count="timed", missing="unknown"),
     ]
@@ -200,14 +233,15 @@ def _doubts(arms: Arms) -> list[Block]:
         blocks.append(Note(f"{fact}; these were put back before verifying."))
     unscored = attempts.filter(pl.col("success").is_null())
     if unscored.height:
-        reasons = unscored.group_by(pl.col("error").fill_null("No reason was recorded.")).agg(
-            pl.col("case_id").unique().sort(), attempts=pl.len()
-        )
-        items = [
-            f"{error.rstrip('.')}: {counted(count, 'attempt')} at {listed(cases, 4)}."
-            for error, cases, count in reasons.sort("attempts", "error", descending=True).head(30).rows()
+        reasons = unscored.group_by("error").agg(tasks=pl.col("case_id").n_unique(), attempts=pl.len())
+        behind = Rows(unscored, by=["error"])
+        columns = [
+            Column("error", "Reason", "prose", missing="No reason was recorded."),
+            Column("attempts", "Attempts", "count", opens=behind),
+            Column("tasks", "At tasks", "count", opens=behind),
         ]
-        blocks.append(Details(f"Why {counted(unscored.height, 'attempt')} went unscored", [Bullets(items)]))
+        table = Table(reasons.sort("attempts", "error", descending=True), columns, limit=30)
+        blocks.append(Details(f"Why {counted(unscored.height, 'attempt')} went unscored", [table]))
     return blocks
 
 

@@ -103,6 +103,11 @@ def add_run(
         run["duration_s"] = manifest.metrics.wall_clock_seconds
     # The root alone gives the start, so that a copy of it agrees with the whole folder.
     run["started_at"] = min(starts, default=run["started_at"]) or manifest.started_at or manifest.archived_at
+    if fix_failures:
+        failed = (
+            f"The fix failed for {listed(list(fix_failures))}; the recommended patch may hold a broken edit."
+        )
+        error = f"{error.rstrip('.')}. {failed}" if error else failed
     rows.add(
         "runs",
         **run,
@@ -118,12 +123,6 @@ def add_run(
         # A lone copy of the root must not contradict the folder that has its children.
         reads_recorded=(whole and backend != "command") if whole or folder.path else None,
     )
-    if fix_failures:
-        path = folder.files.get("recommended.patch") or folder.path or ""
-        failed = listed(list(fix_failures))
-        folder.problems.append(
-            (path, f"The fix failed for {failed}; the recommended patch may hold a broken edit.")
-        )
     for path, message in folder.problems:
         rows.problem(path, message, run_id)
 
@@ -182,6 +181,8 @@ def _status(
             return "failed", error or (cause if isinstance(cause, str) else None)
     rootless = bool(trajectory.agents) and trajectory.agents[0].name != MAIN and manifest.status is None
     unfinished = manifest.status == "partial" or trajectory.partial or rootless
+    if unfinished:
+        error = error or "It stopped before the review was finished."
     return "partial" if unfinished or fix_failed or failures else "complete", error
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from daydream.evidence.pricing.price_list import REPORTED
 from daydream.evidence.readers.atif.shapes import Metrics, Result, Step, text_of
-from daydream.evidence.readers.atif.tool_reads import OTHER_PHASES, checkout_prefixes, examine
+from daydream.evidence.readers.atif.tool_reads import OTHER_PHASES, checkout_prefixes, examine, subject
 from daydream.evidence.readers.atif.trajectory import Agent, Trajectory, backend_of
 from daydream.evidence.readers.atif.usage import billed_steps, bills_whole_run, repeated_usage, usage_of
 from daydream.evidence.rows import Rows
@@ -32,6 +32,7 @@ _STEP_COLUMNS = {
 _CALL_COLUMNS = {
     **{name: SCHEMAS["tool_calls"][name] for name in ("run_id", "agent", "step", "phase", "tool", "paths")},
     "action": TEXT,
+    "subject": TEXT,
 }
 _CONTENT = attrgetter("content")
 _NO_METRICS = Metrics()
@@ -152,6 +153,7 @@ def _tool_calls(
                 call.function_name,
                 paths,
                 action,
+                subject(call, prefixes),
             )
             if result and len(paths) == 1 and step.extra.daydream_phase not in OTHER_PHASES:
                 held = contents.get(paths[0])

@@ -32,6 +32,7 @@ _FAILED_READ = re.compile(
 _SECOND_LINE = re.compile(rb'\\n(?!\\n|")')
 _COMPLAINT = re.compile(rb": (?:No such file or directory|Is a directory|Permission denied)")
 _NEAR_START = 600
+_LONGEST_SUBJECT = 300
 
 
 @lru_cache(maxsize=256)
@@ -85,6 +86,21 @@ def examine(call: ToolCall, result: Result | None, prefixes: tuple[str, ...]) ->
     ):
         return action, []
     return action, [relative(path, prefixes)]
+
+
+def subject(call: ToolCall, prefixes: tuple[str, ...]) -> str | None:
+    """What a call was about, in one short line: its command, or its pattern and file."""
+    arguments = _arguments(call)
+    command = arguments.command or arguments.cmd or arguments.keystrokes
+    path = arguments.file_path or arguments.path or arguments.filePath or arguments.absolute_path
+    path = path or arguments.target_file
+    words = [*(command if isinstance(command, list) else [command]), arguments.pattern]
+    words.append(relative(path, prefixes) if isinstance(path, str) else None)
+    text = " ".join(word for word in words if isinstance(word, str)).strip()
+    if len(text) > _LONGEST_SUBJECT:
+        # Redacted before it is cut, so that half of a credential is never left.
+        text = f"{redact(text)[:_LONGEST_SUBJECT]}…"
+    return text or None
 
 
 def _search_shows(path: str, result: Result | None) -> bool:

@@ -121,6 +121,8 @@ def reading(format_name: str) -> Iterator[None]:
         yield
     except BadAnswer:
         raise
+    except KeyError as error:
+        raise BadAnswer(f"it is not valid {format_name}: the field {error} is missing") from error
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise BadAnswer(f"it is not valid {format_name} ({type(error).__name__}: {error})") from error
 

@@ -26,7 +26,7 @@ def _entry(issue: dict[str, Any]) -> dict[str, Any]:
     location, rule = issue.get("location") or {}, issue.get("check_name")
     lines, positions = location.get("lines") or {}, location.get("positions") or {}
     first, last = (lines.get(edge) or (positions.get(edge) or {}).get("line") for edge in ("begin", "end"))
-    description = issue["description"].removeprefix(f"{rule}: ")
+    description = (issue["description"] or "").removeprefix(f"{rule}: ")
     return titled(rule, description, (issue.get("content") or {}).get("body")) | {
         "severity": issue.get("severity"),
         "path": location.get("path"),

@@ -52,7 +52,7 @@ def parse_output(text: str, *, may_be_empty: bool = False) -> Output:
     values = _documents(text)
     if not values and not may_be_empty:
         raise NotJson("it is empty")
-    if not values or is_diagnostic(values[0]):
+    if not values or any(map(is_diagnostic, values)):
         return Output("rdjsonl", values, parse_rdjson({"diagnostics": values}))
     if all(map(is_sarif, values)):
         log = _joined(values, "runs", "SARIF 2.1")

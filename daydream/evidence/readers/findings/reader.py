@@ -66,6 +66,9 @@ def _read(source: Source, unit: Unit, rows: Rows) -> None:
         # Two clean reviews are the same bytes, so only their names can tell them apart.
         run_id = derive_id(path.resolve().parent.name, path.name, number, text)
         _add_run(rows, run_id, review, path, format_name)
+        if not text.strip():
+            message = "It is empty, so it counts as a clean review; remove it if the tool failed to run."
+            rows.problem(path, message, run_id)
 
 
 def _reviews(output: Output) -> list[_Review]:

@@ -40,7 +40,7 @@ def _entry(diagnostic: dict[str, Any], overall_severity: Any) -> dict[str, Any]:
     severity = diagnostic.get("severity")
     if severity in (None, 0, "UNKNOWN_SEVERITY"):
         severity = overall_severity
-    return titled(code.get("value"), diagnostic["message"], code.get("url")) | {
+    return titled(code.get("value"), diagnostic["message"] or "", code.get("url")) | {
         "severity": _NUMBERED_SEVERITIES.get(severity, severity),
         "path": location.get("path"),
         "start_line": start.get("line"),

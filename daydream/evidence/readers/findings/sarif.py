@@ -20,7 +20,6 @@ from daydream.evidence.readers.findings.answer import (
     titled,
 )
 
-_SEVERITIES = {"error": "high", "warning": "medium", "note": "low"}
 # A link to another location of the same result, which means nothing outside a SARIF viewer.
 _LOCATION_LINK = re.compile(r"(?<!\\)\[((?:\\.|[^\[\]\\])*)\]\(\d+\)")
 
@@ -94,7 +93,7 @@ def _finding(
     fix = (result.get("fixes") or [{}])[0].get("description") or {}
     is_security = "security" in (properties.get("tags") or ())
     entry = {
-        "severity": vocabulary.severity(properties.get("severity")) or _SEVERITIES.get(level),
+        "severity": vocabulary.severity(properties.get("severity")) or level,
         "path": _path(place.get("artifactLocation") or {}, run),
         "start_line": region.get("startLine"),
         "end_line": region.get("endLine"),

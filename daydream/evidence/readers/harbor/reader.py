@@ -18,7 +18,10 @@ from daydream.evidence.readers.harbor.trial import AGENT_TIMEOUT, Trial, part, r
 from daydream.evidence.readers.omnibench.results import ANSWER_REQUEST, claims_pass
 from daydream.evidence.rows import Rows
 from daydream.evidence.vocabulary import RECORDED
+from daydream.support.redaction import redact
+from daydream.support.wording import abridged
 
+_LONGEST_OUTPUT = 10_000
 VERIFIER = "verifier"
 """The ``judge`` of the counts that a review task's verifier wrote among its rewards."""
 LABELS_FILE = "task-labels.json"
@@ -111,6 +114,17 @@ def _labels(trial: Trial, rows: Rows) -> dict[str, Any]:
     return {}
 
 
+def _verifier_output(trial: Trial, rows: Rows) -> str | None:
+    """What the tests printed, for an attempt that did not pass them."""
+    path = trial.folder / "verifier" / "test-stdout.txt"
+    if (trial.reward or 0) < 1 and path.is_file():
+        with rows.attempt(path, trial.run_id):
+            # Redacted before it is cut, so that half of a credential is never left.
+            output = redact(path.read_text("utf-8", errors="replace")).strip()
+            return abridged(output, _LONGEST_OUTPUT) or None
+    return None
+
+
 def _add_scores(trial: Trial, rows: Rows) -> None:
     if (reward := trial.reward) is not None:
         scores = {"reward": reward, "success": float(reward >= 1)}
@@ -190,6 +204,8 @@ def _read(source: Source, unit: Unit, rows: Rows) -> None:
                 attempt=None if trial.folder == source.path else attempts[series],
                 dataset=trial.dataset,
                 timed_out=trial.exception == AGENT_TIMEOUT,
+                folder=f"{trial.folder.parent.name}/{trial.folder.name}",
+                verifier_output=_verifier_output(trial, rows),
             )
             _add_scores(trial, rows)
             if reviews:

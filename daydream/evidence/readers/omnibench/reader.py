@@ -21,6 +21,8 @@ from daydream.evidence.readers.omnibench.results import (
 )
 from daydream.evidence.rows import Rows
 from daydream.evidence.vocabulary import RECORDED
+from daydream.support.redaction import redact
+from daydream.support.wording import abridged
 
 _ARM = re.compile(rb'"arm"\s*:')
 _V1 = re.compile(rb'"(firstPass|finalPass)"\s*:')
@@ -31,6 +33,8 @@ _SCORES = {
     "noop_precision": "noopPrecision",
     "recovery_success_rate": "recoverySuccessRate",
 }
+
+_LONGEST_OUTPUT = 4_500
 
 
 def _has_layout(path: Path, *layouts: re.Pattern[bytes]) -> bool:
@@ -179,7 +183,8 @@ def _account(record: Record) -> str:
         ("Verification", record.verify_exit_code, record.verify_output),
     )
     return "\n\n".join(
-        f"{name}{'' if code is None else f' (exit status {code})'}\n{(output or '')[-1500:]}".strip()
+        f"{name}{'' if code is None else f' (exit status {code})'}\n"
+        f"{abridged(redact(output or ''), _LONGEST_OUTPUT)}".strip()
         for name, code, output in stages
         if code is not None or output
     )

@@ -15,7 +15,12 @@ Defect = Mapping[str, Any]
 
 CONTENT = ("title", "body", "severity", "path", "start_line", "end_line")
 SEVERITIES = ("high", "medium", "low")
-MAX_TITLE, MAX_BODY_BYTES, MAX_FINDINGS = 500, 8192, 100
+DETAILS = ("confidence", "suggestion", "category", "rule")
+"""What a finding may say besides. It is kept, and plays no part in scoring."""
+MAX_TITLE, MAX_BODY_BYTES = 500, 8192
+MAX_FINDINGS, MAX_FINDINGS_OFFLINE = 100, 5000
+"""In one review. A model judge is paid for each pair of a finding and a gold entry."""
+_MAX_REVIEW_BYTES = 32 * MEGABYTE
 
 
 def sha256(data: str | bytes) -> str:
@@ -29,6 +34,10 @@ def digest(value: object) -> str:
 
 def content(defect: Defect) -> str:
     return "\x1f".join("" if defect[name] is None else str(defect[name]) for name in CONTENT)
+
+
+def details(finding: Defect) -> dict[str, Any]:
+    return {name: finding[name] for name in DETAILS if finding.get(name) is not None}
 
 
 def finding_id(scope: str, defect: Defect) -> str:
@@ -57,8 +66,10 @@ def fault(defect: Defect) -> str | None:
         return "the title and the body must each hold text"
     if len(title) > MAX_TITLE or len(body.encode(errors="replace")) > MAX_BODY_BYTES:
         return f"a title holds at most {MAX_TITLE} characters, and a body {MAX_BODY_BYTES:,} bytes"
-    if severity is not None and severity not in SEVERITIES:
-        return "the severity must be high, medium or low"
+    if severity is not None and severity not in ("critical", *SEVERITIES):
+        return "the severity must be critical, high, medium or low"
+    if not all(isinstance(text, str) for text in details(defect).values()):
+        return f"{', '.join(DETAILS)} must be texts"
     if (path, start, end) == (None, None, None):
         return None
     if not isinstance(path, str) or not is_relative(path):
@@ -78,10 +89,11 @@ def fitted(finding: Defect) -> dict[str, Any]:
     return {
         "title": title,
         "body": clip(body.strip(), MAX_BODY_BYTES).strip() or title,
-        "severity": "high" if finding["severity"] == "critical" else finding["severity"],
+        "severity": finding["severity"],
         "path": path if anchored else None,
         "start_line": start if anchored else None,
         "end_line": max(start, finding["end_line"] or start) if anchored else None,
+        **{name: clip(str(text), MAX_BODY_BYTES) for name, text in details(finding).items()},
     }
 
 
@@ -92,7 +104,9 @@ def review_of(key: str, findings: Iterable[Defect]) -> dict[str, Any]:
     for finding in findings:
         text = content(finding)
         identity = sha256(f"{key}\x1f{text}\x1f{earlier[text]}")
-        entries.append({"candidate_id": identity, **{name: finding[name] for name in CONTENT}})
+        entries.append(
+            {"candidate_id": identity, **{name: finding[name] for name in CONTENT}} | details(finding)
+        )
         earlier[text] += 1
     return {"schema_version": 1, "case_id": key, "base_ref": "base", "head_ref": "head", "findings": entries}
 
@@ -109,12 +123,12 @@ def read_artifact(path: Path, limit: int = MEGABYTE) -> Any:
         raise DaydreamError(f"{path.name} is not JSON of at most {limit // MEGABYTE} MB.") from error
 
 
-def read_review(path: Path, key: str) -> list[dict[str, Any]]:
+def read_review(path: Path, key: str, most: int = MAX_FINDINGS) -> list[dict[str, Any]]:
     """The findings of a valid review of this task. Anything else is a ``DaydreamError``."""
-    review = read_artifact(path)
+    review = read_artifact(path, _MAX_REVIEW_BYTES)
     findings = review.get("findings") if isinstance(review, dict) else None
-    if not isinstance(findings, list) or len(findings) > MAX_FINDINGS:
-        raise DaydreamError(f"The review must list at most {MAX_FINDINGS} findings.")
+    if not isinstance(findings, list) or len(findings) > most:
+        raise DaydreamError(f"The review must list at most {most:,} findings.")
     for number, finding in enumerate(findings, 1):
         complete = isinstance(finding, dict) and finding.keys() >= set(CONTENT)
         if cause := fault(finding) if complete else "a field is missing":

@@ -5,7 +5,7 @@ from pathlib import Path
 from daydream.evidence.readers.base import Reader, Source, Unit, stamp
 from daydream.evidence.rows import Rows
 
-_READ = ("benchmark.yaml", "cases", "imports", "results", "runtime/harbor.json")
+_READ = ("benchmark.yaml", "cases", "imports", "results", "runtime/harbor.json", "runtime/replay.json")
 
 
 def _detect(path: Path) -> bool:

@@ -11,12 +11,13 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, ValidationError
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.readers.harbor import trial as harbor_trial
 from daydream.evidence.readers.workspace import defects
-from daydream.evidence.readers.workspace.shapes import Stored, Versioned
 from daydream.evidence.readers.workspace.store import Workspace, read_stored
+from daydream.evidence.readers.workspace.stored import Stored, Versioned
 from daydream.support.files import MAX_FILE_BYTES
 from daydream.support.redaction import redact_json
 
 LEDGER = "runtime/harbor.json"
+REPLAY = "runtime/replay.json"
 REVIEW = "artifacts/logs/artifacts/review.json"
 """Where a trial's folder holds the review."""
 
@@ -57,6 +58,15 @@ class Run(Identity):
     error: str | None = None
     plan_sha256: str | None = None
     """Equal for runs that would do the same work, one of which can therefore resume the other."""
+    side_sha256: str | None = None
+    """For a run that ``replay`` made: equal for runs of the same reviewer, whatever their cases."""
+    input_files: dict[str, str] = Field(default_factory=dict)
+    """The digest of each file that such a run's command names."""
+
+    @property
+    def shown_state(self) -> str:
+        """The stored name for a run that an error ended is the original Daydream's, and explains nothing."""
+        return "stopped" if self.state == "cleanup_pending" else self.state
 
     @property
     def job(self) -> str:
@@ -81,6 +91,9 @@ class Account(Stored):
     """What the reviewer said of its own work, in ``agent/account.json``."""
 
     error: str | None = None
+    provider_failed: bool = False
+    """The error came from the reviewer's model provider, and says nothing about the reviewer."""
+    provider_status: int | None = None
     reviewer: str | None = None
     model: str | None = None
     prompt: str | None = None
@@ -99,6 +112,8 @@ class Reward(Stored):
     candidate_count: NonNegativeInt
     clean_task: NonNegativeInt
     clean_pass: NonNegativeInt
+    chance_hits: NonNegativeFloat | None = None
+    """On incomplete gold, what as many comments scattered over the changed lines would have hit."""
 
 
 class Attempt(Stored):
@@ -110,6 +125,8 @@ class Attempt(Stored):
     status: Literal["complete", "failed", "unscored"]
     error: str | None = None
     judge_failed: bool = False
+    judge_refused: bool = False
+    """The judge's provider turned the request down for a cause that holds for every trial."""
     account: Account = Account()
     findings: list[dict[str, Any]] | None = None
     reward: Reward | None = None
@@ -117,13 +134,37 @@ class Attempt(Stored):
     """Those in which the judge saw a match, however unsure it was."""
     judge_usage: Usage = Usage()
 
+    @property
+    def is_retried(self) -> bool:
+        """Whether resuming the run makes this trial again."""
+        return self.account.provider_failed or self.judge_refused
+
 
 class Results(Versioned):
     complete: bool = False
     planned: int
     gold: dict[str, list[dict[str, Any]]] = Field(default_factory=dict)
     """Each case's gold as it was when the run began."""
+    incomplete: list[str] = Field(default_factory=list)
+    """The cases whose gold listed only some of their defects."""
     attempts: list[Attempt] = Field(default_factory=list)
+
+
+class ReplaySide(Stored):
+    description: str
+    run_ids: list[str]
+    """As the ``runs`` table has them."""
+
+
+class LastReplay(Versioned):
+    """Which reviews the latest ``daydream replay`` compared, by ``baseline`` and ``candidate``."""
+
+    sides: dict[str, ReplaySide] = Field(default_factory=dict)
+
+
+def last_replay(workspace: Workspace) -> LastReplay:
+    path = workspace.path(REPLAY)
+    return read_stored(path, LastReplay) if path.exists() else LastReplay(schema_version=1)
 
 
 def ledger(workspace: Workspace) -> Ledger:
@@ -188,8 +229,13 @@ def read_job(job: Path, case_ids: list[str], known: Collection[str] = ()) -> lis
     return attempts
 
 
-def read_attempt(folder: Path, case_id: str, number: int, rewards: Any, error: str | None) -> Attempt:
-    """A trial's folder, with the rewards and the error that its supervisor recorded."""
+def read_attempt(
+    folder: Path, case_id: str, number: int, rewards: Any, error: str | None, most: int = defects.MAX_FINDINGS
+) -> Attempt:
+    """A trial's folder, with the rewards and the error that its supervisor recorded.
+
+    A review of more than ``most`` findings is not valid.
+    """
     attempt = Attempt(trial=folder.name, case_id=case_id, attempt=number, status="unscored")
     with suppress(DaydreamError, ValidationError):
         attempt.account = Account.model_validate(
@@ -197,7 +243,7 @@ def read_attempt(folder: Path, case_id: str, number: int, rewards: Any, error: s
         )
     fault, details = None, {}
     try:
-        attempt.findings = redact_json(defects.read_review(folder / REVIEW, defects.task_key(case_id)))
+        attempt.findings = redact_json(defects.read_review(folder / REVIEW, defects.task_key(case_id), most))
     except DaydreamError as invalid:
         fault = attempt.account.error or error or str(invalid)
     with suppress(DaydreamError, ValidationError):
@@ -205,10 +251,15 @@ def read_attempt(folder: Path, case_id: str, number: int, rewards: Any, error: s
         attempt.judge_usage = Usage.model_validate(details.get("usage") or {})
     with suppress(ValidationError):
         attempt.reward = Reward.model_validate(rewards)
-    if attempt.reward:
+    if fault and attempt.account.provider_failed:
+        attempt.reward, attempt.error = None, fault
+    elif attempt.reward:
         attempt.status, attempt.error = "failed" if fault else "complete", fault
         attempt.verdicts = [verdict for verdict in details.get("verdicts", ()) if verdict["match"]]
     else:
-        attempt.judge_failed = bool(details.get("errors"))
+        attempt.judge_failed, attempt.judge_refused = (
+            bool(details.get("errors")),
+            bool(details.get("refused")),
+        )
         attempt.error = f"The judge failed: {details['errors'][0]}" if attempt.judge_failed else error
     return attempt

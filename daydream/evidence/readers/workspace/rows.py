@@ -2,28 +2,38 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from daydream.evidence.comments.bots import reviewer_name
 from daydream.evidence.readers.base import derive_id
 from daydream.evidence.readers.workspace import defects, results
 from daydream.evidence.readers.workspace.candidates import bot_reviews
+from daydream.evidence.readers.workspace.manifest import WorkspaceManifest
 from daydream.evidence.readers.workspace.results import Account, Attempt, Run, Usage
 from daydream.evidence.readers.workspace.shapes import Case, Imported
 from daydream.evidence.readers.workspace.store import Workspace, import_file
 from daydream.evidence.rows import Rows
 
 NOT_ISOLATED = "Not isolated: it ran on the host, where it could have read the gold or used the network."
+_EXPOSED = " (not isolated)"
 _USAGE = set(Usage.model_fields)
-Gold = list[dict[str, Any]]
+_SCORING = ("places", "target_lines", "changed_lines")
 
 
 def read_workspace(root: Path, rows: Rows) -> None:
     _Tables(Workspace.open(root), rows).fill()
 
 
-def _version(gold: Gold) -> str:
-    return defects.digest(sorted((entry["finding_id"], bool(entry.get("optional"))) for entry in gold))[:12]
+class _Gold(NamedTuple):
+    """One version of a case's gold."""
+
+    entries: list[dict[str, Any]]
+    complete: bool
+
+    @property
+    def version(self) -> str:
+        listed = sorted((entry["finding_id"], bool(entry.get("optional"))) for entry in self.entries)
+        return defects.digest(listed if self.complete else [listed, "incomplete"])[:12]
 
 
 def _content(defect: dict[str, Any]) -> dict[str, Any]:
@@ -33,17 +43,27 @@ def _content(defect: dict[str, Any]) -> dict[str, Any]:
 def _reviewer(run: Run, usual: Account | None) -> str:
     """The tool, so that a change of its prompt or model is marked. A nameless command goes by its label."""
     nameless = run.label or "command" if run.reviewer_backend == "command" else "daydream"
-    return ((usual and usual.reviewer) or nameless) + ("" if run.isolated else " (not isolated)")
+    return ((usual and usual.reviewer) or nameless) + ("" if run.isolated or run.label else _EXPOSED)
+
+
+def _table_id(manifest: WorkspaceManifest, case: Case) -> str:
+    return f"{_repository(manifest, case)}#{case.case_id}"
+
+
+def _repository(manifest: WorkspaceManifest, case: Case) -> str:
+    return (case.origin and case.origin.repository) or manifest.source.repository
 
 
 class _Tables:
     def __init__(self, workspace: Workspace, rows: Rows) -> None:
         self.workspace, self.rows, self.manifest = workspace, rows, workspace.manifest()
         self.cases: dict[str, Case] = {}
-        self.versions: dict[str, dict[str, Gold]] = {}
+        self.versions: dict[str, dict[str, _Gold]] = {}
         """For each case, its gold by version. The last is the one in force."""
         self.own_gold: Counter[str] = Counter()
         """How many gold entries came from each bot's or reviewer's own findings."""
+        self.replayed: dict[str, dict[str, str]] = {}
+        """The further columns of the runs that the latest replay compared, by their ids."""
 
     def fill(self) -> None:
         root, rows = self.workspace.root, self.rows
@@ -51,10 +71,15 @@ class _Tables:
         for entry in self.manifest.cases:
             with rows.attempt(root / entry.case_file):
                 case = self.cases[entry.case_id] = self.workspace.case(entry.case_id)
-                if case.curation.state == "ready":
+                if case.curation.state == "ready" and entry.pr_number:
                     with rows.attempt(root / import_file(entry.pr_number)):
                         imports[case.case_id] = self.workspace.imported(entry.pr_number)
-                        self._count_own_gold(case, imports[case.case_id])
+                if case.curation.state == "ready":
+                    self._count_own_gold(case, imports.get(case.case_id))
+        with rows.attempt(root / results.REPLAY):
+            for name, side in results.last_replay(self.workspace).sides.items():
+                columns = {"replay": name, "replay_reviewer": side.description}
+                self.replayed |= dict.fromkeys(side.run_ids, columns)
         runs: list[Run] = []
         with rows.attempt(root / results.LEDGER):
             runs = [run for run in results.ledger(self.workspace).runs if run.mode == "benchmark"]
@@ -64,6 +89,7 @@ class _Tables:
         for case_id, imported in imports.items():
             self._add_bots(self.cases[case_id], imported)
         for case in self.cases.values():
+            self._add_recorded_reviews(case)
             self._add_gold(case)
         for name in self.own_gold:
             rows.problem(root, str(self._favoured(name)))
@@ -71,22 +97,24 @@ class _Tables:
             rows.problem(root, "No case is ready and nothing has been run; see `daydream benchmark status`.")
 
     def _table_id(self, case_id: str) -> str:
-        return f"{self.manifest.source.repository}#{case_id}"
+        return _table_id(self.manifest, self.cases[case_id])
 
-    def _count_own_gold(self, case: Case, imported: Imported) -> None:
-        bots = {comment.source_id: comment.author.login for comment in imported.evidence if comment.is_bot}
+    def _count_own_gold(self, case: Case, imported: Imported | None) -> None:
+        comments = imported.evidence if imported else []
+        bots = {comment.source_id: comment.author.login for comment in comments if comment.is_bot}
         for gold in case.curation.findings:
             authors = {gold.promoted_from, *map(bots.get, gold.provenance.source_ids)}
-            self.own_gold.update(map(reviewer_name, filter(None, authors)))
+            if not gold.noise:
+                self.own_gold.update(reviewer_name(name.removesuffix(_EXPOSED)) for name in authors if name)
 
     def _favoured(self, reviewer: str) -> str | None:
-        if not (count := self.own_gold[reviewer]):
+        if not (count := self.own_gold[reviewer.removesuffix(_EXPOSED)]):
             return None
         entries = "1 gold finding" if count == 1 else f"{count} gold findings"
         return f"{entries} came from {reviewer}'s own comments, which flatters its precision and recall."
 
-    def _remember(self, case_id: str, gold: Gold) -> str:
-        versions, version = self.versions.setdefault(case_id, {}), _version(gold)
+    def _remember(self, case_id: str, gold: _Gold) -> str:
+        versions, version = self.versions.setdefault(case_id, {}), gold.version
         versions.pop(version, None)
         versions[version] = gold
         return version
@@ -94,15 +122,17 @@ class _Tables:
     def _add_gold(self, case: Case) -> None:
         """While a case is being edited, the gold that it was last run with stays in force."""
         if case.curation.state == "ready":
-            self._remember(case.case_id, case.gold())
+            self._remember(case.case_id, _Gold(case.gold(), case.curation.complete))
         versions = self.versions.get(case.case_id, {})
         for position, (version, gold) in enumerate(versions.items(), 1):
             whose = {"case_id": self._table_id(case.case_id), "gold_version": version}
-            self.rows.add("cases", **whose, current=position == len(versions))
-            for entry in gold:
-                optional = bool(entry.get("optional"))
+            facts = {"complete": gold.complete, "kind": case.origin and case.origin.kind}
+            self.rows.add("cases", **whose, current=position == len(versions), **facts)
+            for entry in gold.entries:
+                marks = {name: bool(entry.get(name)) for name in ("optional", "noise")}
+                scoring = {name: entry.get(name) for name in _SCORING}
                 self.rows.add(
-                    "gold", **whose, gold_id=entry["finding_id"], **_content(entry), optional=optional
+                    "gold", **whose, gold_id=entry["finding_id"], **_content(entry), **marks, **scoring
                 )
 
     def _add_review(
@@ -113,7 +143,7 @@ class _Tables:
             "runs",
             run_id=run_id,
             run_kind="benchmark",
-            tenant=self.manifest.source.repository,
+            tenant=_repository(self.manifest, case),
             case_id=self._table_id(case.case_id),
             head_sha=snapshot.original_head_sha,
             title=case.pull_request.title,
@@ -124,9 +154,12 @@ class _Tables:
             finding_count=None if findings is None else len(findings),
             skip_reason="its case is now excluded" if case.curation.state == "excluded" else None,
             **columns,
+            **({"case_kind": case.origin.kind} if case.origin else {}),
+            **self.replayed.get(run_id, {}),
         )
         for finding in findings or ():
-            self.rows.add("findings", run_id=run_id, finding_id=finding["candidate_id"], **_content(finding))
+            said = _content(finding) | defects.details(finding)
+            self.rows.add("findings", run_id=run_id, finding_id=finding["candidate_id"], **said)
         for path in snapshot.changed_files:
             self.rows.add("context", run_id=run_id, kind="diff", path=path)
 
@@ -169,7 +202,8 @@ class _Tables:
                 **account.usage.model_dump(include=_USAGE),
             )
             if (gold := recorded.gold.get(case.case_id)) is not None:
-                self._add_verdicts(run_id, run, attempt, self._remember(case.case_id, gold))
+                version = self._remember(case.case_id, _Gold(gold, case.case_id not in recorded.incomplete))
+                self._add_verdicts(run_id, run, attempt, version)
 
     def _add_verdicts(self, run_id: str, run: Run, attempt: Attempt, gold_version: str) -> None:
         if not run.judge_model:
@@ -184,6 +218,18 @@ class _Tables:
                 self.rows.add(
                     "matches", **whose, **pair, confidence=verdict["confidence"], reason=verdict["reasoning"]
                 )
+
+    def _add_recorded_reviews(self, case: Case) -> None:
+        for review in case.recorded_reviews if case.curation.state == "ready" else ():
+            self._add_review(
+                derive_id("bot", self._table_id(case.case_id), review.reviewer),
+                case,
+                review.findings,
+                started_at=review.started_at,
+                reviewer=review.reviewer,
+                label=review.reviewer,
+                limitation=self._favoured(review.reviewer),
+            )
 
     def _add_bots(self, case: Case, imported: Imported) -> None:
         for login, (at, found) in bot_reviews(imported, case.snapshot.original_head_sha).items():

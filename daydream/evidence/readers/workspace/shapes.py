@@ -1,16 +1,17 @@
-"""The schemas of ``benchmark.yaml``, ``imports/`` and ``cases/``. Unknown keys are kept as they are."""
+"""The schemas of ``imports/`` and ``cases/``. Unknown keys are kept as they are."""
 
-import re
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
-from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace.stored import CaseId, InnerPath, Sha, Stored, Versioned
+from daydream.support import line_spans
 
 MAX_GOLD = 50
-Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
-CaseId = Annotated[str, Field(pattern=r"^pr-\d{6,}-[0-9a-f]{12}$")]
+PULL_CASE_VERSION = 2
+"""The version of a case that is made from a pull request. Cases with an ``origin`` need the next."""
+CaseKind = Literal["named", "traced", "replanted", "history", "manual"]
 Severity = Literal["high", "medium", "low"]
 CommentReason = Literal[
     "fixed_before_snapshot", "not_actionable", "incorrect", "duplicate", "style_only", "out_of_scope", "other"
@@ -18,92 +19,8 @@ CommentReason = Literal[
 CaseReason = Literal["unreplayable", "not_suitable", "duplicate_case", "other"]
 
 
-def host_name(text: str) -> str:
-    """The host alone, from a name or an address."""
-    host = re.sub(r"^(?:[a-z][a-z0-9+.-]*://)?(?:[^/@]*@)?|(?::\d*)?(?:[/?#].*)?$", "", text.strip().lower())
-    if not re.fullmatch(r"[a-z0-9_-]+(\.[a-z0-9_-]+)+", host):
-        raise DaydreamError(
-            f"{host!r} is not a host to allow; name one in full, such as openrouter.ai or 127.0.0.1, "
-            "without wildcards."
-        )
-    return host
-
-
-def _inside(path: str) -> str:
-    if not defects.is_relative(path):
-        raise ValueError(f"the path {path!r} leaves the workspace")
-    return path
-
-
-Host = Annotated[str, AfterValidator(host_name)]
-InnerPath = Annotated[str, AfterValidator(_inside)]
-
-
 def case_id_of(number: int, head_sha: str) -> str:
     return f"pr-{number:06}-{head_sha[:12]}"
-
-
-class Stored(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-
-class Versioned(Stored):
-    """A whole file. One from a later release is refused before its content is judged."""
-
-    VERSION: ClassVar[int] = 1
-    schema_version: PositiveInt
-
-    @model_validator(mode="before")
-    @classmethod
-    def _not_newer(cls, data: Any) -> Any:
-        version = data.get("schema_version") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > cls.VERSION:
-            raise ValueError(f"it has schema version {version}, from a later release; upgrade Daydream")
-        return data
-
-
-class Origin(Stored):
-    provider: Literal["github"] = "github"
-    hostname: str = "github.com"
-    repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")]
-    repository_id: str | None = None
-    visibility: Literal["unresolved", "public", "private"] = "unresolved"
-
-
-class Privacy(Stored):
-    classification: str = "confidential"
-    reviewer_data: str = "source_snapshot"
-    reviewer_allowed_hosts: Annotated[list[Host], Field(min_length=1)]
-    judge_data: str = "finding_text_and_location_only"
-    judge_allowed_hosts: Annotated[list[Host], Field(min_length=1)]
-    archive: str = "disabled"
-    uploads: str = "disabled"
-
-
-class PullEntry(Stored):
-    number: PositiveInt
-    import_state: Literal["pending", "fetched", "fetch_failed"] = "pending"
-    import_file: InnerPath | None = None
-    import_sha256: str | None = None
-    error: dict[str, Any] | None = None
-    latest_error: dict[str, Any] | None = None
-    requested_heads: list[str] = []
-    case_ids: list[CaseId] = []
-
-
-class CaseEntry(Stored):
-    case_id: CaseId
-    pr_number: PositiveInt
-    case_file: InnerPath
-
-
-class WorkspaceManifest(Versioned):
-    benchmark_id: str
-    created_at: str
-    source: Origin
-    privacy: Privacy
-    pull_requests: list[PullEntry] = []
-    cases: list[CaseEntry] = []
 
 
 class Author(Stored):
@@ -116,14 +33,19 @@ class Ref(Stored):
     ref: str | None = None
 
 
-class PullRequest(Stored):
-    number: PositiveInt
+class Change(Stored):
+    """What a case says about its change. The reviewer is shown the title and the body."""
+
     title: str
     body: str | None = ""
     html_url: str | None = None
+    author: Author | None = None
+
+
+class PullRequest(Change):
+    number: PositiveInt
     base: Ref
     head: Ref
-    author: Author | None = None
 
 
 class Comment(Stored):
@@ -165,6 +87,9 @@ class Location(Stored):
     start_line: PositiveInt
     end_line: PositiveInt
 
+    def span(self) -> line_spans.Span:
+        return line_spans.Span(self.path, self.start_line, self.end_line)
+
 
 class Described(Stored):
     title: str
@@ -188,7 +113,7 @@ class Candidate(Described):
 
 class Provenance(Stored):
     kind: Literal["historical", "edited", "authored"] = "authored"
-    source_ids: list[str] = []
+    source_ids: list[str] = Field(default_factory=list)
 
 
 class Gold(Described):
@@ -196,7 +121,12 @@ class Gold(Described):
     provenance: Provenance = Provenance()
     optional: bool = False
     promoted_from: str | None = None
-    """The reviewer whose unmatched finding this was."""
+    """The reviewer whose finding this was."""
+    places: list[Location] = Field(default_factory=list)
+    """The lines that a fix changed. For the offline judge, a finding that points at any has found it."""
+    fix_commit: Sha | None = None
+    noise: bool = False
+    """Not a defect but a comment that developers dismissed or ignored. Repeating it is a false finding."""
 
     @model_validator(mode="after")
     def _valid(self) -> Self:
@@ -222,11 +152,18 @@ class Curation(Stored):
     clean_attested: bool = False
     gold_status: Literal["findings", "clean"] | None = None
     gold_mode: str | None = None
-    findings: Annotated[list[Gold], Field(max_length=MAX_GOLD)] = []
-    exclusions: list[Exclusion] = []
+    findings: Annotated[list[Gold], Field(max_length=MAX_GOLD)] = Field(default_factory=list)
+    exclusions: list[Exclusion] = Field(default_factory=list)
     case_exclusion: CaseExclusion | None = None
-    seen_findings: list[str] = []
+    seen_findings: list[str] = Field(default_factory=list)
     """Ids of reviewers' unmatched findings that a curator has looked at."""
+
+    complete: bool = True
+    """False when the gold lists only some of the defects, so that other findings are unknown, not false."""
+    automatic: bool = False
+    """Made ready by a program. No person has looked at it yet."""
+    confirmed_by: str | None = None
+    """The judge that saw the gold's defects in the diff, and worded them."""
 
     def settled(self) -> set[str]:
         """The ids of the comments and findings that need not be offered again."""
@@ -247,24 +184,56 @@ class Snapshot(Stored):
     diff_sha256: str | None = None
     bundle_file: InnerPath | None = None
     bundle_sha256: str | None = None
-    changed_files: list[str] = []
+    changed_files: list[str] = Field(default_factory=list)
     lines_changed: int | None = None
+    changed_spans: str | None = None
+    """The lines of the head that the change added, or at which it removed some, as ``line_spans`` text."""
     error: dict[str, Any] | None = None
 
 
+class CaseOrigin(Stored):
+    """Where a case came from, unless ``import-prs`` made it."""
+
+    kind: CaseKind
+    head_commit: Sha
+    fix_commit: Sha | None = None
+    repository: str | None = None
+    """Given when it is not the workspace's own."""
+
+
+class RecordedReview(Stored):
+    """What a bot said about the case's commit at the time."""
+
+    reviewer: str
+    started_at: str | None = None
+    findings: list[dict[str, Any]] = Field(default_factory=list)
+
+
 class Case(Versioned):
-    VERSION = 2
+    VERSION = 3
     case_id: CaseId
-    pull_request: PullRequest
+    origin: CaseOrigin | None = None
+    pull_request: Annotated[PullRequest | Change, Field(union_mode="left_to_right")]
     snapshot: Snapshot
     source: dict[str, Any]
     curation: Curation
-    candidates: list[Candidate] = []
+    candidates: list[Candidate] = Field(default_factory=list)
+    recorded_reviews: list[RecordedReview] = Field(default_factory=list)
+
+    @property
+    def number(self) -> int | None:
+        """Of the pull request that ``import-prs`` made it from."""
+        return self.pull_request.number if isinstance(self.pull_request, PullRequest) else None
+
+    @property
+    def heading(self) -> str:
+        name = f"#{self.number}" if self.number else self.snapshot.original_head_sha[:12]
+        return f"{name} {self.pull_request.title}"
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         curation, snapshot = self.curation, self.snapshot
-        if self.case_id != case_id_of(self.pull_request.number, snapshot.original_head_sha):
+        if not self.origin and self.case_id != case_id_of(self.number or 0, snapshot.original_head_sha):
             raise ValueError("case_id does not match the pull request and the head commit")
         frozen = (
             snapshot.base_tree_sha,
@@ -277,7 +246,7 @@ class Case(Versioned):
         if curation.state == "ready" and not (
             snapshot.status == "ready"
             and curation.snapshot_attested
-            and bool(curation.findings) != curation.clean_attested
+            and (bool(curation.findings) != curation.clean_attested or not curation.complete)
         ):
             raise ValueError("a ready case needs an attested snapshot, and either findings or clean_attested")
         if len({defects.content(gold.defect()) for gold in curation.findings}) < len(curation.findings):
@@ -287,9 +256,26 @@ class Case(Versioned):
     def gold(self) -> list[dict[str, Any]]:
         """The gold as it is scored: flat, by id, with ids that name the task and not the case."""
         key = defects.task_key(self.case_id)
-        entries = [
-            {"finding_id": defects.finding_id(key, gold.defect()), **gold.defect()}
-            | ({"optional": True} if gold.optional else {})
-            for gold in self.curation.findings
-        ]
+        entries = []
+        for gold in self.curation.findings:
+            entry = {"finding_id": defects.finding_id(key, gold.defect()), **gold.defect()}
+            if gold.optional or gold.noise:
+                entry["optional"] = True
+            if gold.noise:
+                entry["noise"] = True
+            if gold.places:
+                entry["places"] = line_spans.as_text(place.span() for place in gold.places)
+            if not self.curation.complete:
+                entry |= self._odds(gold)
+            entries.append(entry)
         return sorted(entries, key=lambda entry: entry["finding_id"])
+
+    def _odds(self, gold: Gold) -> dict[str, int]:
+        """What it takes to work out how often scattered comments would point at this gold."""
+        changed = line_spans.from_text(self.snapshot.changed_spans)
+        places = gold.places or ([gold.location] if gold.location else [])
+        targets = [place.span() for place in places]
+        return {
+            "target_lines": line_spans.lines_pointing_at(targets, changed),
+            "changed_lines": sum(span.last - span.first + 1 for span in changed),
+        }

@@ -14,19 +14,15 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.readers.workspace.shapes import (
-    Case,
-    Imported,
-    Origin,
-    Privacy,
-    Stored,
-    WorkspaceManifest,
-)
+from daydream.evidence.readers.workspace.manifest import Origin, Privacy, WorkspaceManifest
+from daydream.evidence.readers.workspace.shapes import Case, Imported
+from daydream.evidence.readers.workspace.stored import Stored
 from daydream.support.files import read_bytes, write_atomic
 from daydream.support.user_files import Shape, first_fault, read_typed
 
 MANIFEST = "benchmark.yaml"
 _WAIT_SECONDS = 60
+_SHORTEST_COMMIT = 7
 
 
 def now() -> str:
@@ -101,7 +97,8 @@ class Workspace:
 
     def save_manifest(self, manifest: WorkspaceManifest) -> None:
         manifest.pull_requests.sort(key=lambda entry: entry.number)
-        manifest.cases.sort(key=lambda entry: (entry.pr_number, entry.case_id))
+        manifest.cases.sort(key=lambda entry: (entry.pr_number or 0, entry.case_id))
+        manifest.schema_version = manifest.version_needed()
         self._save(MANIFEST, manifest)
 
     def case(self, case_id: str) -> Case:
@@ -116,11 +113,14 @@ class Workspace:
         return [self.case(entry.case_id) for entry in self.manifest().cases]
 
     def find_case(self, name: str) -> str:
-        """The id of the case with this id, or of a pull request's only case."""
+        """The id of the case with this id, or of the only case of a pull request or a commit."""
         entries = self.manifest().cases
-        found = [entry.case_id for entry in entries if name in (entry.case_id, str(entry.pr_number))]
+        found = [entry.case_id for entry in entries if name in (entry.case_id, str(entry.pr_number or ""))]
+        if not found and len(name) >= _SHORTEST_COMMIT:
+            found = [entry.case_id for entry in entries if entry.case_id[-12:].startswith(name[:12])]
         if len(found) > 1:
-            raise DaydreamError(f"Pull request {name} has several cases; choose from {', '.join(found)}.")
+            subject = f"Pull request {name}" if name.isdecimal() else f"Commit {name}"
+            raise DaydreamError(f"{subject} has several cases; choose from {', '.join(found)}.")
         if not found:
             raise unknown_name("case", name, [entry.case_id for entry in entries])
         return found[0]

@@ -45,6 +45,8 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
     nameless = outcome.reviewer == "command" and defects.sha256(backend.command or "")[:12] == outcome.prompt
     account = {
         "error": outcome.error,
+        "provider_failed": outcome.provider_failed,
+        "provider_status": outcome.provider_status,
         "model": outcome.model,
         "prompt": outcome.prompt,
         "release": outcome.release,
@@ -56,14 +58,13 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
             for name in ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
         },
     }
-    if len(outcome.findings) > defects.MAX_FINDINGS:
-        account["error"] = (
-            f"The review has {len(outcome.findings)} findings; at most {defects.MAX_FINDINGS} are judged."
-        )
+    if len(outcome.findings) > (most := brief["most_findings"]):
+        account["error"] = f"The review has {len(outcome.findings):,} findings; at most {most:,} are judged."
     write_json(logs / "account.json", account, 0o644)
     write_json(logs / "trajectory.json", outcome.trajectory, 0o644)
     if not account["error"]:
-        found = [{name: getattr(finding, name) for name in defects.CONTENT} for finding in outcome.findings]
+        kept = (*defects.CONTENT, *defects.DETAILS)
+        found = [{name: getattr(finding, name) for name in kept} for finding in outcome.findings]
         fitted = map(defects.fitted, found)
         write_json(artifacts / "review.json", defects.review_of(brief["key"], fitted), 0o644)
 
@@ -80,9 +81,8 @@ def verify_task(tests: Path) -> None:
     egress_proxy.attach(settings.base_url)
     review = Path(os.environ.get("DAYDREAM_JUDGE_ARTIFACT_PATH") or "/logs/artifacts/review.json")
     out = Path(os.environ.get("DAYDREAM_JUDGE_OUT_PATH") or "/logs/verifier")
-    verify(
-        review, brief["key"], gold, model_judge(settings), out.parent if out.name == "reward.json" else out
-    )
+    folder = out.parent if out.name == "reward.json" else out
+    verify(review, brief["key"], gold, model_judge(settings), folder, complete=brief.get("complete", True))
 
 
 def main(words: Sequence[str]) -> str | None:

@@ -12,6 +12,7 @@ from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace import defects, results
 from daydream.evidence.readers.workspace.results import Attempt, Run
 from daydream.execution import process
+from daydream.execution.benchmark import host_scoring
 from daydream.execution.benchmark.containers import docker_engine
 from daydream.execution.benchmark.plan import BenchmarkPlan, Record
 from daydream.support.redaction import redact
@@ -23,7 +24,7 @@ def _job(plan: BenchmarkPlan, run: Run) -> dict[str, Any]:
     closed: dict[str, list[str]] = {"destinations": [], "variables": []}
     edges = {
         "reviewer": closed if plan.oracle else plan.profile.reviewer_edge(),
-        "judge": plan.profile.judge_edge(),
+        "judge": plan.profile.judge_edge() if plan.profile.judge else closed,
     }
     return {
         "job_name": run.run_id,
@@ -35,6 +36,7 @@ def _job(plan: BenchmarkPlan, run: Run) -> dict[str, Any]:
             "import_path": f"{_PLUGIN}:GatedDocker",
             "kwargs": {"run_id": run.run_id, "edges": edges},
         },
+        "verifier": {"disable": not plan.profile.judge},  # the offline judge works on the host
         "agents": [{"name": "oracle"} if plan.oracle else {"import_path": f"{_PLUGIN}:Reviewer"}],
         "tasks": [{"path": defects.task_key(case.case_id)} for case in plan.cases],
     }
@@ -59,7 +61,7 @@ def run_trials(
             path.unlink()
     keys = {
         "DAYDREAM_REVIEW_API_KEY": plan.profile.backend.api_key,
-        "DAYDREAM_JUDGE_API_KEY": plan.profile.require_judge().api_key,
+        "DAYDREAM_JUDGE_API_KEY": plan.profile.judge.api_key if plan.profile.judge else None,
     }
     variables = os.environ | {name: key for name, key in keys.items() if key}
     variables |= {"HARBOR_TELEMETRY": "off", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
@@ -76,7 +78,8 @@ def run_trials(
             while not cancel.is_set():
                 is_over = wait([harbor], timeout=1).done
                 if {path.parent.name for path in job.glob("*/result.json")} - kept:
-                    record(attempts := results.read_job(job, case_ids, kept))
+                    attempts = results.read_job(job, case_ids, kept)
+                    record([_scored(plan, job, attempt) for attempt in attempts])
                     kept |= {attempt.trial for attempt in attempts}
                 if is_over:
                     break
@@ -92,6 +95,15 @@ def run_trials(
         raise DaydreamError(
             f"Harbor stopped with status {finished.returncode}: {said} The same command resumes the run."
         )
+
+
+def _scored(plan: BenchmarkPlan, job: Path, attempt: Attempt) -> Attempt:
+    """With no model judge there is no verifier. A trial whose reviewer never started stays unscored."""
+    has_run = (job / attempt.trial / "agent/account.json").exists() or "AgentTimeout" in (attempt.error or "")
+    if plan.profile.judge or not has_run:
+        return attempt
+    case = next(case for case in plan.cases if case.case_id == attempt.case_id)
+    return host_scoring.score(plan.profile, case, job / attempt.trial, attempt.attempt, attempt.error)
 
 
 def _scrub(job: Path, secrets: list[str]) -> None:

@@ -36,21 +36,28 @@ def model_judge(settings: JudgeEndpoint) -> Judge:
 
 
 def verify(
-    review: Path, key: str, gold: Sequence[Entry], judge: Judge, folder: Path
+    review: Path,
+    key: str,
+    gold: Sequence[Entry],
+    judge: Judge,
+    folder: Path,
+    *,
+    complete: bool = True,
+    most_findings: int = defects.MAX_FINDINGS,
 ) -> dict[str, float] | None:
     """Write ``reward-details.json`` and, unless the judge failed on any pair, ``reward.json``."""
     findings, reward = None, None
     details: dict[str, Any] = {"verdicts": [], "errors": []}
     try:
-        findings = defects.read_review(review, key)
+        findings = defects.read_review(review, key, most_findings)
     except DaydreamError as error:
         details["invalid_review"] = str(error)
     try:
         details |= judge(findings, gold) if findings and gold else {}
     except DaydreamError as error:
-        details["errors"] = [str(error)]
+        details |= {"errors": [str(error)], "refused": True}
     if not details["errors"]:
-        reward, pairing = score(findings, gold, details["verdicts"])
+        reward, pairing = score(findings, gold, details["verdicts"], complete=complete)
         details |= pairing
         write_json(folder / "reward.json", reward, 0o644)
     write_json(folder / "reward-details.json", details, 0o644)

@@ -12,12 +12,18 @@ from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace.defects import sha256
 from daydream.evidence.readers.workspace.shapes import Case, PullRequest, Snapshot, case_id_of
 from daydream.evidence.readers.workspace.store import Workspace
-from daydream.execution.git import git, output
+from daydream.execution.git import DIFF_OPTIONS, git, output
 from daydream.execution.importing.mirror import Mirror
+from daydream.support import line_spans
+from daydream.support.diff import parse_diff
 from daydream.support.files import replacing
 
 MIRROR = "cache/repository.git"
 MERGE_BASE = "merge_base_v1"
+LOCAL = "local_commits"
+"""The policy of a snapshot that was taken from a repository on this machine."""
+_REPRODUCIBLY = ("--no-reuse-object",)  # so that the bytes do not depend on how the mirror was fetched
+_QUICKLY = ("--window=0", "--compression=1")  # such a snapshot is made once, and never refreshed
 _NOBODY = {
     f"GIT_{role}_{name}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -61,32 +67,48 @@ def freeze(
         return refused("head_not_on_pr", "The commit is not one of the pull request's.")
     if pull.base.sha in gone or not (base := mirror.merge_base(pull.base.sha, head)):
         return refused("base_unreachable", "The commit shares no history with the base that GitHub recorded.")
-    base_tree, head_tree = trees(mirror.folder, base, head)
-    if base_tree == head_tree:
+    if len(set(trees(mirror.folder, base, head))) == 1:
         return refused("equal_trees", "The commit changes nothing.")
-
-    first = git(mirror.folder, "commit-tree", base_tree, "-m", "snapshot base", env=_NOBODY)
-    second = git(mirror.folder, "commit-tree", head_tree, "-p", first, "-m", "snapshot head", env=_NOBODY)
-    snapshot.bundle_file = f"snapshots/{case_id_of(pull.number, head)}.bundle"
-    workspace.folder("snapshots")
-    snapshot.bundle_sha256 = _bundle(mirror.folder, first, second, workspace.path(snapshot.bundle_file))
-    # Git lengthens its abbreviations as a repository grows, which must not change the digest.
-    snapshot.diff_sha256 = sha256(output(mirror.folder, "diff", "--binary", "--abbrev=7", first, second))
-    listing = output(mirror.folder, "diff", "--numstat", "--no-renames", "-z", first, second).decode(
-        errors="replace"
-    )
-    changes = re.findall(r"(\d+|-)\t(\d+|-)\t([^\0]+)\0", listing)
-    snapshot.changed_files = [path for _, _, path in changes]
-    snapshot.lines_changed = sum(int(count) for *counts, _ in changes for count in counts if count != "-")
-    snapshot.status, snapshot.original_base_sha, snapshot.base_resolution = "ready", base, MERGE_BASE
-    snapshot.base_tree_sha, snapshot.head_tree_sha = base_tree, head_tree
+    snapshot.original_base_sha = base
+    write_bundle(workspace, case_id_of(pull.number, head), snapshot, mirror.folder, base, head)
     return snapshot
 
 
-def _bundle(repository: Path, base: str, head: str, path: Path) -> str:
-    """Packed afresh on one thread, so that the bytes do not depend on how the mirror was fetched."""
+def write_bundle(
+    workspace: Workspace, case_id: str, snapshot: Snapshot, repository: Path, base: str, head: str
+) -> None:
+    """Bundle the trees of two commits, and make the snapshot a ready one that describes them."""
+    base_tree, head_tree = trees(repository, base, head)
+    first = git(repository, "commit-tree", base_tree, "-m", "snapshot base", env=_NOBODY)
+    second = git(repository, "commit-tree", head_tree, "-p", first, "-m", "snapshot head", env=_NOBODY)
+    snapshot.bundle_file = f"snapshots/{case_id}.bundle"
+    workspace.folder("snapshots")
+    packing = _QUICKLY if snapshot.policy == LOCAL else _REPRODUCIBLY
+    snapshot.bundle_sha256 = _bundle(repository, first, second, workspace.path(snapshot.bundle_file), packing)
+    # Git lengthens its abbreviations as a repository grows, which must not change the digest.
+    snapshot.diff_sha256 = sha256(output(repository, "diff", "--binary", "--abbrev=7", first, second))
+    listing = output(repository, "diff", "--numstat", "--no-renames", "-z", first, second)
+    changes = re.findall(r"(\d+|-)\t(\d+|-)\t([^\0]+)\0", listing.decode(errors="replace"))
+    snapshot.changed_files = [path for _, _, path in changes]
+    snapshot.lines_changed = sum(int(count) for *counts, _ in changes for count in counts if count != "-")
+    snapshot.changed_spans = line_spans.as_text(_changed_spans(repository, first, second))
+    snapshot.status, snapshot.base_resolution = "ready", MERGE_BASE
+    snapshot.base_tree_sha, snapshot.head_tree_sha = base_tree, head_tree
+
+
+def _changed_spans(repository: Path, base: str, head: str) -> list[line_spans.Span]:
+    """Where lines were only removed, the line before the gap stands for them."""
+    patch = output(repository, "diff", *DIFF_OPTIONS, "--unified=0", "--diff-filter=d", base, head)
+    return [
+        line_spans.Span(file.path, max(hunk.start, 1), max(hunk.stop - 1, hunk.start, 1))
+        for file in parse_diff(patch.decode(errors="replace"))
+        for hunk in file.hunks
+    ]
+
+
+def _bundle(repository: Path, base: str, head: str, path: Path, packing: tuple[str, ...]) -> str:
     with tempfile.TemporaryDirectory(dir=repository) as scratch, replacing(path) as temporary:
-        options = ("--quiet", "--revs", "--no-reuse-object", "--threads=1", "--delta-base-offset")
+        options = ("--quiet", "--revs", *packing, "--threads=1", "--delta-base-offset")
         name = git(repository, "pack-objects", *options, f"{scratch}/pack", stdin=f"{head}\n".encode())
         with temporary.open("w+b") as bundle, Path(scratch, f"pack-{name}.pack").open("rb") as pack:
             bundle.write(f"# v2 git bundle\n{base} refs/heads/base\n{head} refs/heads/head\n\n".encode())

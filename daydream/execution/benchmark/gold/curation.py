@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence import vocabulary
-from daydream.evidence.readers.workspace import defects
+from daydream.evidence.readers.workspace import candidates, defects
 from daydream.evidence.readers.workspace.shapes import (
     MAX_GOLD,
     Candidate,
@@ -19,10 +19,12 @@ from daydream.evidence.readers.workspace.shapes import (
     CommentReason,
     Exclusion,
     Gold,
+    Imported,
     Location,
     Provenance,
     Severity,
 )
+from daydream.evidence.readers.workspace.stored import Sha
 from daydream.support.files import read_text
 from daydream.support.progress import warn
 from daydream.support.user_files import Typed, line_of, read_typed
@@ -64,6 +66,9 @@ class TypedFinding(Typed):
     source_ids: list[str] = Field(default_factory=list)
     optional: bool = False
     promoted_from: str | None = None
+    places: list[Location] = Field(default_factory=list)
+    fix_commit: Sha | None = None
+    noise: bool = False
     finding_id: _Derived = None
     provenance: _Derived = None
 
@@ -106,6 +111,10 @@ class GoldFile(Typed):
     exclusions: list[TypedExclusion] = Field(default_factory=list)
     case_exclusion: TypedCaseExclusion | None = None
     clean: bool = False
+    complete: bool | None = None
+    automatic: _Derived = None
+    confirmed_by: _Derived = None
+    seen_findings: _Derived = None
     state: _Derived = None
     snapshot_attested: _Derived = None
     clean_attested: _Derived = None
@@ -174,7 +183,9 @@ def mark_ready(case: Case) -> None:
             f"{case.case_id} cannot be ready without gold; list its findings, or say `clean: true` if the "
             "change has no defect, or keep it a draft with --draft."
         )
-    case.curation.state, case.curation.snapshot_attested = "ready", True
+    if case.curation.clean_attested or not case.origin or case.origin.kind == "manual":
+        case.curation.complete = True
+    case.curation.state, case.curation.snapshot_attested, case.curation.automatic = "ready", True, False
 
 
 def apply_gold(case: Case, path: Path, line_count: LineCount, *, draft: bool) -> None:
@@ -201,6 +212,27 @@ def apply_gold(case: Case, path: Path, line_count: LineCount, *, draft: bool) ->
         exclude_case(case, CaseExclusion(**given.case_exclusion.model_dump()))
     elif not draft:
         mark_ready(case)
+    if given.complete is not None:
+        case.curation.complete = given.complete or given.clean
+
+
+def as_gold(candidate: Candidate) -> Gold:
+    """A comment as it would stand in the gold. It is checked when it is added."""
+    said = {name: getattr(candidate, name) for name in ("title", "body", "severity", "location")}
+    return Gold.model_construct(**said, provenance=Provenance(source_ids=[candidate.source_id]))
+
+
+def accept_fixed(case: Case, imported: Imported, line_count: LineCount) -> int:
+    """Add people's undecided comments on this commit whose lines were then changed, and say how many."""
+    by_bots = {comment.source_id for comment in imported.evidence if comment.is_bot}
+    before = len(case.curation.findings)
+    for candidate in candidates.undecided(case.candidates, case.curation.settled(), imported):
+        if candidate.followed_by_fix and candidate.exact_acceptable and candidate.source_id not in by_bots:
+            try:
+                add_gold(case, as_gold(candidate), line_count)
+            except DaydreamError as error:
+                warn(f"{case.case_id}: {candidate.title!r} was not accepted. {error}")
+    return len(case.curation.findings) - before
 
 
 def _candidate(case: Case, source_id: str) -> Candidate:

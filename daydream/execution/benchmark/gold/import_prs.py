@@ -11,15 +11,14 @@ from pydantic import ValidationError
 from daydream.errors import DaydreamError
 from daydream.evidence.comments.parser import parse_comment
 from daydream.evidence.readers.workspace import candidates, defects
+from daydream.evidence.readers.workspace.manifest import CaseEntry, PullEntry, WorkspaceManifest
 from daydream.evidence.readers.workspace.shapes import (
+    PULL_CASE_VERSION,
     Candidate,
     Case,
-    CaseEntry,
     Comment,
     Curation,
     Imported,
-    PullEntry,
-    WorkspaceManifest,
     case_id_of,
 )
 from daydream.evidence.readers.workspace.store import Workspace, import_file, now
@@ -36,6 +35,11 @@ class Importer:
     def __init__(self, workspace: Workspace, github: GitHub) -> None:
         self.workspace, self.github = workspace, github
         source = workspace.manifest().source
+        if source.provider != "github":
+            raise DaydreamError(
+                f"{workspace.root} was made from a local repository, so it names none on GitHub; make "
+                "another workspace with `daydream benchmark init`."
+            )
         if source.repository_id and source.hostname.lower() != github.host.lower():
             raise DaydreamError(
                 f"{source.repository} was imported from {source.hostname}, not {github.host}; give --api-url "
@@ -184,7 +188,7 @@ class Importer:
                 earlier.model_copy(update=fresh)
                 if earlier
                 else Case(
-                    schema_version=Case.VERSION,
+                    schema_version=PULL_CASE_VERSION,
                     case_id=case_id_of(pull.number, head),
                     curation=Curation(),
                     **fresh,

@@ -43,6 +43,7 @@ def possible_gold(evidence: Evidence, cases: Sequence[Case]) -> list[tuple[str, 
             [row["source"], defects.finding_id(case_id, defect)]
         ):
             place = {name: defect.pop(name) for name in Location.model_fields}
+            defect["severity"] = "high" if defect["severity"] == "critical" else defect["severity"]
             gold = Gold(
                 **defect, location=Location(**place) if place["path"] else None, promoted_from=row["reviewer"]
             )

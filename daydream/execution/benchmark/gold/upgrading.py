@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from daydream.evidence.readers.workspace import defects
-from daydream.evidence.readers.workspace.shapes import Case
+from daydream.evidence.readers.workspace.shapes import PULL_CASE_VERSION, Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark.gold import case_bundles
 from daydream.execution.git import GitError
@@ -23,8 +23,8 @@ def upgrade(workspace: Workspace, case_id: str, *, dry_run: bool) -> list[str]:
 def _repair(case: Case, mirror: Mirror) -> list[str]:
     snapshot, curation, repairs = case.snapshot, case.curation, []
     ids = [defects.finding_id(case.case_id, gold.defect()) for gold in curation.findings]
-    if case.schema_version < Case.VERSION or ids != [gold.finding_id for gold in curation.findings]:
-        case.schema_version = Case.VERSION
+    if case.schema_version < PULL_CASE_VERSION or ids != [gold.finding_id for gold in curation.findings]:
+        case.schema_version = max(case.schema_version, PULL_CASE_VERSION)
         for gold, finding_id in zip(curation.findings, ids, strict=True):
             gold.finding_id = finding_id
         repairs.append("finding ids computed afresh")

@@ -2,10 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from typing import get_args
 
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace import defects, results
-from daydream.evidence.readers.workspace.shapes import Case, WorkspaceManifest
+from daydream.evidence.readers.workspace.manifest import WorkspaceManifest
+from daydream.evidence.readers.workspace.shapes import PULL_CASE_VERSION, Case, CaseKind
 from daydream.evidence.readers.workspace.store import Workspace
 
 
@@ -47,8 +49,8 @@ def is_legacy(case: Case) -> bool:
     """Whether ``upgrade`` has something to repair that needs no git history."""
     snapshot = case.snapshot
     if snapshot.status == "unreplayable":
-        return case.schema_version < Case.VERSION or case.curation.state == "draft"
-    return case.schema_version < Case.VERSION or snapshot.requested_base_sha is None
+        return case.schema_version < PULL_CASE_VERSION or case.curation.state == "draft"
+    return case.schema_version < PULL_CASE_VERSION or snapshot.requested_base_sha is None
 
 
 def examine(workspace: Workspace) -> Health:
@@ -56,14 +58,17 @@ def examine(workspace: Workspace) -> Health:
     health = Health(manifest := workspace.manifest())
     pending = health.unfetched  # an import that was killed, or that failed, may have left half its files
 
-    def check_digest(name: str | None, expected: str | None, number: int) -> None:
+    def check_digest(name: str | None, expected: str | None, number: int | None) -> None:
         try:
             with workspace.path(name or "").open("rb") as file:
                 cause = "has changed" if hashlib.file_digest(file, "sha256").hexdigest() != expected else None
         except (OSError, DaydreamError):
             cause = "is missing"
         if cause and number not in pending:
-            health.faults.append(f"{name} {cause}; restore it, or run `import-prs --pr {number} --refresh`.")
+            remedy = (
+                f"run `import-prs --pr {number} --refresh`" if number else "delete it and make the case again"
+            )
+            health.faults.append(f"{name} {cause}; restore it, or {remedy}.")
 
     for pull in manifest.pull_requests:
         if pull.import_state == "fetched":
@@ -79,7 +84,7 @@ def examine(workspace: Workspace) -> Health:
             continue
         if case.snapshot.status == "ready":
             check_digest(case.snapshot.bundle_file, case.snapshot.bundle_sha256, entry.pr_number)
-        if case.schema_version == Case.VERSION and any(
+        if case.schema_version >= PULL_CASE_VERSION and any(
             gold.finding_id != defects.finding_id(case.case_id, gold.defect())
             for gold in case.curation.findings
         ):
@@ -87,9 +92,11 @@ def examine(workspace: Workspace) -> Health:
                 f"{entry.case_file} has a finding that does not match its id, as after an edit by hand; "
                 "run `upgrade` to accept the edit."
             )
-    excused = tuple(f"pr-{number:06}-" for number in pending)
+    # A command that was killed may have left a case that it had not listed yet, and makes it again.
+    excused = (*(f"pr-{number:06}-" for number in pending), *(f"{kind}-" for kind in get_args(CaseKind)))
     for path in sorted(workspace.path("cases").glob("[!.]*")):
-        if path.name.removesuffix(".yaml") not in indexed and not path.name.startswith(excused):
+        is_listed = path.name.removesuffix(".yaml") in indexed
+        if not is_listed and not path.name.startswith(excused):
             health.faults.append(f"cases/{path.name} is not listed in benchmark.yaml; move it away.")
     try:
         health.runs = results.ledger(workspace).runs
@@ -105,6 +112,8 @@ def next_step(health: Health, folder: str) -> str:
     if health.unfetched:
         numbers = " ".join(f"--pr {number}" for number in health.unfetched)
         return f"{command('import-prs')} {numbers}   (or, to give one up, delete its entry in benchmark.yaml)"
+    if health.state == "empty" and health.manifest.source.provider == "git":
+        return f"{command('mine')} --from-git PATH"
     if health.state == "empty":
         return f"{command('import-prs')} --since 90d --limit 20"
     if health.state != "ready":
@@ -115,4 +124,6 @@ def next_step(health: Health, folder: str) -> str:
         return f"daydream report {folder}"
     if any(run.isolated for run in finished):  # an Oracle on the host proves nothing of the containers
         return f"{command('run')} --label NAME"
+    if not health.manifest.privacy.judge_allowed_hosts:
+        return f"daydream replay {folder} --baseline CMD --candidate CMD"
     return f"{command('run')} --oracle   (or without Docker: --local --command CMD)"

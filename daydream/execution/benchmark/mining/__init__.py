@@ -1,0 +1,1 @@
+"""Cases from a git history alone: the bugs that were later fixed."""
