@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from daydream.analysis.gold.chance import NET_RECALL_PARTS, with_chance
 from daydream.analysis.gold.counting import (
     ONE_TO_ONE,
     GoldBasis,
@@ -21,6 +22,7 @@ from daydream.analysis.metrics import (
     ACTED_ON_PER_CASE,
     CODE_HEALTH,
     METRICS,
+    NET_RECALL,
     ON_REQUEST,
     OUTCOME_RATES,
     Basis,
@@ -217,13 +219,21 @@ class Measurer:
             return None
         if self._counts is None:
             chosen = choose_gold_basis(evidence, self._judge, self._sides)
-            self._counts = chosen, self._aligned(run_counts(chosen, self._counting))
+            self._counts = chosen, self._aligned(with_chance(chosen, run_counts(chosen, self._counting)))
             self.notes += chosen.notes
         chosen, counts = self._counts
-        if counts["state"].null_count() == counts.height:
+        applies = pl.col("state").is_not_null()
+        if metric.name == "recall":
+            if counts.filter(~pl.col("complete"), pl.col("tp") + pl.col("fn") > 0).height:
+                # Nothing there holds volume in check: a comment on every line would have full recall.
+                metric = replace(metric, basis="recorded")
+        else:
+            applies &= pl.col("complete") != (metric.name == NET_RECALL)
+        nothing_known = ~pl.col("complete") & (pl.col("tp") + pl.col("fn") == 0).fill_null(False)
+        if counts.filter(applies, ~nothing_known).is_empty():
             return None
-        top, bottom = ratio_parts(metric.name)
-        state = pl.col("state").fill_null("")
+        top, bottom = NET_RECALL_PARTS if metric.name == NET_RECALL else ratio_parts(metric.name)
+        state = pl.when(applies).then("state").otherwise(pl.lit(""))
         parts = counts.select(
             top=top.cast(NUMBER),
             bottom=bottom.cast(NUMBER),

@@ -16,7 +16,8 @@ DECIDING_BASES = BASES[:4]
 VOLUME, ACTED_ON_PER_CASE = "finding_count", "acted_on_per_case"
 CODE_HEALTH = ("erosion", "verbosity")
 """These describe the checkout, so they say something of a reviewer only when it edited the code."""
-ACCURACY = ("f1", "precision", "recall")
+NET_RECALL = "net_recall"
+ACCURACY = ("f1", "precision", NET_RECALL, "recall")
 OUTCOME_RATES = {"acted_on_rate": "acted_on", "dismissed_rate": "dismissed"}
 """Each is the share of settled findings that have this outcome."""
 
@@ -47,6 +48,8 @@ class Metric:
 
     @property
     def bounds(self) -> tuple[float, float] | None:
+        if self.name == NET_RECALL:
+            return -1.0, 1.0
         return {"points": (0.0, 10.0), "share": (0.0, 1.0)}.get(self.unit)
 
 
@@ -68,6 +71,7 @@ def _dimension(name: str) -> Metric:
 _KNOWN = (
     Metric("f1", "F1", unit="share", basis="gold"),
     Metric("precision", "precision", unit="share", basis="gold"),
+    Metric(NET_RECALL, "recall net of chance", unit="share", basis="gold"),
     Metric("recall", "recall", unit="share", basis="gold"),
     Metric("reward", "reward", basis="gold"),
     Metric("success", "the success rate", unit="share", basis="gold"),

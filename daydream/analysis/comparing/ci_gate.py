@@ -27,6 +27,8 @@ def _gates(result: Result, margins: Mapping[str, float], named: Collection[str])
     metric = result.effect.metric
     if metric.higher_is_better is None:
         return metric.name in margins
+    if metric.name == "recall" and not metric.decides:  # on incomplete gold, net recall gates in its place
+        return metric.name in margins or metric.name in named
     return not result.effect.rule_based or metric.name in named
 
 
