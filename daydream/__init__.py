@@ -12,7 +12,12 @@ from daydream.errors import DaydreamError
 if TYPE_CHECKING:
     from daydream.analysis.behaviour.cost import costs, spend
     from daydream.analysis.behaviour.evaluation import evaluate
-    from daydream.analysis.comparing.comparison import cases_won_and_lost, compare, comparison
+    from daydream.analysis.comparing.comparison import (
+        cases_won_and_lost,
+        compare,
+        compare_by_repository,
+        comparison,
+    )
     from daydream.analysis.frames import measure, outcomes
     from daydream.analysis.gold.hits import hits
     from daydream.analysis.gold.leaderboard import leaderboard
@@ -21,6 +26,8 @@ if TYPE_CHECKING:
     from daydream.analysis.judges.frames import agreement, rankings_by_judge, verdicts_by_judge
     from daydream.analysis.stats.rates import rates
     from daydream.analysis.tasks import attempts, task_results
+    from daydream.analysis.trials.assignment import assign
+    from daydream.analysis.trials.planning import plan_trial
     from daydream.evidence.model import Evidence
     from daydream.evidence.readers.custom import register_reader
     from daydream.judging.assessing import assess
@@ -34,11 +41,13 @@ __all__ = [
     "Evidence",
     "agreement",
     "assess",
+    "assign",
     "attempts",
     "cases_won_and_lost",
     "changes",
     "classify",
     "compare",
+    "compare_by_repository",
     "comparison",
     "costs",
     "eras",
@@ -49,6 +58,7 @@ __all__ = [
     "match",
     "measure",
     "outcomes",
+    "plan_trial",
     "rankings_by_judge",
     "rates",
     "register_reader",
@@ -61,11 +71,13 @@ _HOMES = {
     "Evidence": "daydream.evidence.model",
     "agreement": "daydream.analysis.judges.frames",
     "assess": "daydream.judging.assessing",
+    "assign": "daydream.analysis.trials.assignment",
     "attempts": "daydream.analysis.tasks",
     "cases_won_and_lost": "daydream.analysis.comparing.comparison",
     "changes": "daydream.analysis.history.change_verdicts",
     "classify": "daydream.judging.classifying",
     "compare": "daydream.analysis.comparing.comparison",
+    "compare_by_repository": "daydream.analysis.comparing.comparison",
     "comparison": "daydream.analysis.comparing.comparison",
     "costs": "daydream.analysis.behaviour.cost",
     "eras": "daydream.analysis.history.eras",
@@ -76,6 +88,7 @@ _HOMES = {
     "match": "daydream.judging.matching",
     "measure": "daydream.analysis.frames",
     "outcomes": "daydream.analysis.frames",
+    "plan_trial": "daydream.analysis.trials.planning",
     "rankings_by_judge": "daydream.analysis.judges.frames",
     "rates": "daydream.analysis.stats.rates",
     "register_reader": "daydream.evidence.readers.custom",

@@ -21,6 +21,8 @@ COMMANDS = {
     "report": ("report", "write one offline HTML report from recorded runs"),
     "compare": ("compare", "say whether a change helped; can gate a pull request"),
     "notebook": ("notebook", "copy a built-in notebook here, to change its analysis"),
+    "plan": ("plan", "say how many weeks a live trial of two set-ups needs"),
+    "assign": ("assign", "print the arm of a pull request in a live trial"),
     "sql": ("sql", "query the tables with DuckDB"),
     "export": ("export", "write the tables as plain files"),
     "summarize": ("summarize", "print a trajectory or a run folder as Markdown"),

@@ -102,7 +102,14 @@ def advise(
     return advice_for(record_of(evidence, reviewer, judge, basis), keep_hits, beta, protect=protect)
 
 
-def advice_for(record: Record, keep_hits: float, beta: float | None, *, protect: bool, families: Sequence[str] = clauses.FAMILIES) -> pl.DataFrame:
+def advice_for(
+    record: Record,
+    keep_hits: float,
+    beta: float | None,
+    *,
+    protect: bool,
+    families: Sequence[str] = clauses.FAMILIES,
+) -> pl.DataFrame:
     """``advise`` on a record: one search among all clauses, and one within each of these families."""
     if record.findings["case_id"].n_unique() < 2 * MIN_CASES or record.findings["useful"].n_unique() < 2:
         return pl.DataFrame(schema=COLUMNS)

@@ -62,7 +62,7 @@ def plan_trial(
     Example:
         >>> plan = daydream.plan_trial(daydream.load("data/sample"), effects={"acted_on_rate": 0.2})
         >>> plan.select("metric", "weeks").rows()
-        [('acted_on_rate', 5)]
+        [('acted_on_rate', 3)]
     """
     effects = dict(effects or {})
     if not 0 < share < 1:
