@@ -6,7 +6,18 @@ from typing import Any
 import polars as pl
 
 from daydream.evidence.loading import duplicates
-from daydream.evidence.loading.shards import LARGE_TABLES, Part, StoredTable, in_run_order, scan_parts, tidy
+from daydream.evidence.loading.shards import (
+    INDEX,
+    LARGE_TABLES,
+    Part,
+    StoredTable,
+    compact,
+    in_run_order,
+    placed,
+    scan_parts,
+    taken,
+    tidy,
+)
 from daydream.evidence.model import Evidence, Table, with_tables
 from daydream.evidence.rows import UNIT, redacted
 from daydream.evidence.schema import ACCOUNT, RUN_TABLES, SCHEMAS, TABLES, TEXT, conform, empty
@@ -19,12 +30,24 @@ def _live_rows(table: str, parts: Mapping[str, Part], units: pl.DataFrame) -> pl
     """A shard may still hold rows of units that have since changed or gone."""
     if not parts:
         return empty(table).with_columns(pl.lit(None, TEXT).alias(UNIT))
+    live = dict(units.group_by("shard").agg(UNIT).iter_rows())
     frames = pl.collect_all(
-        scan_parts([part]).with_columns(_shard=pl.lit(shard)) for shard, part in parts.items()
+        scan_parts([part]).filter(pl.col(UNIT).is_in(live.get(shard, []))) for shard, part in parts.items()
     )
-    live = units.select(UNIT, _shard="shard")
-    rows = pl.concat(frames, how="diagonal_relaxed")
-    return rows.join(live, on=[UNIT, "_shard"], how="semi", maintain_order="left").drop("_shard")
+    return compact(pl.concat(frames, how="diagonal_relaxed"))
+
+
+def _of_unit(units: pl.DataFrame, name: str) -> pl.Expr:
+    """A column of ``units``, for each row of another table. A join would copy all that table's columns."""
+    return pl.col(UNIT).replace_strict(units[UNIT], units[name], default=None, return_dtype=TEXT)
+
+
+def _owned(name: str, rows: pl.DataFrame, owners: pl.DataFrame) -> pl.DataFrame:
+    """The rows of the runs that count, under those runs' final ids and in their order."""
+    if not rows.height:
+        return tidy(name, rows.drop(UNIT))
+    places = placed(rows.select(UNIT, "run_id"), owners.select(UNIT, "run_id", "_id"), on=[UNIT, "run_id"])
+    return tidy(name, taken(rows.drop(UNIT), places[INDEX]).with_columns(run_id=places["_id"]))
 
 
 def _cases_and_gold(cases: pl.DataFrame, gold: pl.DataFrame) -> dict[str, Table]:
@@ -49,34 +72,25 @@ def merge(
     }
     small = {name: _live_rows(name, parts[name], units) for name in parts if name not in LARGE_TABLES}
 
-    origins = units.select(UNIT, _format="format", _source="source")
-    runs = (
-        small["runs"]
-        .join(origins, on=UNIT, maintain_order="left")
-        .with_columns(format=pl.coalesce("format", "_format"), source=pl.coalesce("source", "_source"))
-        .drop("_format", "_source")
+    runs = small.pop("runs").with_columns(
+        pl.coalesce(name, _of_unit(units, name)) for name in ("format", "source")
     )
     nameless = runs.filter(pl.col("run_id").is_null()).select(
         UNIT, message=pl.lit("A run has no id; it is left out."), affects_verdict=True
     )
     runs, clashes = duplicates.resolve(runs.drop_nulls("run_id"), small["findings"], small["scores"])
-    runs = runs.sort("started_at", "_id", nulls_last=True)
-    # When one unit holds two runs with one id, their other rows cannot be told apart: the first has them.
-    owners = (
-        runs.select(UNIT, "run_id", "_id")
-        .unique([UNIT, "run_id"], keep="first", maintain_order=True)
-        .join(units.select(UNIT, "shard"), on=UNIT, maintain_order="left")
-    )
+    runs = taken(runs, runs.select(pl.arg_sort_by("started_at", "_id", nulls_last=True)).to_series())
+    owners = runs.select(UNIT, "run_id", "_id", shard=_of_unit(units, "shard"))
+    if clashes:
+        # When one unit holds two runs with one id, their other rows cannot be told apart: the first has them.
+        owners = owners.unique([UNIT, "run_id"], keep="first", maintain_order=True)
 
     tables: dict[str, Table] = {"runs": tidy("runs", runs.with_columns(run_id="_id").drop(UNIT, "_id"))}
     for name in RUN_TABLES:
         if name in LARGE_TABLES:
             tables[name] = StoredTable(name, parts[name], owners)
         elif name != "runs":
-            owned = small[name].join(owners.drop("shard"), on=[UNIT, "run_id"], maintain_order="left")
-            tables[name] = in_run_order(
-                name, owned.with_columns(run_id="_id").drop(UNIT, "_id"), owners["_id"]
-            )
+            tables[name] = _owned(name, small[name], owners)
     tables |= _cases_and_gold(small["cases"], small["gold"])
     for name, keys in _PULL_REQUEST_KEYS.items():
         tables[name] = tidy(name, small[name].drop(UNIT).unique(keys, keep="first").sort(keys))
@@ -99,6 +113,6 @@ def in_order(evidence: Evidence) -> Evidence:
     return with_tables(
         evidence,
         runs=tidy("runs", evidence.runs),
-        scores=in_run_order("scores", evidence.scores.sort("judge", "metric"), evidence.runs["run_id"]),
+        scores=in_run_order("scores", evidence.scores, evidence.runs["run_id"], then=("judge", "metric")),
         problems=evidence.problems.unique().sort(pl.all()),
     )

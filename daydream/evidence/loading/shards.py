@@ -14,6 +14,7 @@ from daydream.evidence.schema import SCHEMAS, conform, empty
 LARGE_TABLES = ("steps", "tool_calls", "context")
 ROW_HASH = "_hash"
 """Stored with each row of a large table, so that a change shows without reading its text."""
+INDEX = "_index"
 
 Part = Path | bytes
 """One table of one shard: a file in the cache, or the same bytes in memory."""
@@ -92,7 +93,30 @@ def tidy(table: str, frame: pl.DataFrame) -> pl.DataFrame:
     return frame[[*SCHEMAS[table], *sorted(further)]] if frame.height else conform(table, pl.DataFrame())
 
 
-def in_run_order(table: str, frame: pl.DataFrame, run_ids: pl.Series) -> pl.DataFrame:
-    order = run_ids.alias("run_id").to_frame().with_row_index("_position")
-    placed = frame.join(order, on="run_id", maintain_order="left").sort("_position", maintain_order=True)
-    return tidy(table, placed.drop("_position"))
+def in_run_order(
+    table: str, frame: pl.DataFrame, run_ids: pl.Series, then: Sequence[str] = ()
+) -> pl.DataFrame:
+    """The rows of these runs, in their order. One run's rows keep theirs, unless ``then`` sorts them."""
+    places = placed(frame.select("run_id", *then), run_ids.alias("run_id").to_frame(), ["run_id"], then)
+    return tidy(table, taken(frame, places[INDEX]))
+
+
+# A table has many columns that a given source leaves empty. Joining and sorting whole rows would fill each
+# of them in memory, so the order is worked out on the keys alone.
+
+
+def placed(keys: pl.DataFrame, runs: pl.DataFrame, on: list[str], then: Sequence[str] = ()) -> pl.DataFrame:
+    """The rows of ``keys`` that join ``runs``, in the runs' order, each with its ``INDEX`` in ``keys``."""
+    joined = keys.with_row_index(INDEX).join(runs.with_row_index("_position"), on=on)
+    return joined.sort("_position", *then, INDEX)
+
+
+def compact(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with its empty columns as constants, which take no memory."""
+    blank = [cells for cells in frame if frame.height and cells.null_count() == frame.height]
+    return frame.with_columns(pl.lit(None, cells.dtype).alias(cells.name) for cells in blank)
+
+
+def taken(frame: pl.DataFrame, indexes: pl.Series) -> pl.DataFrame:
+    """These rows of the frame; ``indexes`` holds none twice."""
+    return frame if len(indexes) == frame.height and indexes.is_sorted() else compact(frame)[indexes]

@@ -193,7 +193,7 @@ def _verdicts(tables: Tables, sheets: Mapping[str, Sheet]) -> Tables:
         _with_judge(runs.drop("metric", strict=False))
         .filter(_has(runs, COUNTS))
         .select("run_id", "judge", *(column(runs, name) for name in COUNTS), job=pl.lit("match")),
-        assessed.select("run_id", "judge").unique(maintain_order=True).with_columns(job=pl.lit("assess")),
+        assessed.select("run_id", "judge", job=pl.lit("assess")),
     ]
     if "judgments" in tables:
         parts.insert(0, _with_judge(tables["judgments"]))

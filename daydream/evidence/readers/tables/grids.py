@@ -118,7 +118,7 @@ def _is_regular(body: str, separator: str, width: int) -> bool:
 def _regular_rows(body: str, separator: str, width: int, first_line: int) -> pl.DataFrame:
     """Polars reads many times faster than the csv module, but it cannot say which rows are ragged."""
     names = separator.join(_schema(width))
-    rows = pl.read_csv(f"{names}\n{body}".encode(), separator=separator, infer_schema=False)
+    rows = pl.read_csv(f"{names}\n".encode() + body.encode(), separator=separator, infer_schema=False)
     line = pl.int_range(pl.len(), dtype=pl.UInt32) + first_line
     if body.count("\n") + (not body.endswith("\n")) > rows.height:  # some cells span lines
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
