@@ -71,7 +71,9 @@ def main() -> None:
             path = (arguments.folder or Path(scratch)) / name
             frame.write_csv(path)
             (floor, _), (seconds, megabytes) = measured(path, "floor"), measured(path, "load")
-            print(f"| {name} | {seconds:.1f} s | {floor:.1f} s | {seconds / floor:.1f} | {megabytes:,.0f} MB |")
+            print(
+                f"| {name} | {seconds:.1f} s | {floor:.1f} s | {seconds / floor:.1f} | {megabytes:,.0f} MB |"
+            )
 
 
 if __name__ == "__main__":
