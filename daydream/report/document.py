@@ -113,6 +113,10 @@ class Verdict(Block):
     workings: "Details | None" = None
     by_repository: Sequence[tuple[str, str]] = ()
     """A repository and the verdict in it alone, which the page shows when it is filtered to that one."""
+    plain: Sequence[str] = ()
+    """Shorter sentences for the page, which then folds ``sentences`` into the ``workings``."""
+    gist: str | None = None
+    """The verdict, its cost, how sure it is and what to do next, for a section's lead."""
 
 
 @dataclass(frozen=True)
@@ -331,6 +335,7 @@ class Details(_Container):
     Args:
         summary: The line that the reader sees while it is folded.
         blocks: Whatever a ``Section`` can hold.
+        printed: Unfold it when the page is printed.
 
     Example:
         >>> from daydream.report import Details
@@ -339,6 +344,7 @@ class Details(_Container):
 
     summary: str
     blocks: Sequence[Any]
+    printed: bool = False
 
 
 @dataclass(frozen=True)

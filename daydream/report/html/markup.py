@@ -30,6 +30,7 @@ LONGEST_CELL = 600
 _SHORT_TEXT = 24
 _NAME_FORMATS = ("text", "prose", "code")
 _ASIDE = re.compile(r"(?<= )\((?:[+−$\d]|F1 |rule-based)[^()]*\)")
+_COMMAND = re.compile(r"`((?:daydream |--)[^`]+)`")
 _SIGNED = re.compile(r"[+−]\$[\d.,]+")
 
 
@@ -70,6 +71,7 @@ def templates() -> jinja2.Environment:
         optimized=False,
     )
     environment.filters["asides"] = _asides
+    environment.filters["commands"] = _commands
     environment.filters["markdown"] = markdown.to_html
     environment.filters["count"] = "{:,}".format
     environment.globals.update(
@@ -82,10 +84,15 @@ def templates() -> jinja2.Environment:
     return environment
 
 
+def _commands(text: str) -> Markup:
+    """Set the commands that a sentence names as code."""
+    # A plain string: on Python 3.11 a pattern joins the pieces with Markup.join, which escapes the tags.
+    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(text))))
+
+
 def _asides(text: str) -> Markup:
     """Set a sentence's brackets back, so that it can be read without its figures, and keep signs on them."""
-    # A plain string: on Python 3.11 a pattern joins the pieces with Markup.join, which escapes the tags.
-    aside = _ASIDE.sub(r'<span class="aside">\g<0></span>', str(escape(text)))
+    aside = _ASIDE.sub(r'<span class="aside">\g<0></span>', str(_commands(text)))
     return Markup(_SIGNED.sub(r'<span class="signed">\g<0></span>', aside))
 
 

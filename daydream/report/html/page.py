@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from markupsafe import Markup
 from daydream import __version__
 from daydream.report import figures, plotly_json
 from daydream.report.document import Document, Figure, GroupMeans, Lane, Lanes, RunList, Verdict, walk
-from daydream.report.html import markup, payloads
+from daydream.report.html import markup, payloads, terms
 from daydream.report.html.finding_data import LISTED
 from daydream.report.html.row_sets import RowSets
 from daydream.report.html.run_data import RunData
@@ -126,6 +127,7 @@ def _styles() -> str:
 
 def render(document: Document, data: RunData, scratch: Path) -> str:
     """The page. ``scratch`` keeps the compressed plotly.js from one report to the next."""
+    document = replace(document, sections=terms.explained(document.sections))
     page = _Page(document, data)
     script = "\n".join(markup.asset(f"scripts/{name}.js") for name in SCRIPTS)
     allowed = [payloads.script_hash(script.encode())]

@@ -12,26 +12,17 @@ from daydream.analysis.stats.intervals import pooled
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report import figures
 from daydream.report.document import Block, Details, Note, Paragraph, Section, Verdict
-from daydream.report.sections import effects, markers, outcomes
+from daydream.report.sections import effects, markers, outcomes, standing
 from daydream.report.sections.accuracy import f1_chart, offline_board
 from daydream.report.study import Study
-from daydream.support.wording import counted, day, formatted, listed, sentence_case, span
+from daydream.support.wording import counted, day, formatted, sentence_case, span
 
 _IN_VIEW = 5
+_CLEAR = ("better", "worse", "mixed")
 _NO_CHANGE = (
     "No change of prompt, model or release is recorded in this period, so there is none to give a verdict "
     "on. Where the runs do not record them, --changes can date them."
 )
-_OUTCOMES = {
-    # verdict: what to say of one change, and of several
-    "better": ("helped", "helped"),
-    "worse": ("did harm", "did harm"),
-    "mixed": ("helped in some ways and did harm in others",) * 2,
-    "confounded": ("cannot be separated from another change", "cannot be separated from other changes"),
-    "inconclusive": ("shows no clear effect so far", "show no clear effect so far"),
-    "too_few": ("has too few cases to judge", "have too few cases to judge"),
-    "not_measured": ("has no measure of quality", "have no measure of quality"),
-}
 
 
 def question(study: Study) -> str:
@@ -51,6 +42,9 @@ def section(study: Study) -> Section | None:
     # A change with too few cases takes little room, and must not push a real verdict out of view.
     room = accumulate(0.5 if change.comparison.verdict == TOO_FEW else 1 for change in found)
     in_view = sum(taken <= _IN_VIEW for taken in room)
+    # The newest change with a clear verdict leads. The others follow it, the newest first.
+    clear = [change for change in found[:in_view] if change.comparison.verdict in _CLEAR][:1]
+    found = [*clear, *(change for change in found if not clear or change is not clear[0])]
     verdicts = _verdicts(study, found, in_view)
     blocks: list[Block] = [*verdicts[:in_view]]
     if any(verdict.chart for verdict in verdicts):
@@ -72,20 +66,15 @@ def section(study: Study) -> Section | None:
         blocks += _levels(study)
     elif not found and (study.evidence.runs["run_kind"] == "review").any():
         blocks.append(Paragraph(_NO_CHANGE))
-    return Section("answer", "The answer", blocks, _overview(found)) if blocks else None
+    lead = verdicts[0].gist if verdicts else _gist(study, others)
+    return Section("answer", "The answer", blocks, lead) if blocks else None
 
 
-def _overview(found: list[Change]) -> str | None:
-    if len(found) < 2:
-        return None
-    said = []
-    for verdict, phrases in _OUTCOMES.items():
-        own = [change.comparison for change in found if change.comparison.verdict == verdict]
-        subjects = list(dict.fromkeys(comparison.setting.subject for comparison in own))
-        if not subjects:
-            continue
-        said.append(f"{sentence_case(listed(subjects, 3))} {phrases[len(subjects) > 1]}.")
-    return " ".join(said)
+def _gist(study: Study, others: list[Block]) -> str | None:
+    """The first sentences when there is no change to judge."""
+    board = _board(study)
+    rivals = [block.gist for block in others if isinstance(block, Verdict) and block.gist]
+    return rivals[0] if rivals and board is None else standing.gist(study, board)
 
 
 def _verdicts(study: Study, found: list[Change], in_view: int) -> list[Verdict]:
@@ -128,10 +117,15 @@ def _shifts(study: Study) -> list[Verdict]:
     ]
 
 
-def _leader(study: Study) -> list[Verdict]:
+def _board(study: Study) -> pl.DataFrame | None:
     board = study.board
     if board is not None and board["f1"].count() < 2 and (wider := offline_board(study)) is not None:
-        board = wider
+        return wider
+    return board
+
+
+def _leader(study: Study) -> list[Verdict]:
+    board = _board(study)
     if board is None or not (sentences := ranking_sentences(board)):
         return []
     context = f"{counted(board.height, 'reviewer')} on cases with known defects"

@@ -10,6 +10,7 @@ from daydream.analysis.comparing.verdicts import Result
 from daydream.analysis.metrics import Metric
 from daydream.report import figures
 from daydream.report.document import Block, Bullets, Column, Details, Figure, Table, Tone, Verdict
+from daydream.report.sections import plain_words
 from daydream.support.wording import formatted, sentence_case
 
 BADGES: dict[str, tuple[str, Tone]] = {
@@ -55,7 +56,17 @@ def _row_badge(result: Result) -> tuple[str, Tone]:
 def verdict(comparison: Comparison, context: str, chart: Figure | None, folded: bool = True) -> Verdict:
     badge, tone = BADGES[comparison.verdict]
     shown = Details("Numbers and method", workings(comparison)) if folded and comparison.results else None
-    return Verdict(badge, comparison.headline, comparison.sentences, tone, context, chart, shown)
+    return Verdict(
+        badge,
+        comparison.headline,
+        comparison.sentences,
+        tone,
+        context,
+        chart,
+        shown,
+        plain=plain_words.figures(comparison) if shown else (),
+        gist=plain_words.gist(comparison),
+    )
 
 
 def _scale(result: Result) -> float:
@@ -82,7 +93,7 @@ def reach(comparisons: Sequence[Comparison]) -> float:
         for result in results
         if result.effect.metric.family == "quality"
     ]
-    return 1.06 * max([0.1, *dots, *(min(end, _WIDEST) for end in ends)])
+    return 1.06 * min(max([0.1, *dots, *ends]), _WIDEST)
 
 
 def _figure(result: Result) -> str:

@@ -10,7 +10,6 @@ from daydream.report.document import (
     Code,
     Column,
     Details,
-    Heading,
     Paragraph,
     Rows,
     Section,
@@ -43,13 +42,10 @@ def section(study: Study, command: str, shared: bool, wide: bool) -> Section:
         ),
         *([Beside(tables)] if tables else []),
         *_problems(study),
-        *_method(study),
-        *judge_spend.spend(evidence),
+        Details("Who judged, and how", [*_method(study), *judge_spend.spend(evidence)], printed=True),
         *(_unlocks(study, shared) if wide else []),
-        Heading("Privacy"),
-        Paragraph(f"{privacy} The page makes no request of any kind."),
-        Heading("To make this report again"),
-        Code(command),
+        Details("Privacy", [Paragraph(f"{privacy} The page makes no request of any kind.")], printed=True),
+        Details("To make this report again", [Code(command)], printed=True),
     ]
     return Section("limits", "Limits and method", blocks)
 
@@ -115,7 +111,7 @@ def _method(study: Study) -> list[Block]:
         "Intervals are 95% limits, and treat all runs on one pull request or task as one case. Unknown "
         "values are left out of means and never counted as 0. There is no overall quality score."
     )
-    return [Heading("Who judged, and how"), Bullets(items)]
+    return [Bullets(items)]
 
 
 def _unlocks(study: Study, shared: bool) -> list[Block]:
@@ -147,4 +143,4 @@ def _unlocks(study: Study, shared: bool) -> list[Block]:
         ),
     ]
     missing = [text for present, text in wants if not present]
-    return [Heading("What more data would show"), Bullets(missing)] if missing else []
+    return [Details("What more data would show", [Bullets(missing)], printed=True)] if missing else []

@@ -2,7 +2,7 @@
 
 from daydream.analysis.gold.counting import run_counts
 from daydream.analysis.metric_values import per_run
-from daydream.report.document import Lane, Paragraph, RunList, Section
+from daydream.report.document import Lane, RunList, Section
 from daydream.report.study import Study
 
 
@@ -19,8 +19,4 @@ def section(study: Study) -> Section:
     )
     if rewards is not None and 2 * rewards.height > study.evidence.runs.height:
         lanes = [Lane("Reward", rewards, "number")]
-    return Section(
-        "runs",
-        "Runs",
-        [Paragraph("Open a run for its findings, scores and reasons.", quiet=True), RunList(lanes)],
-    )
+    return Section("runs", "Runs", [RunList(lanes)])

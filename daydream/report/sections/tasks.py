@@ -75,6 +75,7 @@ def together(arms: Arms | None, alone: bool) -> Section | None:
     first = answer(arms)
     blocks = list(first.blocks)
     if not alone:
+        blocks = [block for block in blocks if block != Paragraph(_lead(arms.summary))]
         kept = [block for block in blocks if isinstance(block, Verdict | Note)]
         blocks = [
             *kept,
@@ -85,7 +86,7 @@ def together(arms: Arms | None, alone: bool) -> Section | None:
     for part in filter(None, [reliability(arms), each_task(arms), readiness(arms)]):
         body = [*([Paragraph(part.lead)] if part.lead else []), *part.blocks]
         blocks += [Heading(part.title), *body] if alone else [Details(part.title, body)]
-    return Section("tasks", "Tasks", blocks, first.lead)
+    return Section("tasks", "Tasks", blocks, first.lead if alone else _lead(arms.summary))
 
 
 def answer(arms: Arms | None) -> Section:
@@ -108,6 +109,8 @@ def answer(arms: Arms | None) -> Section:
     if arms.summary["scored"].sum():
         blocks.append(_success_chart(arms))
     blocks += [_arm_table(arms), *_doubts(arms)]
+    if isinstance(blocks[0], Verdict):
+        return Section("tasks", "The answer", [Paragraph(_lead(arms.summary)), *blocks], blocks[0].gist)
     return Section("tasks", "The answer", blocks, _lead(arms.summary))
 
 

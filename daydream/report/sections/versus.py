@@ -31,8 +31,8 @@ def verdict(comparison: Comparison) -> Section:
     context = (
         f"Paired by {comparison.setting.case}" if comparison.design == "paired" else "Observational evidence"
     )
-    blocks = [effects.verdict(comparison, context, chart, folded=False), *effects.workings(comparison)]
-    return Section("answer", "The answer", blocks)
+    verdict = effects.verdict(comparison, context, chart)
+    return Section("answer", "The answer", [verdict], verdict.gist)
 
 
 def cases(study: Study, comparison: Comparison, lower_is_better: Sequence[str] = ()) -> Section | None:

@@ -6,12 +6,14 @@ from typing import Any
 import polars as pl
 
 from daydream.report.document import Section, as_blocks
+from daydream.report.folding import shortened
 from daydream.report.notebook import Report
 from daydream.report.sections import accuracy as accuracy_section
 from daydream.report.sections import answer as answer_section
 from daydream.report.sections import cost as cost_section
 from daydream.report.sections import outcomes as outcomes_section
 from daydream.report.sections import quality as quality_section
+from daydream.report.study import Study
 
 
 def question(report: Report) -> str:
@@ -70,7 +72,8 @@ def quality(report: Report, scores: pl.DataFrame) -> Section | None:
         'Quality over time'
     """
     study = report.study.showing(scores=scores)
-    return quality_section.without_history(study) or quality_section.over_time(study)
+    section = quality_section.without_history(study) or quality_section.over_time(study)
+    return shortened(section, 1) if _has_stronger_evidence(study) else section
 
 
 def accuracy(report: Report, board: pl.DataFrame) -> Section | None:
@@ -89,7 +92,9 @@ def accuracy(report: Report, board: pl.DataFrame) -> Section | None:
         >>> standard.accuracy(report, daydream.leaderboard(report.evidence())).title
         'Accuracy against gold'
     """
-    return accuracy_section.section(report.study.showing(board=board)) if board.height else None
+    section = accuracy_section.section(report.study.showing(board=board)) if board.height else None
+    # Beside a history of reviews, the leaderboard alone stays in view.
+    return shortened(section, 1) if (report.study.evidence.runs["run_kind"] == "review").any() else section
 
 
 def outcomes(report: Report, roll_ups: Sequence[Any] = ()) -> Section | None:
@@ -109,7 +114,7 @@ def outcomes(report: Report, roll_ups: Sequence[Any] = ()) -> Section | None:
         >>> standard.outcomes(report, [tally]).key
         'outcomes'
     """
-    return outcomes_section.section(report.study.evidence, roll_ups=as_blocks(roll_ups))
+    return shortened(outcomes_section.section(report.study.evidence, roll_ups=as_blocks(roll_ups)), 2)
 
 
 def cost(report: Report, costs: pl.DataFrame, roll_ups: Sequence[Any] = ()) -> Section | None:
@@ -130,4 +135,10 @@ def cost(report: Report, costs: pl.DataFrame, roll_ups: Sequence[Any] = ()) -> S
         >>> standard.cost(report, costs, [costs.group_by("model").agg(pl.mean("cost_usd"))]).title
         'Cost and behaviour'
     """
-    return cost_section.of_costs(report.study.evidence, costs, as_blocks(roll_ups))
+    section = cost_section.of_costs(report.study.evidence, costs, as_blocks(roll_ups))
+    return shortened(section, 1) if _has_stronger_evidence(report.study) else section
+
+
+def _has_stronger_evidence(study: Study) -> bool:
+    """Whether there is gold or an outcome, beside which scores and costs take less of the page."""
+    return study.ground is not None or study.evidence.findings["outcome"].count() > 0

@@ -5,6 +5,7 @@ import re
 from daydream.report.document import Block, Bullets, Document, Note, Paragraph, Verdict, walk
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$#@!]|^[-+=]|(?<=:)/(?=/)|(?<=www)\.")
+_COMMAND = re.compile(r"(?<= )(`(?:daydream |--)[A-Za-z -]+`)(?!`)")
 _MOST_HEADLINES = 6
 
 
@@ -18,8 +19,11 @@ def _plain(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """A text on one line, which Markdown shows as typed."""
-    return _SPECIAL.sub(r"\\\g<0>", _plain(text))
+    """A text on one line, which Markdown shows as typed, with Daydream's commands set as code."""
+    pieces = _COMMAND.split(_plain(text))
+    return "".join(
+        piece if index % 2 else _SPECIAL.sub(r"\\\g<0>", piece) for index, piece in enumerate(pieces)
+    )
 
 
 def _lines(block: Block) -> list[str]:

@@ -1,0 +1,59 @@
+"""The report's first sentences when there is no change to judge: where the reviews stand, and what to do."""
+
+import polars as pl
+
+from daydream.analysis.behaviour import outcomes
+from daydream.evidence.vocabulary import OFFLINE
+from daydream.report.study import Study
+from daydream.support.wording import counted, formatted, listed, span
+
+_IMPROVE = "To see what to change next, make this report with `--notebook improve`."
+
+
+def gist(study: Study, board: pl.DataFrame | None) -> str | None:
+    """From the strongest evidence that there is: known defects, then what developers did, then scores."""
+    if board is not None and board["f1"].count():
+        return _against_gold(study, board.drop_nulls("f1"))
+    findings = outcomes.findings_with_runs(study.evidence)
+    if findings.height and (rates := outcomes.rates(findings).row(0, named=True))["settled"]:
+        return (
+            f"Developers acted on {formatted(rates['value'], 'percent')} of the comments"
+            f"{_price(study.evidence.runs.filter(run_kind='review'))}.\nGoing by "
+            f"{counted(rates['settled'], 'comment')}, the true share is likely "
+            f"{span(rates['low'], rates['high'], 'percent')}.\n{_IMPROVE}"
+        )
+    if not study.lanes:
+        return None
+    source = "rules that measure wording" if study.assessor == OFFLINE else "a judge's opinion"
+    return (
+        f"Nothing here shows whether the reviews catch real defects{_price(study.evidence.runs)}.\n"
+        f"The scores below are only {source}.\n"
+        "To find out, run the reviewer on known defects with `daydream replay`."
+    )
+
+
+def _price(runs: pl.DataFrame) -> str:
+    cost = runs["cost_usd"].mean()
+    return "; their cost is not recorded" if cost is None else f"; a review costs {formatted(cost, 'usd')}"
+
+
+def _against_gold(study: Study, board: pl.DataFrame) -> str:
+    first = board.row(0, named=True)
+    found = f"found {first['tp']:,} of {counted(first['tp'] + first['fn'], 'known defect')}"
+    own = study.ground.runs.filter(reviewer=first["reviewer"]) if study.ground else study.evidence.runs
+    cost = study.evidence.runs.join(own, on="run_id", how="semi")["cost_usd"].mean()
+    price = "its cost is not recorded" if cost is None else f"a review costs {formatted(cost, 'usd')}"
+    found += f" and raised {counted(first['fp'], 'other finding')}; {price}"
+    cases = counted(first["cases"], "case")
+    if board.height == 1:
+        limits = span(first["recall_low"], first["recall_high"], "percent") or "not known"
+        return (
+            f"{first['reviewer']} {found}.\nGoing by {cases}, its true share is likely {limits}.\n{_IMPROVE}"
+        )
+    if first["tied_with"]:
+        sure = f"On {cases}, its lead over {listed(first['tied_with'], 3)} could be chance."
+    elif first["rank_high"] == 1:
+        sure = f"On {cases}, that lead is unlikely to be chance."
+    else:
+        sure = f"{cases} are too few to say whether that lead is real."
+    return f"{first['reviewer']} does best: it {found}.\n{sure}\n{_IMPROVE}"
