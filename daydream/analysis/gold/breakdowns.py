@@ -1,6 +1,7 @@
 """What lies behind a leaderboard: how far it depends on the judge, what it costs, and what is missed."""
 
 from itertools import pairwise
+from typing import Any
 
 import polars as pl
 
@@ -16,7 +17,7 @@ from daydream.analysis.gold.counting import (
 from daydream.analysis.gold.leaderboard import standings
 from daydream.analysis.judges.choice import judges_of
 from daydream.analysis.labels import case_key
-from daydream.analysis.stats.intervals import pooled
+from daydream.analysis.stats.intervals import MIN_CASES, pooled
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT, NUMBER, TEXT
 from daydream.evidence.vocabulary import OFFLINE, SEVERITIES
@@ -100,30 +101,60 @@ def recall_by_severity(ground: GoldBasis) -> pl.DataFrame:
     )
 
 
-def ranking_sentences(board: pl.DataFrame) -> list[str]:
-    """Who leads, and whether the lead means anything."""
-    rows = board.drop_nulls("f1").to_dicts()
-    if not rows:
-        return []
+def _figures(row: dict[str, Any]) -> str:
+    interval = span(row["f1_low"], row["f1_high"], "ratio")
+    return f"{formatted(row['f1'], 'ratio')}, {interval}, {counted(row['cases'], 'case')}"
+
+
+def _leader_sentences(rows: list[dict[str, Any]]) -> list[str]:
     first, others = rows[0], len(rows) - 1
-    interval = span(first["f1_low"], first["f1_high"], "ratio")
-    figures = f"{formatted(first['f1'], 'ratio')}, {interval}, {counted(first['cases'], 'case')}"
-    sentences = [f"{first['reviewer']} has the highest F1 against gold ({figures})."]
-    if not others:
-        sentences = [f"{first['reviewer']} was scored against gold (F1 {figures})."]
-    elif tied := first["tied_with"]:
+    sentences = [f"{first['reviewer']} has the highest F1 against gold ({_figures(first)})."]
+    if any(row["f1"] > first["f1"] for row in rows):
+        score = formatted(first["shared_score"], "ratio")
+        sentences = [
+            f"{first['reviewer']} has the highest F1 on the cases that the reviewers share ({score})."
+        ]
+    if tied := [row["reviewer"] for row in rows if row["reviewer"] in first["tied_with"]]:
         sentences.append(f"On these cases it cannot be told apart from {listed(tied)}.")
-    elif first["rank_high"] == 1:
+    elif first["rank_low"] == 1:
         sentences.append(
             f"It is clearly ahead of {rows[1]['reviewer'] if others == 1 else 'all the others'}."
+        )
+    cases = sorted(row["cases"] for row in rows)
+    if cases[0] < cases[-1] or any(row["shared_score"] != row["f1"] for row in rows):
+        each = f"from {cases[0]:,} to {cases[-1]:,}" if cases[0] < cases[-1] else f"{cases[0]:,}"
+        sentences.append(
+            f"The reviewers met different cases ({each} each), so they are ranked on those that they share."
         )
     if others > 1:
         apart = sum(below["reviewer"] not in above["tied_with"] for above, below in pairwise(rows))
         verb = "is" if apart == 1 else "are"
         sentences.append(f"Of the {others} gaps between neighbouring ranks, {apart or 'none'} {verb} clear.")
+    return sentences
+
+
+def ranking_sentences(board: pl.DataFrame) -> list[str]:
+    """Who leads, and whether the lead means anything."""
+    rows = board.drop_nulls("f1").to_dicts()
+    if not rows:
+        return []
+    enough = [row for row in rows if row["cases"] >= MIN_CASES]
+    if len(rows) == 1:
+        sentences = [f"{rows[0]['reviewer']} was scored against gold (F1 {_figures(rows[0])})."]
+    elif len(enough) < 2:
+        most = counted(sorted(row["cases"] for row in rows)[-2], "case")
+        sentences = [
+            f"Too few cases to name a leader: it takes {MIN_CASES}, and no two share more than {most}."
+        ]
+    elif enough[0]["shared_cases"] < MIN_CASES:
+        sentences = ["No leader can be named, because the reviewers met different cases and share too few."]
+    else:
+        sentences = _leader_sentences(enough)
+        if thin := [row["reviewer"] for row in rows if row not in enough]:
+            sentences.append(f"{listed(thin, 4)} met too few cases to be ranked.")
     if unscored := sum(board["unscored"]):
         total = unscored + sum(board["runs"])
         sentences.append(f"{unscored:,} of {total:,} runs have no score from this judge and are left out.")
-    if first["judge"] == OFFLINE:
+    if rows[0]["judge"] == OFFLINE:
         sentences.append("Findings were matched to gold by the offline judge's rules, not by a model.")
     return sentences

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
-from daydream.analysis.gold.chance import NET_RECALL_PARTS, net_recall, with_chance
+from daydream.analysis.gold.chance import net_recall, with_chance
 from daydream.analysis.gold.counting import (
     ONE_TO_ONE,
     GoldBasis,
@@ -14,9 +13,9 @@ from daydream.analysis.gold.counting import (
     ratio_parts,
     run_counts,
 )
+from daydream.analysis.gold.ranking import ranks
 from daydream.analysis.labels import case_key
-from daydream.analysis.stats.intervals import ALPHA, MIN_CASES, Floats, pooled, two_sided_p
-from daydream.analysis.stats.paired import jackknife
+from daydream.analysis.stats.intervals import pooled
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence, reviews_only
 from daydream.evidence.schema import COUNT, TEXT
@@ -47,7 +46,8 @@ def leaderboard(
         ``fp``, ``fn``, ``precision``, ``recall`` and ``f1`` with their 95% intervals, the best and worst
         plausible rank, the reviewers it is ``tied_with``, and the ``judge``. Cases whose gold is not
         ``complete`` have no part in precision and F1. They give ``findings``, ``findings_per_run``,
-        ``chance_recall`` and ``net_recall``, by which reviewers are ranked when none has an F1.
+        ``chance_recall`` and ``net_recall``, by which reviewers are ranked when none has an F1. Reviewers
+        that met different cases are ordered by ``shared_score``, their score on the ``shared_cases``.
 
     Example:
         >>> evidence = daydream.Evidence.from_frames(
@@ -135,51 +135,13 @@ def _board(counts: pl.DataFrame, judge: str | None) -> pl.DataFrame:
         board = board.join(limits, on="reviewer", how="left").join(ratios, on="reviewer", how="left")
     board = board.join(net_recall(counts, ["reviewer"]), on="reviewer", how="left")
     board = board.sort("f1", "net_recall", "reviewer", descending=[True, True, False], nulls_last=True)
-    return board.join(_ranks(scored, board), on="reviewer", how="left", maintain_order="left").select(
+    ranked = ranks(scored, board).with_row_index("_place")
+    board = board.join(ranked, on="reviewer", how="left", maintain_order="left")
+    return board.sort("_place", nulls_last=True, maintain_order=True).select(
         *["reviewer", "cases", "tp", "fp", "fn", "precision", "recall", "f1", "f1_low", "f1_high"],
         *["precision_low", "precision_high", "recall_low", "recall_high"],
         *["rank_low", "rank_high", "tied_with", "runs", "unscored"],
         pl.lit(judge, TEXT).alias("judge"),
         *["findings", "findings_per_run", "chance_recall", "net_recall", "net_recall_low", "net_recall_high"],
+        *["shared_score", "shared_cases"],
     )
-
-
-def _ranks(scored: pl.DataFrame, board: pl.DataFrame) -> pl.DataFrame:
-    """Each reviewer's best and worst plausible rank, from paired tests of F1 on the cases that two share.
-
-    Where no reviewer has an F1, net recall takes its place.
-    """
-    has_f1 = board["f1"].count() > 0
-    names = board.drop_nulls("f1" if has_f1 else "net_recall")["reviewer"].to_list()
-    top, bottom = ratio_parts("f1") if has_f1 else NET_RECALL_PARTS
-    cells = (
-        scored.filter(pl.col("reviewer").is_in(names), top.is_not_null())
-        .group_by("reviewer", "case_id")
-        .agg(top=top.mean(), bottom=bottom.mean())
-        .with_columns(
-            row=pl.col("reviewer").cast(pl.Enum(names)).to_physical(),
-            column=pl.col("case_id").rank("dense") - 1,
-        )
-    )
-    grid = np.full((2, len(names), cells["case_id"].n_unique()), np.nan)
-    grid[:, cells["row"].to_numpy(), cells["column"].to_numpy()] = cells["top", "bottom"].to_numpy().T
-    rows = []
-    for index, name in enumerate(names):
-        leads = _leads(grid[:, :, ~np.isnan(grid[0, index])], index)
-        tied = [other for other, lead in zip(names, leads, strict=True) if not lead and other != name]
-        rows.append((name, 1 + int((leads < 0).sum()), len(names) - int((leads > 0).sum()), tied))
-    schema = {"reviewer": TEXT, "rank_low": COUNT, "rank_high": COUNT, "tied_with": pl.List(TEXT)}
-    return pl.DataFrame(rows, schema=schema, orient="row")
-
-
-def _leads(grid: Floats, index: int) -> Floats:
-    """1 for each reviewer that this one clearly beats, -1 for each that clearly beats it, else 0."""
-    shared = ~np.isnan(grid[0])
-    others, own = np.where(shared, grid, 0), np.where(shared, grid[:, index, None], 0)
-    difference, variance, cases = jackknife(others[0], others[1], own[0], own[1])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        p_value = np.where(
-            variance > 1e-18, two_sided_p(difference / np.sqrt(variance), cases - 1), 2.0 ** (1 - cases)
-        )
-    clear = (cases >= MIN_CASES) & (p_value < ALPHA) & (np.abs(difference) > 1e-9)
-    return np.where(clear, np.sign(difference), 0.0)
