@@ -34,6 +34,7 @@ class Evidence:
     )
     """The runs that ``select`` left out, with the reason for each."""
     _period: Period = field(default_factory=Period)
+    _dated_changes: pl.DataFrame | None = None
 
     @classmethod
     def from_frames(cls, **tables: pl.DataFrame | pl.LazyFrame) -> "Evidence":
@@ -258,6 +259,11 @@ def reviews_only(evidence: Evidence) -> Evidence:
     if evidence.excluded.height or not selection.split(evidence.runs, Period(), None, {})[1].height:
         return evidence
     return evidence.select()
+
+
+def dated_changes_of(evidence: Evidence) -> pl.DataFrame | None:
+    """The table of changes that the runs were labelled from, until the runs before the first are named."""
+    return evidence._dated_changes
 
 
 def period_of(evidence: Evidence) -> Period:

@@ -15,7 +15,7 @@ from daydream.analysis.history.eras import LABELS, stints, successions
 from daydream.analysis.judges import choice
 from daydream.analysis.metric_values import Measurer
 from daydream.analysis.stats.intervals import Codes
-from daydream.evidence.dated_changes import BEFORE
+from daydream.evidence.dated_changes import BEFORE, with_baselines
 from daydream.evidence.model import Evidence, reviews_only
 from daydream.evidence.schema import TEXT, TIME
 from daydream.support.dates import Moment, Period
@@ -173,4 +173,4 @@ def changes(
         [('release', '1.5.0', 'outcomes'), ('prompt', 'c3d4', 'outcomes')]
     """
     start = Period.parse(since, None).since
-    return change_table(judged_changes(reviews_only(evidence), start, judge, counting, limit))
+    return change_table(judged_changes(with_baselines(reviews_only(evidence)), start, judge, counting, limit))
