@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from daydream.errors import DaydreamError
 
 if TYPE_CHECKING:
+    from daydream.analysis.advice.advising import advise
+    from daydream.analysis.advice.variants import what_if
     from daydream.analysis.behaviour.cost import costs, spend
     from daydream.analysis.behaviour.evaluation import evaluate
     from daydream.analysis.comparing.comparison import (
@@ -39,6 +41,7 @@ __version__ = "0.1.0"
 __all__ = [
     "DaydreamError",
     "Evidence",
+    "advise",
     "agreement",
     "assess",
     "assign",
@@ -65,10 +68,12 @@ __all__ = [
     "spend",
     "task_results",
     "verdicts_by_judge",
+    "what_if",
 ]
 
 _HOMES = {
     "Evidence": "daydream.evidence.model",
+    "advise": "daydream.analysis.advice.advising",
     "agreement": "daydream.analysis.judges.frames",
     "assess": "daydream.judging.assessing",
     "assign": "daydream.analysis.trials.assignment",
@@ -95,6 +100,7 @@ _HOMES = {
     "spend": "daydream.analysis.behaviour.cost",
     "task_results": "daydream.analysis.tasks",
     "verdicts_by_judge": "daydream.analysis.judges.frames",
+    "what_if": "daydream.analysis.advice.variants",
 }
 
 if not TYPE_CHECKING:

@@ -15,7 +15,7 @@ import pytest
 
 import daydream
 
-MODULES = ["daydream", "daydream.plot", "daydream.report", "daydream.report.standard"]
+MODULES = ["daydream", "daydream.advice", "daydream.plot", "daydream.report", "daydream.report.standard"]
 UNDOCUMENTED = {"daydream.compare"}
 
 

@@ -14,6 +14,7 @@ import polars as pl
 from daydream import __version__
 from daydream.analysis.comparing.comparison import two_sides
 from daydream.analysis.history.change_verdicts import change_table
+from daydream.analysis.labels import find_value
 from daydream.errors import DaydreamError
 from daydream.evidence.dated_changes import change_names, with_baselines, with_changes
 from daydream.evidence.model import Evidence
@@ -259,6 +260,25 @@ class Report:
             ['team', 'cost_usd']
         """
         return [self.column(name) for name in parameters.as_names(names)]
+
+    def label(self, column: str, value: str) -> str:
+        """What a value of a column of ``runs``, such as a reviewer, is called in the report's evidence.
+
+        Args:
+            column: The column.
+            value: The value in your sources.
+
+        Returns:
+            The same value, or in a shared report its opaque label.
+
+        Example:
+            >>> from daydream.report import Report
+            >>> Report("mine").label("reviewer", "house-bot")
+            'house-bot'
+        """
+        if not self.settings.share:
+            return value
+        return str(self._aliases.value(column, find_value(self._private, column, value)))
 
     def sides(self, by: Any, baseline: Any, candidate: Any, metrics: Iterable[Any] = ()) -> SideNames:
         """Load and judge only the runs of two sides, in place of ``evidence``. They are then ``history``.

@@ -27,7 +27,9 @@ def columns_in(condition: str, known: Iterable[str]) -> list[str]:
         [(text,)] = connection.execute("select json_serialize_sql(?)", [_SELECT + condition]).fetchall()
     tree = json.loads(text)
     if tree["error"]:
-        place = int(tree.get("position", len(_SELECT))) - len(_SELECT)
+        if "position" not in tree:
+            raise _refused(condition, "it holds more than one statement")
+        place = int(tree["position"]) - len(_SELECT)
         raise _refused(condition, f"{tree['error_message']} (character {place + 1})")
     names = {name.lower(): name for name in known}
     used = []

@@ -18,10 +18,6 @@ GOLD, BY_OUTCOMES = BASES = ("gold", "outcomes")
 _FINDING = ["run_id", "finding_id"]
 
 
-class NothingRated(DaydreamError):
-    """The reviewer has neither gold nor outcomes."""
-
-
 @dataclass(frozen=True, eq=False)
 class Record:
     """One reviewer's record: its runs, and what came of its findings and of the other reviewers'."""
@@ -74,7 +70,7 @@ def record_of(evidence: Evidence, reviewer: str | None, judge: str | None, basis
             records.append(record)
     if not records:
         lacking = {GOLD: "gold", BY_OUTCOMES: "outcomes", None: "gold or outcomes"}[basis]
-        raise NothingRated(
+        raise DaydreamError(
             f"{reviewer or 'The reviewer'} has no {lacking}, so nothing tells its good findings from its "
             "noise. Get gold with `daydream replay`, or outcomes with `daydream import`."
         )

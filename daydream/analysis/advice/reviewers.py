@@ -4,7 +4,7 @@ import polars as pl
 
 from daydream.analysis.labels import case_key, configurations
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.model import Evidence, only_runs
+from daydream.evidence.model import Evidence, only_runs, reviews_only
 from daydream.evidence.schema import COUNT, TEXT
 from daydream.evidence.vocabulary import OUTCOMES
 from daydream.support.wording import listed
@@ -52,21 +52,26 @@ def reviewers(evidence: Evidence) -> pl.DataFrame:
         >>> advice.reviewers(daydream.load("data/sample"))["reviewer"][0]
         'house-bot'
     """
-    settled = evidence.findings.filter(pl.col("outcome").is_in(OUTCOMES))["run_id"].implode()
-    has_gold = pl.col("case_id").is_in(evidence.cases["case_id"].implode())
     return (
-        reviews(evidence)
-        .filter(has_gold | pl.col("run_id").is_in(settled))
+        reviews(reviews_only(evidence))
+        .filter(_is_rated(evidence))
         .group_by(pl.coalesce("reviewer", "setup"))
         .agg(runs=pl.len().cast(COUNT), findings=pl.col("finding_count").sum())
         .sort("runs", "findings", "reviewer", descending=[True, True, False])
     )
 
 
+def _is_rated(evidence: Evidence) -> pl.Expr:
+    settled = evidence.findings.filter(pl.col("outcome").is_in(OUTCOMES))["run_id"].implode()
+    return pl.col("case_id").is_in(evidence.cases["case_id"].implode()) | pl.col("run_id").is_in(settled)
+
+
 def on_newest_cases(evidence: Evidence, reviewer: str | None, count: int) -> Evidence:
-    """Every reviewer's runs on this reviewer's newest pull requests."""
-    cases = runs_of(evidence, reviewer).sort("started_at", "run_id").select(case_key()).to_series()
-    newest = cases.unique(maintain_order=True).tail(count)
+    """Every reviewer's runs on the newest pull requests for which this one has gold or outcomes."""
+    rated = runs_of(reviews_only(evidence), reviewer).filter(_is_rated(evidence)).sort("started_at", "run_id")
+    newest = rated.select(case_key()).to_series().unique(maintain_order=True).tail(count)
+    if len(newest) < count:
+        return evidence
     return only_runs(evidence, evidence.runs.filter(case_key().is_in(newest.implode()))["run_id"])
 
 

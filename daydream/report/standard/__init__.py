@@ -3,6 +3,7 @@
 A function returns None when the evidence does not support its section, and ``Report.add`` skips that.
 """
 
+from daydream.report.standard.improving import brief, next_change, proposals, reviewer_to_advise
 from daydream.report.standard.judge_panel import agreement, disagreements, judge_effects, panel, write_sample
 from daydream.report.standard.reviews import accuracy, answer, cost, outcomes, quality, question
 from daydream.report.standard.single_run import one_run, run_files, run_findings, run_overview, run_timeline
@@ -19,6 +20,7 @@ __all__ = [
     "accuracy",
     "agreement",
     "answer",
+    "brief",
     "by_repository",
     "cases",
     "comparison_title",
@@ -27,13 +29,16 @@ __all__ = [
     "each_task",
     "findings_behind",
     "judge_effects",
+    "next_change",
     "one_run",
     "outcomes",
     "panel",
+    "proposals",
     "quality",
     "question",
     "readiness",
     "reliability",
+    "reviewer_to_advise",
     "run_files",
     "run_findings",
     "run_overview",
