@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from daydream.support.redaction import PRIVATE_KEY, redact
 
-_HUNK = re.compile(r"\n@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
+HUNK_HEADER = re.compile(r"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+"""The old side's first line and count, then the new side's. An absent count is 1. Polars can use it too."""
 _NAMED = re.compile(r"\n(?:rename|copy) to (.+)")
 _ESCAPE = re.compile(rb'\\(?:[0-3][0-7]{2}|[abtnvfr"\\])')
 NEAR = 3
@@ -42,7 +43,8 @@ def parse_diff(text: str) -> list[FileDiff]:
 def _file(path: str, sections: list[str]) -> FileDiff:
     text, split = "".join(sections), [section.partition("\n@@ ") for section in sections]
     header, body = split[-1][0], " ".join(body for _, _, body in split)
-    hunks = tuple(range(int(start), int(start) + int(count or 1)) for start, count in _HUNK.findall(text))
+    headers = HUNK_HEADER.findall(text)
+    hunks = tuple(range(int(start), int(start) + int(count or 1)) for _, _, start, count in headers)
     binary = "\nBinary files " in header or "\nGIT binary patch" in header
     return FileDiff(path, text, hunks, body.count("\n+") + body.count("\n-"), binary)
 

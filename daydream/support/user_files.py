@@ -1,11 +1,12 @@
 """YAML and JSON files that people type or edit, checked against a model. Every error names its line."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 from daydream.errors import DaydreamError, unknown_name
 from daydream.support.files import read_text
@@ -144,11 +145,20 @@ def first_fault(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
     name = next((f"`{step}`" for step in reversed(place) if isinstance(step, str)), "the file")
     if kind == "unknown_key":
         return (*place, fault["ctx"]["key"]), fault["msg"]
-    if kind == "missing":
-        return place, f"{name} is missing; add it."
-    if kind == "value_error":
+    if kind == "value_error":  # these are whole sentences here
         return place, f"{fault['ctx']['error']}".rstrip(".") + "."
-    if kind in ("model_type", "dict_type"):
-        return place, f"{name} should hold keys with values, such as `key: value`."
-    given = f", not {fault['input']!r:.60}" if isinstance(fault["input"], str | int | float) else ""
-    return place, f"{name}: {fault['msg'].removeprefix('Input ')}{given}."
+    return place, fault_sentence(fault, name)
+
+
+def fault_sentence(fault: ErrorDetails, name: str) -> str:
+    """One of pydantic's complaints, as a sentence about the value with this name."""
+    usual = {
+        "missing": "is missing or empty; give it a value",
+        "too_short": "needs at least one entry",
+        "model_type": "should hold keys with values",
+        "dict_type": "should hold keys with values",
+    }
+    if fault["type"] in usual and fault.get("ctx", {}).get("min_length", 1) == 1:
+        return f"{name} {usual[fault['type']]}."
+    complaint = re.sub(r"^(Value error, |Input |List |String )", "", fault["msg"])
+    return f"{name} {complaint}, not {ascii(fault['input'])[:60]}."

@@ -7,7 +7,7 @@ from daydream.errors import DaydreamError
 from daydream.evidence.pricing.price_list import price
 from daydream.evidence.readers.workspace.defects import digest
 from daydream.evidence.readers.workspace.results import Account, Attempt, Results, Reward, Run
-from daydream.execution.benchmark.reward import rates, ratio
+from daydream.execution.benchmark.reward import rates_or_one, ratio_or_one
 from daydream.support.dates import parse_time
 from daydream.support.wording import counted, formatted
 
@@ -33,12 +33,12 @@ def pooled(attempts: Sequence[Attempt], planned: int) -> dict[str, Any]:
     failed = sum(attempt.status == "failed" for attempt in attempts)
     return {
         **counts,
-        **rates(**counts),
+        **rates_or_one(**counts),
         **_on_incomplete_gold(rewards),
-        "mean_task_score": ratio(total("reward"), len(rewards)),
+        "mean_task_score": ratio_or_one(total("reward"), len(rewards)),
         "clean_task_count": total("clean_task"),
         "clean_pass_count": total("clean_pass"),
-        "clean_accuracy": ratio(total("clean_pass"), total("clean_task")),
+        "clean_accuracy": ratio_or_one(total("clean_pass"), total("clean_task")),
         "task_count": len(rewards) + unscored,
         "scored_task_count": len(rewards),
         "candidate_count": total("candidate_count"),
@@ -60,7 +60,7 @@ def _on_incomplete_gold(rewards: Sequence[Reward]) -> dict[str, float | None]:
     if not partial:
         return {}
     whole = [reward for reward in rewards if reward.chance_hits is None]
-    rated = rates(*(sum(getattr(reward, name) for reward in whole) for name in ("tp", "fp", "fn")))
+    rated = rates_or_one(*(sum(getattr(reward, name) for reward in whole) for name in ("tp", "fp", "fn")))
     beyond_chance = sum(reward.tp - (reward.chance_hits or 0) for reward in partial)
     known = sum(reward.gold_count for reward in partial)
     return {name: rated[name] if whole else None for name in ("precision", "f1")} | {

@@ -10,16 +10,16 @@ from daydream.support import line_spans
 Entry = Mapping[str, Any]
 
 
-def ratio(part: float, whole: float) -> float:
+def ratio_or_one(part: float, whole: float) -> float:
     """In ``reward.json`` and the objective, nothing out of nothing is 1. People are shown n/a instead."""
     return part / whole if whole else 1.0
 
 
-def rates(tp: int, fp: int, fn: int) -> dict[str, float]:
+def rates_or_one(tp: int, fp: int, fn: int) -> dict[str, float]:
     return {
-        "precision": ratio(tp, tp + fp),
-        "recall": ratio(tp, tp + fn),
-        "f1": ratio(2 * tp, 2 * tp + fp + fn),
+        "precision": ratio_or_one(tp, tp + fp),
+        "recall": ratio_or_one(tp, tp + fn),
+        "f1": ratio_or_one(2 * tp, 2 * tp + fp + fn),
     }
 
 
@@ -55,7 +55,7 @@ def score(
     false = sorted(set(candidates) - {*pairing.matched, *pairing.excused})
     missed = sorted(set(required) - set(pairing.matched.values()))
     counts = {"tp": len(pairing.matched), "fp": len(false), "fn": len(missed)}
-    shares = rates(**counts) if findings is not None else {"precision": 0.0, "recall": 0.0, "f1": 0.0}
+    shares = rates_or_one(**counts) if findings is not None else {"precision": 0.0, "recall": 0.0, "f1": 0.0}
     reward = {
         "reward": shares["f1"],
         **counts,

@@ -19,6 +19,7 @@ from daydream.evidence.readers.omnibench.results import GATE_NAMES, SETTINGS, Th
 from daydream.execution.tasks.manifest_schema import Arm, Task
 from daydream.execution.tasks.placeholders import VARIABLE, buries_prompt, loses_prompt
 from daydream.support.files import read_text
+from daydream.support.user_files import fault_sentence
 
 VERSION = 1
 MAX_PROMPT_BYTES = 120_000
@@ -169,13 +170,7 @@ def _valid(model: type[_Model], data: Any, where: str, errors: list[str]) -> _Mo
         for error in failure.errors():
             name, *inner = error["loc"] or ["the entry"]
             field = f"{name}{''.join(f'[{place}]' for place in inner if isinstance(place, int))}"
-            cause = re.sub(r"^(Value error, |Input |List |String )", "", error["msg"])
-            cause = {
-                "missing": "is missing or empty",
-                "too_short": "needs at least one entry",
-                "model_type": "should be an object",
-            }.get(error["type"], f"{cause}, not {ascii(error['input'])[:60]}")
-            errors.append(f"{where}: {field} {cause}.")
+            errors.append(f"{where}: {fault_sentence(error, field)}")
         return None
 
 

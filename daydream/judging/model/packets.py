@@ -14,6 +14,7 @@ import polars as pl
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.judging.model.prompting import clipped
+from daydream.support.diff import HUNK_HEADER
 from daydream.support.redaction import redact
 
 Row = dict[str, Any]
@@ -31,7 +32,6 @@ _BUDGETS = {
 _PIECE, _NAME, _PROSE = 10_000, 200, 6000
 _SMALLEST_PIECE, _MAX_PIECES = 300, 20
 _BATCH = 500
-_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@")
 _NO_OVERVIEW, _NO_DESCRIPTION, _NO_READS, _NO_RESULTS = _SEEN_AT_A_GLANCE = (
     "The review has no recorded overview.",
     "The change has no recorded description.",
@@ -183,8 +183,8 @@ def _changed_files(rows: list[Row], findings: list[Row], absent: list[str]) -> l
 
 def _anchored_hunks_first(diff: str, lines: Sequence[int]) -> str:
     def is_anchored(hunk: str) -> bool:
-        span = _HUNK.match(hunk[:80])
-        return bool(span and any(0 <= line - int(span[1]) <= int(span[2] or 1) for line in lines))
+        span = HUNK_HEADER.match(hunk[:80])
+        return bool(span and any(0 <= line - int(span[3]) <= int(span[4] or 1) for line in lines))
 
     return "".join(sorted(re.split(r"(?m)^(?=@@ )", diff), key=is_anchored, reverse=True))
 

@@ -4,12 +4,12 @@ import polars as pl
 
 from daydream.judging.offline.rules import lexicon, shared_words
 from daydream.judging.offline.rules.text_only import scored
+from daydream.support.diff import HUNK_HEADER
 
 NEAR_LINES = 3
 WIDE_ANCHOR = 30
 SCOPE_FILES = 8
 """An overview need not name more files than this to cover a large change."""
-_HUNK = r"(?m)^@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@"
 _WORD = r"[A-Z]?[a-z]{3,}|[A-Z]{3,}"
 
 _PATH = pl.col("path").str.strip_prefix("./")
@@ -19,7 +19,7 @@ _FILE = ["run_id", "path"]
 def _hunks(diffs: pl.DataFrame) -> pl.DataFrame:
     """The lines that each hunk spans, on the old and on the new side."""
     headers = (
-        diffs.select(*_FILE, header=pl.col("text").str.extract_all(_HUNK))
+        diffs.select(*_FILE, header=pl.col("text").str.extract_all(HUNK_HEADER.pattern))
         .explode("header")
         .drop_nulls("header")
     )
