@@ -155,8 +155,8 @@ def fault_sentence(fault: ErrorDetails, name: str) -> str:
     usual = {
         "missing": "is missing or empty; give it a value",
         "too_short": "needs at least one entry",
-        "model_type": "should hold keys with values",
-        "dict_type": "should hold keys with values",
+        "model_type": "should be an object, with keys and values",
+        "dict_type": "should be an object, with keys and values",
     }
     if fault["type"] in usual and fault.get("ctx", {}).get("min_length", 1) == 1:
         return f"{name} {usual[fault['type']]}."

@@ -102,7 +102,7 @@ GOOD = "findings:\n  - title: A\n    body: B\n"
         (GOOD + "    severty: high\n", "line 4: There is no key 'severty'; did you mean 'severity'?"),
         (
             GOOD + "    severity: hgih\n",
-            "line 4: `severity`: should be 'high', 'medium' or 'low', not 'hgih'",
+            "line 4: `severity` should be 'high', 'medium' or 'low', not 'hgih'",
         ),
         (GOOD + "    body: C\n", "line 4: the key 'body' is repeated"),
         (GOOD + "  - title: Bad: colon\n", "line 4: mapping values are not allowed"),
