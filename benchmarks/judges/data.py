@@ -7,6 +7,7 @@ on both sides. About a third is unseen. Fit and tune on `development`; report on
 import hashlib
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 import daydream
@@ -28,3 +29,10 @@ def load(folder, name, part=None):
         return evidence
     is_unseen = pl.col(_GROUPED_BY[name]).map_elements(lambda group: draw(group) % 3 == 0, pl.Boolean)
     return model.only_runs(evidence, evidence.runs.filter(is_unseen == (part == "unseen"))["run_id"])
+
+
+def resamples(groups, count=1000):
+    """Row numbers for each draw of a bootstrap that keeps the rows of a repository or a change together."""
+    rows = [np.flatnonzero((groups == name).to_numpy()) for name in groups.unique().sort()]
+    draws = np.random.default_rng(0).integers(len(rows), size=(count, len(rows)))
+    return [np.concatenate([rows[index] for index in draw]) for draw in draws]

@@ -1,13 +1,16 @@
 """Fit and measure the offline classifier on AACR-Bench's four kinds.
 
-    python benchmarks/judges/kinds.py HUMAN_LABELS [--fit] [--unseen]
+    python benchmarks/judges/kinds.py HUMAN_LABELS [--fit] [--unseen] [--original DATASET]
 
 `--fit` writes the bundled weights, from the development repositories alone. The table is cross-validated
 over those repositories; `--unseen` adds the repositories that nothing was fitted or tuned on.
+`--original` names AACR-Bench's own `dataset` folder, whose further repositories are unseen too.
 """
 
 import argparse
+import json
 import time
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -36,6 +39,19 @@ def comments(folder, part):
     evidence = data.load(folder, "aacr", part)
     labels = evidence.runs.select("run_id", "tenant", label=pl.col("human_kind").replace_strict(NAMES))
     return evidence.findings.join(labels, on="run_id", maintain_order="left")
+
+
+def further_comments(dataset, folder):
+    """The comments of the original data set on repositories that HUMAN_LABELS does not have."""
+    known = {name.lower() for name in data.load(folder, "aacr").runs["tenant"]}
+    rows = [
+        {"tenant": tenant, "body": comment["note"], "label": NAMES[comment["category"]]}
+        for name in ("positive_samples.json", "negative_samples.json")
+        for pull in json.loads((dataset / name).read_text())
+        if (tenant := "/".join(pull["githubPrUrl"].lower().split("/")[3:5])) not in known
+        for comment in pull["comments"]
+    ]
+    return pl.DataFrame(rows)
 
 
 def fit(train):
@@ -80,10 +96,8 @@ def predictions(train, test, weights=None):
 
 
 def show(title, rows):
-    labels, resamples = (
-        rows["label"].to_numpy(),
-        np.random.default_rng(0).integers(0, rows.height, (300, rows.height)),
-    )
+    labels = rows["label"].to_numpy()
+    resamples = data.resamples(rows["tenant"], 500)
     print(f"{title}: {rows.height} comments, {rows['tenant'].n_unique()} repositories")
     for name in ("daydream", "tf_idf", "word_count"):
         said = rows[name].to_numpy()
@@ -97,6 +111,7 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("--fit", action="store_true")
     parser.add_argument("--unseen", action="store_true")
+    parser.add_argument("--original", type=Path, metavar="DATASET")
     arguments = parser.parse_args()
     known = comments(arguments.folder, "development")
     if arguments.fit:
@@ -104,7 +119,16 @@ def main():
     folds = GroupKFold(8).split(known, groups=known["tenant"])
     show("Cross-validated", pl.concat(predictions(known[train], known[test]) for train, test in folds))
     if arguments.unseen:
-        show("Unseen", predictions(known, comments(arguments.folder, "unseen"), model.bundled_weights()))
+        unseen = comments(arguments.folder, "unseen")
+        show("Unseen", predictions(known, unseen, model.bundled_weights()))
+        if arguments.original:
+            unseen = pl.concat(
+                [unseen, further_comments(arguments.original, arguments.folder)], how="diagonal"
+            )
+            show(
+                "Unseen, with the original's further repositories",
+                predictions(known, unseen, model.bundled_weights()),
+            )
 
     many = known.sample(10_000, with_replacement=True, seed=0).with_columns(
         body=pl.format("{} {}", "body", pl.int_range(pl.len()))

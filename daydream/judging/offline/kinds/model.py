@@ -82,11 +82,12 @@ def predict(defects: pl.DataFrame, weights: pl.DataFrame | None = None) -> pl.Da
     chances = _broad_probabilities(texts, scores, bundled_weights() if weights is None else weights)
     broad = np.array(BROAD_KINDS)[chances.argmax(axis=1)]
 
-    # The data has next to no praise, questions or comments on tests, so their cues decide alone.
+    # The data has next to no praise, questions or calls for tests, so their cues decide alone.
     is_remark, is_tests = _KIND_OF_THEME == "other", _KIND_OF_THEME == "tests"
     problems = np.where(is_remark, 0, scores)
     only_remarks = (problems.max(axis=1) < _LEAST_CUE) & (scores.max(axis=1) >= 2 * _LEAST_CUE)
-    about_tests = is_tests[problems.argmax(axis=1)] & (problems.max(axis=1) >= 2 * _LEAST_CUE)
+    leading = np.array(CUED_THEMES)[problems.argmax(axis=1)]
+    about_tests = (leading == "missing tests") & (problems.max(axis=1) >= 2 * _LEAST_CUE)
     fits = (broad[:, None] == _BROAD_KIND_OF_THEME) & ~is_remark
     fits[only_remarks], fits[about_tests] = is_remark, is_tests
     fitting = np.where(fits, scores, 0)
