@@ -15,7 +15,7 @@ from daydream.evidence.loading.pipeline import read_sources
 from daydream.evidence.model import Evidence
 from daydream.evidence.pricing.costs import with_costs
 from daydream.evidence.readers.registry import discover
-from daydream.judging.rubric_labels import with_rubrics_apart
+from daydream.judging.rubrics_used import with_rubrics_apart
 from daydream.support.paths import bundled, output_folder
 
 SourceLike = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame

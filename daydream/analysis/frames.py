@@ -9,7 +9,7 @@ from daydream.analysis.history.eras import LABELS
 from daydream.analysis.judges.choice import judges_of
 from daydream.analysis.metric_values import per_run
 from daydream.evidence.model import Evidence, findings_for
-from daydream.evidence.vocabulary import DIMENSIONS
+from daydream.judging.rubrics_used import dimensions_of
 
 
 def measure(
@@ -20,7 +20,7 @@ def measure(
     Args:
         evidence: The runs.
         metrics: Any that ``compare`` takes: a score, a numeric column of ``runs``, ``recall``,
-            ``acted_on_rate`` and so on. By default the seven dimensions, which need ``assess`` first.
+            ``acted_on_rate`` and so on. By default the dimensions, which need ``assess`` first.
         judge: The judge whose scores and matches are used. By default the one that scored the most runs.
 
     Returns:
@@ -33,7 +33,7 @@ def measure(
         [('r1', 0.25)]
     """
     if metrics is None:
-        metrics = DIMENSIONS if judges_of(evidence, "assess") else ()
+        metrics = dimensions_of(evidence) if judges_of(evidence, "assess") else ()
     return per_run(evidence, [metrics] if isinstance(metrics, str) else metrics, judge)
 
 

@@ -35,6 +35,7 @@ from daydream.evidence.model import Evidence, findings_for, scan
 from daydream.evidence.schema import NUMBER, SCHEMAS, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE, OUTCOMES, RECORDED
 from daydream.judging.names import resolve
+from daydream.judging.rubrics_used import FUNCTION, dimensions_of
 
 _PEOPLE = ("table", "person", "human")
 """Judges that stand for a user's own scores. Any other but the offline judge is taken to be a model."""
@@ -74,6 +75,7 @@ class Measurer:
         self.evidence, self._judge, self._counting, self._sides = evidence, judge, counting, sides
         self._ids = evidence.runs.select("run_id")
         self._counts: tuple[GoldBasis, pl.DataFrame] | None = None
+        self._dimensions = dimensions_of(evidence)
         self.notes: list[str] = []
         present = choice.judges_of(evidence, "assess")
         self.assessor = resolve(judge, present) if judge else min(present, default=None)
@@ -131,7 +133,7 @@ class Measurer:
         """The metrics that are compared when none is named. ``own`` adds the user's numeric columns."""
         runs = self.evidence.runs
         left_out = ON_REQUEST if self._code_was_edited() else (*ON_REQUEST, *CODE_HEALTH)
-        names = [name for name in METRICS if name not in left_out]
+        names = [name for name in dict.fromkeys([*METRICS, *self._dimensions]) if name not in left_out]
         if own:
             plain = runs["format"].fill_null("tables") == "tables"
             further = [name for name in runs.columns if name not in SCHEMAS["runs"] and name not in METRICS]
@@ -154,7 +156,9 @@ class Measurer:
                 if name in self.evidence.runs.columns:
                     raise DaydreamError(f"The column {name!r} does not hold numbers, so it is not a metric.")
                 raise unknown_name("metric", name, known)
-        found = (self._measure(describe(name, lower_is_better)) for name in dict.fromkeys(names))
+        found = (
+            self._measure(describe(name, lower_is_better, self._dimensions)) for name in dict.fromkeys(names)
+        )
         return [measure for measure in found if measure is not None]
 
     def _measure(self, metric: Metric) -> Measure | None:
@@ -174,7 +178,7 @@ class Measurer:
             return self._of_runs(
                 metric, runs["outcome"].replace_strict(verdicts, default=None, return_dtype=NUMBER)
             )
-        if name in DIMENSIONS and self.assessor:
+        if name in self._dimensions and self.assessor:
             return self._from_scores(metric)
         if name == "reward" and runs.filter(status="unscored", run_kind="task").height:
             return self._of_runs(metric, pl.repeat(None, runs.height, dtype=NUMBER, eager=True))
@@ -210,7 +214,8 @@ class Measurer:
             rows, judge = (rows.filter("judged"), judge) if rows["judged"].any() else (rows, None)
             values[rows["row"].to_numpy()] = rows["value"].to_numpy()
         if metric.name in DIMENSIONS or metric.name not in METRICS:
-            metric = replace(metric, basis=_basis_of_scores(judge))
+            is_function = judge and self.evidence.judgments.filter(judge=judge, rubric=FUNCTION).height
+            metric = replace(metric, basis="person" if is_function else _basis_of_scores(judge))
         return self._of_runs(metric, pl.Series(values), judge)
 
     def _from_counts(self, metric: Metric) -> Measure | None:

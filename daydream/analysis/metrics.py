@@ -65,7 +65,8 @@ _QUALITIES = {
 
 
 def _dimension(name: str) -> Metric:
-    return Metric(name, name.replace("_", " "), True, "quality", "points", "model", *_QUALITIES[name])
+    gain, loss = _QUALITIES.get(name, (None, None))
+    return Metric(name, name.replace("_", " "), unit="points", basis="model", gain=gain, loss=loss)
 
 
 _KNOWN = (
@@ -102,9 +103,13 @@ ON_REQUEST = ("cached_tokens", "human_interventions", "tp", "fp", "fn")
 """Compared only when named: more of these is not plainly better or worse, or accuracy already tells it."""
 
 
-def describe(name: str, lower_is_better: Collection[str] = ()) -> Metric:
-    """A metric by name. One of the user's own is a measure of quality, and higher is better unless listed."""
-    metric = METRICS.get(name) or Metric(name, name, basis="person")
+def describe(name: str, lower_is_better: Collection[str] = (), dimensions: Collection[str] = ()) -> Metric:
+    """A metric by name. One of the user's own is a measure of quality, and higher is better unless listed.
+
+    If it is among ``dimensions``, it is scored from 0 to 10 like the seven.
+    """
+    own = _dimension(name) if name in dimensions else Metric(name, name, basis="person")
+    metric = METRICS.get(name) or own
     if name in lower_is_better and metric.higher_is_better is not False:
         return replace(metric, higher_is_better=False, gain=metric.loss, loss=metric.gain)
     return metric

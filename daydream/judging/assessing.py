@@ -18,7 +18,7 @@ from daydream.judging.model.packets import MAX_FINDINGS, assessable, packets
 from daydream.judging.model.prompting import fenced
 from daydream.judging.model.rubric import FIRST, Rubric, mention_latest, rubric_for
 from daydream.judging.resolve import Judge, Options, choose, models_kind, replace_rows
-from daydream.judging.rubric_labels import with_rubrics_apart
+from daydream.judging.rubrics_used import with_rubrics_apart
 
 _TOO_LONG = JudgeAnswer(None, f"the review has more than {MAX_FINDINGS} findings")
 _PURPOSE = "Assessing reviews"

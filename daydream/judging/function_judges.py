@@ -17,6 +17,7 @@ from daydream.judging.model.packets import assessable, rows_by
 from daydream.judging.model.pair_question import CONTENT
 from daydream.judging.model.rubric import is_free_name
 from daydream.judging.resolve import replace_rows
+from daydream.judging.rubrics_used import FUNCTION
 from daydream.support.progress import warn
 from daydream.support.wording import counted
 
@@ -47,6 +48,7 @@ def assess_by(evidence: Evidence, function: Assessor) -> Evidence:
 
     subjects = [({"run_id": run["run_id"]}, run) for run in runs.iter_rows(named=True)]
     judgments, rows = _apply(judge, "assess", scores, subjects)
+    judgments = [judgment | {"rubric": FUNCTION} for judgment in judgments]
     return replace_rows(evidence, judge, "assess", judgments=judgments, scores=rows)
 
 

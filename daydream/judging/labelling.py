@@ -16,12 +16,14 @@ from daydream.evidence.model import Evidence
 from daydream.evidence.readers.tables.columns import name_columns, typed
 from daydream.evidence.readers.tables.sheets import ROW, Sheet, column_key, read_sheet
 from daydream.evidence.schema import FLAG, NUMBER, TEXT
-from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
-from daydream.judging.cache import digest
+from daydream.evidence.vocabulary import OFFLINE
+from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.match_inputs import contests, matchable
 from daydream.judging.model import pair_question
 from daydream.judging.model.packets import assessable, packets
 from daydream.judging.model.prompting import MATCH, RUBRIC, clipped, prompt
+from daydream.judging.model.rubric import LATEST, Rubric, rubric_for
+from daydream.judging.rubrics_used import dimensions_of
 from daydream.support.files import write_atomic
 from daydream.support.paths import output_folder
 from daydream.support.progress import warn
@@ -34,7 +36,7 @@ LABELS = "labels"
 
 _TYPES = {
     **dict.fromkeys(("run_id", "item", "labeller", "gold_id", "metric", "note"), TEXT),
-    **dict.fromkeys((*DIMENSIONS, "value"), NUMBER),
+    "value": NUMBER,
     FOUND: FLAG,
 }
 _ALIASES = {
@@ -72,19 +74,26 @@ def read_labels(paths: Iterable[str | Path], evidence: Evidence) -> pl.DataFrame
     return pl.concat([pl.DataFrame(schema=RATINGS), *frames])
 
 
+def _dimensions(evidence: Evidence, rubric: Rubric) -> list[str]:
+    """Those that a judge has scored, and those that the user's rubric declares."""
+    return [*dict.fromkeys([*dimensions_of(evidence), *(own.name for own in rubric.own_dimensions)])]
+
+
 def _ratings(path: Path, evidence: Evidence) -> pl.DataFrame:
-    sheet = read_sheet(path, _TYPES, short_rows=True)
-    name_columns(sheet, _TYPES, {}, _ALIASES)
+    dimensions = _dimensions(evidence, Rubric.of_edition(LATEST))
+    types = _TYPES | dict.fromkeys(dimensions, NUMBER)
+    sheet = read_sheet(path, types, short_rows=True)
+    name_columns(sheet, types, {}, _ALIASES)
     if not {"run_id", "item"} & set(sheet.frame.columns):
         raise DaydreamError(f"{path} has no run_id or item column; add one to say which run a row is about.")
     for name in sheet.frame.columns:
-        if name not in _TYPES and (meant := get_close_matches(name, [*DIMENSIONS, "labeller"], 1, 0.8)):
+        if name not in types and (meant := get_close_matches(name, [*dimensions, "labeller"], 1, 0.8)):
             raise DaydreamError(f"{path} has a column {name!r}; did you mean {meant[0]!r}?")
-    sheet.frame = sheet.frame.select(name for name in sheet.frame.columns if name in (ROW, *_TYPES))
-    frame = typed(sheet, _TYPES)
+    sheet.frame = sheet.frame.select(name for name in sheet.frame.columns if name in (ROW, *types))
+    frame = typed(sheet, types)
     sheet.refuse_complaints()
     frame = frame.with_columns(
-        pl.lit(None, kind).alias(name) for name, kind in _TYPES.items() if name not in frame
+        pl.lit(None, kind).alias(name) for name, kind in types.items() if name not in frame
     )
     known = [*evidence.runs["run_id"], *evidence.excluded["run_id"]]
     items = {_item(run_id): run_id for run_id in known} if frame["item"].count() else {}
@@ -94,11 +103,11 @@ def _ratings(path: Path, evidence: Evidence) -> pl.DataFrame:
         reason="note",
     )
     keys = [ROW, "judge", "run_id", "gold_id", "reason"]
-    wide = frame.select(*keys, *DIMENSIONS, pl.col(FOUND).cast(NUMBER)).unpivot(
+    wide = frame.select(*keys, *dimensions, pl.col(FOUND).cast(NUMBER)).unpivot(
         index=keys, variable_name="metric"
     )
     ratings = (
-        pl.concat([wide, _long(sheet, frame).select(wide.columns)])
+        pl.concat([wide, _long(sheet, frame, dimensions).select(wide.columns)])
         .drop_nulls("value")
         .sort(ROW, maintain_order=True)
     )
@@ -109,12 +118,12 @@ def _ratings(path: Path, evidence: Evidence) -> pl.DataFrame:
     return ratings.join(evidence.runs, on="run_id", how="semi", maintain_order="left").select(*RATINGS)
 
 
-def _long(sheet: Sheet, frame: pl.DataFrame) -> pl.DataFrame:
+def _long(sheet: Sheet, frame: pl.DataFrame, dimensions: list[str]) -> pl.DataFrame:
     """The rows that name their dimension in ``metric``."""
-    rows, names = frame.drop_nulls("value"), {column_key(name): name for name in DIMENSIONS}
+    rows, names = frame.drop_nulls("value"), {column_key(name): name for name in dimensions}
     for row, metric in rows.select(ROW, "metric").iter_rows():
         if column_key(metric or "") not in names:
-            raise DaydreamError(f"{sheet.place(row)}: {unknown_name('dimension', metric or '', DIMENSIONS)}")
+            raise DaydreamError(f"{sheet.place(row)}: {unknown_name('dimension', metric or '', dimensions)}")
     return rows.with_columns(
         metric=pl.Series([names[column_key(metric)] for metric in rows["metric"]], dtype=TEXT)
     )
@@ -167,7 +176,9 @@ def write_sample(evidence: Evidence, size: int, output_dir: str | Path | None, s
 
     chosen = drawn(assessable(evidence)["run_id"])
     made = dict(packets(model.only_runs(evidence, chosen), OFFLINE))
-    scores = [_to_score(made[run_id]) for run_id in chosen]
+    with ScoreCache(output_dir) as cache:
+        rubric = rubric_for(cache)
+    scores = [_to_score(made[run_id], _dimensions(evidence, rubric)) for run_id in chosen]
     decisions = [
         (digest(seed, contest.run_id, gold_id), contest, gold_id)
         for contest in contests(evidence, OFFLINE, matchable(evidence))
@@ -184,11 +195,12 @@ def write_sample(evidence: Evidence, size: int, output_dir: str | Path | None, s
     # Never an old folder: it may hold hours of someone's work.
     folder = next(path for number in count(1) if not (path := parent / f"sample-{number}").exists())
     written = []
+    guides = {RUBRIC: rubric.text, MATCH: prompt(MATCH)}
     for name, rows, guide in (("scores", scores, RUBRIC), ("matches", matches, MATCH)):
         if rows:
             table = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], TEXT))
             written.append(write_atomic(folder / f"{name}.csv", f"\ufeff{as_csv(table)}"))
-            write_atomic(folder / guide, f"{prompt(guide)}\n")
+            write_atomic(folder / guide, f"{guides[guide]}\n")
     return written
 
 
@@ -202,7 +214,7 @@ def _prose(defect: dict[str, Any]) -> str:
     return "\n".join(filter(None, [shown.get("title"), place, shown.get("body")]))
 
 
-def _to_score(packet: dict[str, Any]) -> dict[str, Any]:
+def _to_score(packet: dict[str, Any], dimensions: list[str]) -> dict[str, Any]:
     change, review = packet["codeReview"], packet["reviewOutput"]
     findings = []
     for finding in review["findings"]:
@@ -213,7 +225,7 @@ def _to_score(packet: dict[str, Any]) -> dict[str, Any]:
     seen = (piece["content"] for piece in packet["sessionEvidence"]["inspectionEvidence"])
     return {
         "item": _item(packet["run"]["id"]),
-        **dict.fromkeys((*DIMENSIONS, "note")),
+        **dict.fromkeys((*dimensions, "note")),
         "review": _cell([review["overview"], *findings]),
         "change": _cell([change["title"], change["description"], *diffs]),
         "evidence": _cell([*packet["absent"], *seen]),

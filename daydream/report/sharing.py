@@ -63,6 +63,7 @@ _WORDS: dict[str, Collection[str]] = {
         "github",
         "gitlab",
     ),
+    "rubric": ("1", "2", "function"),
     "price": COST_SOURCES,
     "role": ("system", "user", "agent"),
     "phase": (
@@ -124,7 +125,7 @@ _LABELS: dict[str, dict[str, str]] = {
     "gold": {"kind": "finding kind"},
     "pull_requests": {"tenant": "repository", "reviewer": "reviewer", "author": "author", "state": "state"},
     "people_comments": {"comment_id": "comment", "author": "author", "head_sha": "commit", "side": "kind"},
-    "judgments": {"job": "kind", "state": "status"},
+    "judgments": {"job": "kind", "state": "status", "rubric": "rubric"},
     "scores": {"metric": "measure"},
     "steps": {"role": "role"},
     "tool_calls": {"tool": "tool", "action": "action", "paths": "file"},
@@ -247,11 +248,11 @@ def shareable(
 
 
 def shareable_panel(panel: "Panel", named: Collection[str] = ()) -> "Panel":
-    """The panel without any of its texts. A rating's ``metric`` is always one of Daydream's own words."""
+    """The panel without any of its texts."""
     evidence, aliases = shareable(panel.evidence, named=named, judges=panel.labels["judge"].unique())
     kept = [
         *(_aliased(name, aliases.values[_COMMON[name]]) for name in ("judge", "run_id")),
-        "metric",
+        _aliased("metric", aliases.values["measure"] | {"found": "found"}),
         _aliased("gold_id", aliases.values["gold"]),
         "value",
         pl.lit(None, TEXT).alias("reason"),

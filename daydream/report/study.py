@@ -1,6 +1,6 @@
 """From a report's settings to the evidence that it is about."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -20,12 +20,13 @@ from daydream.analysis.metrics import describe
 from daydream.errors import DaydreamError
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
-from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
+from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging.assess_and_match import judged
 from daydream.judging.assessing import assess
 from daydream.judging.classifying import classify
 from daydream.judging.matching import match
 from daydream.judging.names import split
+from daydream.judging.rubrics_used import dimensions_of
 from daydream.report.document import Lane
 from daydream.report.parameters import ReportSettings
 from daydream.report.sections import markers
@@ -81,8 +82,11 @@ class Study:
 
     @cached_property
     def lanes(self) -> list[Lane]:
-        """A lane for each of the seven dimensions in which some run has a score."""
-        return lanes_of(per_run(self.evidence, DIMENSIONS, self.assessor)) if self.assessor else []
+        """A lane for each dimension in which some run has a score."""
+        dimensions = dimensions_of(self.evidence)
+        return (
+            lanes_of(per_run(self.evidence, dimensions, self.assessor), dimensions) if self.assessor else []
+        )
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -109,7 +113,7 @@ class Study:
         if board is not None:
             study.board = board if board.height else None
         if scores is not None:
-            study.lanes = lanes_of(scores)
+            study.lanes = lanes_of(scores, dimensions_of(self.evidence))
         return study
 
     @property
@@ -117,11 +121,11 @@ class Study:
         return any(marker["change"] for strip in self.strips for marker in strip["markers"])
 
 
-def lanes_of(values: pl.DataFrame) -> list[Lane]:
+def lanes_of(values: pl.DataFrame, dimensions: Sequence[str] = ()) -> list[Lane]:
     """A lane for each ``metric`` of a frame that also has ``run_id`` and ``value``."""
     lanes = []
     for (name,), rows in values.select("run_id", "metric", "value").group_by("metric", maintain_order=True):
-        metric = describe(name)
+        metric = describe(name, dimensions=dimensions)
         lanes.append(Lane(sentence_case(metric.label), rows, UNIT_FORMATS[metric.unit], QUESTIONS.get(name)))
     return lanes
 

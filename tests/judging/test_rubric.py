@@ -206,3 +206,41 @@ def test_a_faulty_dimension_is_named_before_anything_is_paid(provider, own_folde
     with pytest.raises(daydream.DaydreamError, match=message):
         daydream.assess(history(), "model")
     assert provider.requests == []
+
+
+def test_a_dimension_of_ones_own_gets_a_verdict_a_lane_and_agreement(provider, own_folder, capsys):
+    (own_folder / "dimensions.md").write_text(TONE.partition("## Fix")[0].replace("`tone`", "`zebra_tone`"))
+    frames = tables(range(1, 25))
+    day = pl.col("started_at").dt.day()
+    frames["runs"] = frames["runs"].with_columns(
+        prompt=pl.when(day > 12).then(pl.lit("new")).otherwise(pl.lit("old")),
+        case_id=pl.format("c{}", day % 12),
+    )
+    saved(Path("runs"), frames)
+
+    def tone(run_id):
+        number = int(run_id.removeprefix("run-"))
+        return (8 if number > 12 else 2) + number % 5 % 2
+
+    def script(request):
+        packet = fenced(request, "packet")
+        return compact(packet, zebra_tone=tone(packet["run"]["id"]))
+
+    provider.script = script
+    evidence = daydream.assess(daydream.load("runs"), "model")
+    row = daydream.compare(evidence, "prompt", "old", "new").filter(metric="zebra_tone").row(0, named=True)
+    assert (row["verdict"], row["basis"], row["overall_verdict"]) == ("better", "model", "better")
+
+    def page(*words):
+        capsys.readouterr()
+        assert main([*words, "runs", "--judge", "model", "--json", "-"]) == 0
+        result = json.loads(capsys.readouterr().out)
+        return result, Path(result["report"]).read_text()
+
+    assert "Zebra tone" in page("report")[1]
+    assert "zebra" not in page("report", "--share")[1].lower()
+    rows = "".join(f"{run_id},{tone(run_id)}\n" for run_id in evidence.runs["run_id"])
+    Path("labels.csv").write_text(f"run_id,Zebra tone\n{rows}")
+    for flags, name in (((), "zebra_tone"), (("--share",), "measure 1")):
+        [agreed] = page("judge", "agreement", "--labels", "labels.csv", *flags)[0]["agreement"][:1]
+        assert (agreed["metric"], agreed["kappa"], agreed["count"]) == (name, 1, 24)

@@ -10,7 +10,7 @@ import polars as pl
 from daydream.analysis.judges import choice
 from daydream.analysis.labels import as_text, noun, short
 from daydream.analysis.metric_values import Measure, Measurer
-from daydream.analysis.metrics import ACCURACY
+from daydream.analysis.metrics import ACCURACY, METRICS
 from daydream.analysis.stats.intervals import Codes
 from daydream.errors import DaydreamError
 from daydream.evidence.model import Evidence
@@ -35,6 +35,10 @@ def judged_for(evidence: Evidence, metrics: Sequence[str], judge: str | None, **
     from daydream.judging.matching import match
 
     scores, accuracy = (not metrics or bool(set(metrics) & set(names)) for names in (DIMENSIONS, ACCURACY))
+    # A name that nothing holds yet may be a dimension of the user's own rubric.
+    scores = scores or bool(
+        judge and set(metrics) - {*METRICS, *evidence.runs.columns, *evidence.scores["metric"].unique()}
+    )
     if judge is None:
         # Estimates must not stand in for a recorded judge that saw only one side: that is refused instead.
         scores = scores and not choice.judges_of(evidence, "assess")

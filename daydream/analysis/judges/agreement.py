@@ -16,6 +16,7 @@ from daydream.evidence.schema import COUNT, NUMBER, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.judging.labelling import FOUND, RATINGS
 from daydream.judging.panel import Panel
+from daydream.judging.rubrics_used import dimensions_of
 
 RESAMPLES = 2000
 _MAX_GROUPS = 1000
@@ -58,7 +59,9 @@ def _ratings(panel: Panel) -> pl.DataFrame:
     """Every judge's score of each dimension, and its decision on whether a run found each gold entry."""
     evidence = panel.evidence
     parts = [
-        evidence.scores.filter(pl.col("metric").is_in(DIMENSIONS)).drop_nulls(["judge", "value"]),
+        evidence.scores.filter(
+            pl.col("metric").is_in([*dimensions_of(evidence), *panel.labels["metric"].unique()])
+        ).drop_nulls(["judge", "value"]),
         panel.labels.filter(metric=FOUND),
         *(_decisions(evidence, judge) for judge in judges_of(evidence, "match")),
     ]
@@ -92,7 +95,7 @@ def _compare(first: pl.DataFrame, second: pl.DataFrame) -> list[dict[str, Any]]:
     both = first.join(second.drop_nulls("value").select(*_ITEM, other="value"), on=_ITEM, nulls_equal=True)
     return [
         {"metric": metric, "first": first["judge"][0], "second": second["judge"][0], **_measure(part)}
-        for metric in (FOUND, *DIMENSIONS)
+        for metric in dict.fromkeys([FOUND, *DIMENSIONS, *both["metric"].unique().sort()])
         if (part := both.filter(metric=metric)).height
     ]
 

@@ -10,10 +10,11 @@ from daydream.analysis.gold.counting import GoldBasis
 from daydream.analysis.gold.leaderboard import standings
 from daydream.analysis.history.change_verdicts import judged_changes
 from daydream.analysis.judges.choice import judged_runs
-from daydream.analysis.metrics import describe
+from daydream.analysis.metrics import ACCURACY
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT, NUMBER, TEXT
+from daydream.judging.rubrics_used import dimensions_of
 
 _RANKINGS = {
     "judge": TEXT,
@@ -62,7 +63,7 @@ def verdicts(evidence: Evidence, ranked: pl.DataFrame) -> pl.DataFrame:
 
 
 def _on_changes(evidence: Evidence) -> Iterator[dict[str, Any]]:
-    for job, basis in (("assess", "model"), ("match", "gold")):
+    for job, metrics in (("assess", dimensions_of(evidence)), ("match", ACCURACY)):
         judges, shared = _common_ground(evidence, job)
         for judge in judges:
             for change in judged_changes(shared, judge=judge):
@@ -73,7 +74,7 @@ def _on_changes(evidence: Evidence) -> Iterator[dict[str, Any]]:
                 )
                 question = f"{whose}{change.title} on {change.at:%Y-%m-%d}"
                 for row in change.comparison.table.iter_rows(named=True):
-                    if describe(row["metric"]).basis == basis:
+                    if row["metric"] in metrics:
                         yield row | {"question": question, "judge": judge}
 
 

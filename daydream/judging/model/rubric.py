@@ -28,7 +28,7 @@ in it.
 An assessment is one JSON object of this shape. N is a score, and each `why` is one short sentence that
 points to something in the packet.
 
-{{"findings": [{{"why": "its aim, and what holds", "targeting": N, "groundedness": N, "importance": N{each}}}],
+{{"findings": [{{"why": "its aim, what holds", "targeting": N, "groundedness": N, "importance": N{each}}}],
  "why": "how it reads", "noobFriendliness": N, "unjargonity": N, "readability": N{whole}}}
 
 - `findings` has one entry for each finding of the packet, in the packet's order.

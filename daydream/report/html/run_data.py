@@ -11,6 +11,7 @@ from daydream.analysis.gold.counting import GoldBasis
 from daydream.analysis.metrics import describe
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE, RECORDED
+from daydream.judging.rubrics_used import dimensions_of
 from daydream.report.html import markdown, payloads
 from daydream.report.html.finding_data import FindingData, finding_data
 from daydream.report.sections import markers
@@ -116,11 +117,11 @@ def _with_arms(evidence: Evidence) -> tuple[pl.DataFrame, list[str]]:
 
 def _scores(evidence: Evidence) -> list[Score]:
     headings = {RECORDED: "Recorded measures", OFFLINE: "Scores: rule-based estimates"}
-    scores = []
+    scores, dimensions = [], dimensions_of(evidence)
     for (judge, name), values in evidence.scores.drop("reason").group_by(
         "judge", "metric", maintain_order=True
     ):
-        metric = describe(str(name))
+        metric = describe(str(name), dimensions=dimensions)
         description = {
             "judge": str(judge),
             "metric": str(name),

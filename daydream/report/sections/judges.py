@@ -32,7 +32,7 @@ _COMMON_GROUND = (
 
 def _named(frame: pl.DataFrame) -> pl.DataFrame:
     names = {
-        name: "Found gold" if name == FOUND else sentence_case(describe(name).label)
+        name: "Found gold" if name == FOUND else sentence_case(describe(name, dimensions=[name]).label)
         for name in frame["metric"]
     }
     return frame.with_columns(name=pl.col("metric").replace(names))
@@ -114,7 +114,7 @@ def section(found: Agreement) -> Section:
         ]
         blocks.append(Table(on_gold, columns, "Did this review find this golden finding?"))
     if on_scores.height:
-        leads.append(_in_words(on_scores, "the seven dimensions", found.people))
+        leads.append(_in_words(on_scores, "the dimensions", found.people))
     for (first, second), rows in on_scores.group_by("first", "second", maintain_order=True):
         blocks += [
             _chart(rows, f"{first} and {second}, on each dimension"),

@@ -1,10 +1,23 @@
-"""Scores that one judge gave under two rubrics are two judges' scores."""
+"""What follows from ``judgments.rubric``: which dimensions there are, and whose scores must stay apart."""
 
 import polars as pl
 
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
+from daydream.evidence.vocabulary import DIMENSIONS
 from daydream.judging import names
+
+FUNCTION = "function"
+"""The ``rubric`` of a judge that is a Python function."""
+
+
+def dimensions_of(evidence: Evidence) -> list[str]:
+    """The seven dimensions, then the user's own: whatever else a judge with a rubric has scored."""
+    judges = evidence.judgments.filter(pl.col("rubric").is_not_null())["judge"].unique()
+    if judges.is_empty():
+        return [*DIMENSIONS]
+    scored = evidence.scores.filter(pl.col("judge").is_in(judges.implode()))["metric"].drop_nulls()
+    return [*dict.fromkeys([*DIMENSIONS, *scored.unique(maintain_order=True)])]
 
 
 def with_rubrics_apart(evidence: Evidence, current: str | None = None) -> Evidence:
