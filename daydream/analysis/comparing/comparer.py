@@ -77,7 +77,8 @@ class Comparison:
 
     @property
     def design(self) -> str | None:
-        return self.results[0].effect.design if self.results else None
+        """The design of the leading result. Each row of ``table`` has its own."""
+        return (self.lead or self.results[0]).effect.design if self.results else None
 
     @cached_property
     def verdict(self) -> str:

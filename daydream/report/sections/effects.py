@@ -6,11 +6,13 @@ import polars as pl
 
 from daydream.analysis.comparing.amounts import amount, change, interval
 from daydream.analysis.comparing.comparison import Comparison
+from daydream.analysis.comparing.effects import Effect
+from daydream.analysis.comparing.repositories import ByRepository
 from daydream.analysis.comparing.verdicts import Result
 from daydream.analysis.metrics import Metric
 from daydream.report import figures
 from daydream.report.document import Block, Bullets, Column, Details, Figure, Table, Tone, Verdict
-from daydream.report.sections import plain_words
+from daydream.report.sections import plain_words, scrutiny
 from daydream.support.wording import formatted, sentence_case
 
 BADGES: dict[str, tuple[str, Tone]] = {
@@ -34,6 +36,14 @@ _NAMES = {
     "coverage": "Files read",
     "grounding_rate": "Findings grounded",
 }
+_BASES = {
+    "gold": "against gold",
+    "outcomes": "what developers did",
+    "person": "people's own measure",
+    "model": "a model's score",
+    "rules": "wording, by rules; does not decide",
+    "recorded": "recorded; does not decide",
+}
 _WIDEST = 0.8
 """How far the chart reaches to either side, in parts of a scale. Longer intervals run off its edge."""
 LEGEND = (
@@ -55,16 +65,21 @@ def _row_badge(result: Result) -> tuple[str, Tone]:
 
 def verdict(comparison: Comparison, context: str, chart: Figure | None, folded: bool = True) -> Verdict:
     badge, tone = BADGES[comparison.verdict]
-    shown = Details("Numbers and method", workings(comparison)) if folded and comparison.results else None
+    repositories = comparison.by_repository() if comparison.lead else None
+    shown = None
+    if folded and comparison.results:
+        shown = Details("Numbers and method", workings(comparison, repositories))
+    differing = [repositories.sentence] if repositories and repositories.differ else []
     return Verdict(
         badge,
         comparison.headline,
-        comparison.sentences,
+        [*comparison.sentences, *differing],
         tone,
         context,
         chart,
         shown,
-        plain=plain_words.figures(comparison) if shown else (),
+        by_repository=scrutiny.repository_sentences(repositories) if repositories else (),
+        plain=[*plain_words.figures(comparison), *differing] if shown else (),
         gist=plain_words.gist(comparison),
     )
 
@@ -147,16 +162,20 @@ def chart(comparison: Comparison, limit: float, caption: str | None = None) -> F
     return figure
 
 
-def workings(comparison: Comparison) -> list[Block]:
-    rows = []
+def _source(effect: Effect) -> str:
+    judge = f"; judge: {effect.judge}" if effect.judge and not effect.rule_based else ""
+    return _BASES[effect.metric.basis] + judge
+
+
+def workings(comparison: Comparison, repositories: ByRepository | None = None) -> list[Block]:
+    rows, designs = [], {result.effect.design for result in comparison.results}
     for result in comparison.results:
         effect, metric = result.effect, result.effect.metric
         rows.append(
             {
                 "measure": name(metric),
-                "source": "wording, by rules"
-                if effect.rule_based
-                else effect.judge and f"judge: {effect.judge}",
+                "source": _source(effect),
+                "design": effect.design if len(designs) > 1 else None,
                 "before": amount(effect.baseline.value, metric),
                 "before_cases": effect.baseline.cases,
                 "after": amount(effect.candidate.value, metric),
@@ -181,9 +200,10 @@ def workings(comparison: Comparison) -> list[Block]:
         Column("raw", "Raw difference", "number"),
         Column(
             "change",
-            "Paired change" if comparison.design == "paired" else "Adjusted change",
+            "Paired change" if designs == {"paired"} else "Adjusted change",
             "number",
             note="interval",
+            flag="design",
         ),
         Column("p", "Adjusted p", "number"),
         Column("verdict", "Verdict", "number", tone="tone"),
@@ -194,5 +214,7 @@ def workings(comparison: Comparison) -> list[Block]:
     )
     return [
         Table(pl.DataFrame(rows, infer_schema_length=None), columns, caption=caption),
+        *scrutiny.against_ordinary_movement(comparison),
+        *(scrutiny.repository_table(repositories, comparison.setting.names) if repositories else ()),
         Bullets(comparison.notes),
     ]

@@ -10,6 +10,7 @@ from daydream.analysis.comparing.comparison import comparison
 from daydream.analysis.history.eras import LABELS, SMALL_ERA
 from daydream.analysis.labels import short
 from daydream.analysis.metric_values import per_run
+from daydream.analysis.metrics import ACTED_ON_PER_CASE, VOLUME
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import SEVERITIES
 from daydream.report import figures
@@ -104,7 +105,7 @@ def answer(evidence: Evidence) -> list[Block]:
 
 
 def _rivalry(evidence: Evidence, baseline: str, rival: str, chart: Figure | None) -> Verdict:
-    result = comparison(evidence, "reviewer", baseline, rival, RATES)
+    result = comparison(evidence, "reviewer", baseline, rival, [*RATES, ACTED_ON_PER_CASE, VOLUME])
     paired = result.design == "paired"
     design = "paired on the commits that both reviewed" if paired else "mostly on different commits"
     verdict = effects.verdict(result, f"{rival} against {baseline}, {design}", chart)

@@ -28,9 +28,8 @@ def title(comparison: Comparison) -> str:
 
 def verdict(comparison: Comparison) -> Section:
     chart = effects.chart(comparison, effects.reach([comparison]), effects.LEGEND)
-    context = (
-        f"Paired by {comparison.setting.case}" if comparison.design == "paired" else "Observational evidence"
-    )
+    designs = {"paired": f"Paired by {comparison.setting.case}", "concurrent": "Both sides ran at once"}
+    context = designs.get(comparison.design or "", "Observational evidence")
     verdict = effects.verdict(comparison, context, chart)
     return Section("answer", "The answer", [verdict], verdict.gist)
 
