@@ -1,9 +1,9 @@
 """Are the verdicts right as often as they claim? Simulate histories whose truth is known, and count.
 
-    python benchmarks/calibration.py [--histories 5000] [--only WORD]
+    python benchmarks/calibration.py [--histories 5000] [--dated 1000] [--only WORD]
 
-Each history goes through ``Study`` and ``decide``, the estimators and rules behind ``daydream.compare``.
-It prints the table in docs/statistics.md, and exits with status 1 if a target is missed.
+Each history goes through ``EffectEstimator`` and ``decide``, which are behind ``daydream.compare``.
+It prints the tables in docs/statistics.md, and exits with status 1 if a target is missed.
 """
 
 import argparse
@@ -16,16 +16,18 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import special
 
+from benchmarks.dated_histories import TIMELINES
 from daydream.analysis.comparing.effects import EffectEstimator
 from daydream.analysis.comparing.verdicts import decide
 from daydream.analysis.metric_values import Measure
-from daydream.analysis.metrics import ACCURACY, describe
+from daydream.analysis.metrics import describe
 from daydream.analysis.stats.design import SETTINGS, Covariates
 from daydream.analysis.stats.intervals import ALPHA, holm, two_sided_p
 from daydream.evidence.vocabulary import DIMENSIONS
 from daydream.support.parallel import Processes, map_batches
 
 MOST_FALSE, COVERAGE, POWER_GAP = 0.06, (0.93, 0.98), 0.05
+MOST_FALSE_IN_TIME, MOST_FALSE_IN_LOOKS = 0.08, 0.10
 EVEN, EASY, HARD = (0.25, 0.25, 0.25, 0.25), (0.1, 0.15, 0.3, 0.45), (0.45, 0.3, 0.15, 0.1)
 REPOSITORY_EFFECTS = np.array([-1.2, -0.4, 0.4, 1.2])
 
@@ -192,7 +194,10 @@ class Benchmark:
             gaps = ratios[:, 1] - ratios[:, 0]
             return np.copysign((np.abs(gaps) >= np.abs(gaps[:, :1]) - 1e-12).mean(axis=1), gaps[:, 0])
 
-        measures = [measure(name, top[i].ravel(), bottom[i].ravel()) for i, name in enumerate(ACCURACY)]
+        measures = [
+            measure(name, top[i].ravel(), bottom[i].ravel())
+            for i, name in enumerate(("f1", "precision", "recall"))
+        ]
         treated = np.repeat([False, True], self.cases)
         return History(covariates(np.tile(np.arange(self.cases), 2)), treated, measures, permutation_test)
 
@@ -346,9 +351,46 @@ def calibrate(name, histories):
     return Figures(false(ours), float(np.mean(covered)), abstained, false(naive), *powers, scenario.binary)
 
 
-def calibrate_all(names, histories):
+def dated_verdicts(timeline, pulls, blind):
+    """The verdict at each look. ``blind`` withholds dates and authors, as if cases were independent."""
+    known = {} if blind else {"day": pulls.day, "closed": pulls.closed, "author": pulls.author}
+    facts = covariates(np.arange(timeline.cases), **known)
+    values = replace(measure(timeline.metric, pulls.numerator, pulls.denominator), unsettled=pulls.unsettled)
+    for week in range(timeline.weeks - timeline.looks + 1, timeline.weeks + 1):
+        sides = [np.flatnonzero((pulls.day < 7 * week) & side) for side in (~pulls.treated, pulls.treated)]
+        if all(map(len, sides)):
+            yield decide([EffectEstimator(facts, "prompt", *sides).effect(values)])[0].verdict
+
+
+def calibrate_dated(name, histories):
+    """The shares of histories with a verdict, by ``compare`` and blind. With a planted gain, ``better``."""
+    timeline, random = TIMELINES[name], np.random.default_rng(zlib.crc32(name.encode()))
+    counted = {"better"} if timeline.effect else {"better", "worse"}
+    drawn = (timeline.pull_requests(random) for _ in range(histories))
+    said = [
+        [any(each in counted for each in dated_verdicts(timeline, pulls, blind)) for blind in (False, True)]
+        for pulls in drawn
+    ]
+    return np.mean(said, axis=0)
+
+
+def in_parallel(function, names, histories):
     with Processes() as processes:
-        yield from map_batches(partial(calibrate, histories=histories), names, processes=processes)
+        yield from map_batches(partial(function, histories=histories), names, processes=processes)
+
+
+def print_dated(names, histories):
+    """Print the table of histories with dates, and say whether any had too many false verdicts."""
+    print("| Scenario | Counted | Daydream | Without dates and authors | Missed |\n|---|---|--:|--:|---|")
+    missed = False
+    for name, (ours, blind) in zip(names, in_parallel(calibrate_dated, names, histories), strict=True):
+        timeline = TIMELINES[name]
+        most = MOST_FALSE_IN_LOOKS if timeline.looks > 1 else MOST_FALSE_IN_TIME
+        miss = "false verdicts" if not timeline.effect and ours > most else ""
+        counted = "Power" if timeline.effect else "False verdicts"
+        print(f"| {name} | {counted} | {ours:.1%} | {blind:.1%} | {miss} |", flush=True)
+        missed = missed or bool(miss)
+    return missed
 
 
 def main():
@@ -356,6 +398,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--histories", type=int, default=5000, help="for each scenario")
+    parser.add_argument("--dated", type=int, default=1000, help="histories for each scenario with dates")
     parser.add_argument("--only", default="", metavar="WORD", help="run the scenarios whose name holds this")
     arguments = parser.parse_args()
     heads = [
@@ -370,14 +413,16 @@ def main():
     print(f"| Scenario | {' | '.join(heads)} | Missed |\n|---|{'--:|' * len(heads)}---|")
     missed = False
     names = [name for name in SCENARIOS if arguments.only.lower() in name.lower()]
-    for name, found in zip(names, calibrate_all(names, arguments.histories), strict=True):
+    for name, found in zip(names, in_parallel(calibrate, names, arguments.histories), strict=True):
         cells = (found.false, found.coverage, found.abstained, found.power, found.reference_power)
         shown = [
             "" if cell is None else f"{cell:.1%}" for cell in (*cells, found.naive_false, found.naive_power)
         ]
         print(f"| {name} | {' | '.join(shown)} | {', '.join(found.misses)} |", flush=True)
         missed = missed or bool(found.misses)
-    return int(missed)
+    print()
+    dated = [name for name in TIMELINES if arguments.only.lower() in name.lower()]
+    return int(print_dated(dated, arguments.dated) or missed)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Simulated histories with dates and authors, for benchmarks/calibration.py."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class Timeline:
     """How much 20 authors differ. Their shares of the work are drawn anew for each side."""
     pooled: bool = False
     """The measure is the share of findings acted on, in which one standard deviation is 0.3."""
+    per_case: bool = False
+    """The measure is the number of findings acted on in a pull request. One review in four is clean."""
     days_open: float = 0.0
     """The median time to close. Slow pull requests are acted on more, and open ones have no outcome."""
     closing_dates: bool = True
@@ -38,6 +40,10 @@ class Timeline:
     """The sides run at once, and the candidate's share grows from a tenth to nine tenths."""
     looks: int = 1
     """The verdict is read after each of this many last weeks."""
+
+    @property
+    def metric(self):
+        return "acted_on_per_case" if self.per_case else "acted_on_rate" if self.pooled else "score"
 
     def pull_requests(self, random):
         days = 7 * self.weeks
@@ -65,4 +71,34 @@ class Timeline:
         acted = random.binomial(findings, random.beta(8 * chance, 8 * (1 - chance)))
         settled = closed <= days
         closed = np.where(settled, closed, np.nan) if self.days_open and self.closing_dates else unknown
+        if self.per_case:
+            clean = random.random(self.cases) < 0.25
+            values = np.where(clean, 0, np.where(settled, acted, np.nan))
+            unsettled = np.where(clean, np.nan, 1.0 - settled)
+            return PullRequests(day, closed, author, treated, values, np.ones(self.cases), unsettled)
         return PullRequests(day, closed, author, treated, acted * settled, findings * settled, 1.0 - settled)
+
+
+_MEANS = {
+    "Nothing else": Timeline(),
+    "Steady drift of 0.5": Timeline(drift=0.5),
+    "Weekly shocks of 0.25": Timeline(shocks=0.25),
+    "A new mix of authors": Timeline(authors=0.5),
+    "12 weekly looks": Timeline(cases=600, weeks=24, looks=12),
+    "Planted +0.8": Timeline(effect=0.8),
+    "Planted +0.8, weekly shocks": Timeline(effect=0.8, shocks=0.25),
+    "Planted +0.4": Timeline(effect=0.4),
+    "Concurrent, drift of 1, 12 weekly looks": Timeline(concurrent=True, drift=1, looks=12),
+    "Concurrent, planted +0.4": Timeline(concurrent=True, effect=0.4),
+    "Harder: steady drift of 1": Timeline(drift=1),
+    "Harder: drift, shocks and authors together": Timeline(drift=0.5, shocks=0.25, authors=0.5),
+    "Harder: weekly shocks and 12 weekly looks": Timeline(cases=600, weeks=24, shocks=0.25, looks=12),
+}
+_UNSETTLED = Timeline(cases=2000, pooled=True, days_open=5)
+TIMELINES = {
+    **{f"{name}, mean": timeline for name, timeline in _MEANS.items()},
+    **{f"{name}, pooled rate": replace(timeline, pooled=True) for name, timeline in _MEANS.items()},
+    "Unsettled outcomes, pooled rate": _UNSETTLED,
+    "Unsettled outcomes without closing dates, pooled rate": replace(_UNSETTLED, closing_dates=False),
+    "Unsettled outcomes, per pull request": replace(_UNSETTLED, per_case=True),
+}

@@ -14,7 +14,7 @@ from daydream.analysis.comparing.effects import AGE, Effect, EffectEstimator, Ot
 from daydream.analysis.comparing.headline import headline
 from daydream.analysis.comparing.ordinary import QuietEras
 from daydream.analysis.comparing.overall import NOT_MEASURED, overall
-from daydream.analysis.comparing.phrases import Setting
+from daydream.analysis.comparing.phrases import Setting, sentence
 from daydream.analysis.comparing.repositories import ByRepository
 from daydream.analysis.comparing.verdicts import Result, decide
 from daydream.analysis.labels import short
@@ -101,8 +101,15 @@ class Comparison:
     @property
     def summary(self) -> str:
         """The headline and the figures behind it, or what it would take to measure quality."""
-        unmeasured = self.verdict == NOT_MEASURED
-        return f"{self.headline} {self.sentences[-1 if unmeasured else 0]}"
+        grounds, said = overall(self.results).grounds, [self.sentences[0]]
+        if self.verdict == NOT_MEASURED:
+            said = [sentences.how_to_measure(self.setting)]
+        elif grounds[0].decided:
+            # The first gain and the first loss.
+            firsts = {result.verdict: result for result in reversed(grounds)}
+            said = [sentences.levels(result, self.setting) for result in reversed(firsts.values())]
+        warning = [sentence(self.setting.split_warning)] if self.setting.split_warning else []
+        return " ".join([self.headline, *said, *warning])
 
     @cached_property
     def notes(self) -> list[str]:
@@ -187,6 +194,10 @@ class Comparer:
         if study.design == "concurrent" and (split or by not in _NOT_ASSIGNED):
             first, second = (distinct(self.covariates.case[rows]) for rows in study.sides)
             setting = replace(setting, split_warning=uneven_split((first, second), setting.names, split))
+        for measure in self.measures:
+            speaks = [_speaks(measure, side) for side in sides] if measure.unsettled is not None else []
+            if sorted(speaks) == [False, True]:
+                setting = replace(setting, without_outcomes=setting.names[speaks.index(False)])
         by_repository = partial(self._by_repository, by, study.sides)
         return Comparison(setting, decide(effects, wanted), tuple(judging), _by_repository=by_repository)
 

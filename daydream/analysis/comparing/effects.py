@@ -67,6 +67,11 @@ class Effect:
         return self.metric.basis == "rules"
 
     @property
+    def too_young(self) -> bool:
+        """Whether all that confounds it is that one side's outcomes have had too little time."""
+        return self.confounders == (AGE,)
+
+    @property
     def mostly_unscored(self) -> bool:
         """What is left when most of a side's runs could not be scored is no sample of anything."""
         return any(side.unscored > side.scored for side in (self.baseline, self.candidate))

@@ -25,7 +25,11 @@ def headline(results: Sequence[Result], setting: Setting) -> str:
     if found.verdict == TOO_FEW:
         if any(result.effect.mostly_unscored for result in found.grounds):
             return phrases.sentence(f"too few runs were scored to judge {setting.subject}")
-        return phrases.sentence(f"too few {setting.case}s to judge {setting.subject} yet")
+        label = found.grounds[0].effect.metric.label
+        which = f" have a value for {label}" if any(result.effect.estimate for result in results) else ""
+        return phrases.sentence(f"too few {setting.case}s{which} to judge {setting.subject} yet")
+    if found.verdict == CONFOUNDED and found.grounds[0].effect.too_young:
+        return phrases.sentence(f"it is too early to judge {setting.subject}: too few outcomes have settled")
     if found.verdict == CONFOUNDED:
         others = listed([phrases.rival(label) for label in found.grounds[0].effect.confounders])
         return phrases.sentence(f"{setting.subject} cannot be judged alone: {others} changed with it")

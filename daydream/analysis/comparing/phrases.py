@@ -38,6 +38,8 @@ class Setting:
     metrics_named: bool = False
     """Whether the user chose the metrics, so that there may be stronger ones."""
     split_warning: str | None = None
+    without_outcomes: str | None = None
+    """The name of the side whose findings have no outcomes, when the other's have."""
 
     @property
     def names(self) -> tuple[str, str]:
@@ -153,20 +155,23 @@ def missing(result: Result, setting: Setting) -> list[str]:
 
 
 def tangle(effect: Effect, setting: Setting) -> str:
+    if effect.too_young:
+        return f"too few {setting.case}s have settled to compare outcomes, and those are the quickest"
     others = listed([setting.moved(label) for label in effect.confounders])
     return f"{setting.subject} cannot be judged alone, because {others} changed with it"
 
 
 def joint(result: Result, setting: Setting) -> str:
     effect, metric = result.effect, result.effect.metric
+    what = "the difference so far in" if effect.too_young else "their joint effect on"
     return (
-        f"{source(effect)}their joint effect on {metric.label} is {change(result.difference, metric)} "
+        f"{source(effect)}{what} {metric.label} is {change(result.difference, metric)} "
         f"(likely {interval(result.low, result.high, metric)}; {cases(effect, setting)})"
     )
 
 
 def remedy(effect: Effect, setting: Setting) -> str:
-    if effect.confounders == (AGE,):
+    if effect.too_young:
         return f"wait until more of the newer {setting.case}s have closed"
     same = listed([noun(label) for label in effect.confounders if label not in ("tenant", SIZE, AGE)])
     held = f" with the same {same}" if same else ""

@@ -88,12 +88,21 @@ def plain_sentences(results: Sequence[Result], setting: Setting) -> list[str]:
         said.append(sentence(f"no verdict yet on {setting.subject}: for {label}, {shortage}"))
     if fragile := [result.effect.metric.label for result in quality if result.fragile]:
         said.append(sentence(f"runs without a score could change the verdict on {listed(fragile, 4)}"))
+    if not quality and setting.without_outcomes:
+        said.append(sentence(f"no finding of {setting.without_outcomes} has an outcome yet"))
     if setting.split_warning:
         said.append(sentence(setting.split_warning))
     said += _beside_quality(results, setting)
     if cost := _cost(results):
         said.append(sentence(_cost_clause(cost, results, setting)))
     return said if quality else [*said, how_to_measure(setting)]
+
+
+def levels(result: Result, setting: Setting) -> str:
+    """A metric's value on each side, and the estimated change."""
+    effect = result.effect
+    before, after = (amount(side.value, effect.metric) for side in (effect.baseline, effect.candidate))
+    return sentence(f"{effect.metric.label} went from {before} to {after} {phrases.figures(result, setting)}")
 
 
 def how_to_measure(setting: Setting) -> str:
@@ -133,7 +142,7 @@ def _volume(result: Result, setting: Setting) -> str:
     figures = phrases.figures(result, setting)
     if result.verdict == INCONCLUSIVE:
         return sentence(f"no clear change in {effect.metric.label}, at {after} against {before} {figures}")
-    return sentence(f"{effect.metric.label} went from {before} to {after} {figures}")
+    return levels(result, setting)
 
 
 def _cost_clause(cost: Result, results: Sequence[Result], setting: Setting) -> str:

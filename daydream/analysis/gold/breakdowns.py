@@ -101,6 +101,12 @@ def recall_by_severity(ground: GoldBasis) -> pl.DataFrame:
     )
 
 
+def contenders(board: pl.DataFrame) -> pl.DataFrame:
+    """The reviewers that share enough cases to be ranked, the leader first. Empty unless there are two."""
+    enough = board.drop_nulls("f1").filter(pl.col("shared_cases") >= MIN_CASES)
+    return enough if enough.height > 1 else enough.clear()
+
+
 def _figures(row: dict[str, Any]) -> str:
     interval = span(row["f1_low"], row["f1_high"], "ratio")
     return f"{formatted(row['f1'], 'ratio')}, {interval}, {counted(row['cases'], 'case')}"
@@ -138,20 +144,15 @@ def ranking_sentences(board: pl.DataFrame) -> list[str]:
     rows = board.drop_nulls("f1").to_dicts()
     if not rows:
         return []
-    enough = [row for row in rows if row["cases"] >= MIN_CASES]
+    enough = contenders(board).to_dicts()
     if len(rows) == 1:
         sentences = [f"{rows[0]['reviewer']} was scored against gold (F1 {_figures(rows[0])})."]
-    elif len(enough) < 2:
-        most = counted(sorted(row["cases"] for row in rows)[-2], "case")
-        sentences = [
-            f"Too few cases to name a leader: it takes {MIN_CASES}, and no two share more than {most}."
-        ]
-    elif enough[0]["shared_cases"] < MIN_CASES:
-        sentences = ["No leader can be named, because the reviewers met different cases and share too few."]
+    elif not enough:
+        sentences = [f"No leader can be named: it takes two reviewers that met the same {MIN_CASES} cases."]
     else:
         sentences = _leader_sentences(enough)
         if thin := [row["reviewer"] for row in rows if row not in enough]:
-            sentences.append(f"{listed(thin, 4)} met too few cases to be ranked.")
+            sentences.append(f"{listed(thin, 4)} shared too few cases with the others to be ranked.")
     if unscored := sum(board["unscored"]):
         total = unscored + sum(board["runs"])
         sentences.append(f"{unscored:,} of {total:,} runs have no score from this judge and are left out.")

@@ -48,7 +48,8 @@ _WIDEST = 0.8
 """How far the chart reaches to either side, in parts of a scale. Longer intervals run off its edge."""
 LEGEND = (
     "A dot is the estimated change and its line the 95% interval; a filled dot is a clear change. "
-    "A grid step is 1 point out of 10, 10 percentage points (pp), or 10% of the earlier level."
+    "A grid step is 1 point out of 10, 10 percentage points (pp), or 10% of the earlier level. "
+    "Findings per review have no good direction: more is drawn to the right."
 )
 
 

@@ -105,7 +105,8 @@ def answer(evidence: Evidence) -> list[Block]:
 
 
 def _rivalry(evidence: Evidence, baseline: str, rival: str, chart: Figure | None) -> Verdict:
-    result = comparison(evidence, "reviewer", baseline, rival, [*RATES, ACTED_ON_PER_CASE, VOLUME])
+    volume = [VOLUME] if evidence.runs[VOLUME].count() else []
+    result = comparison(evidence, "reviewer", baseline, rival, [*RATES, ACTED_ON_PER_CASE, *volume])
     paired = result.design == "paired"
     design = "paired on the commits that both reviewed" if paired else "mostly on different commits"
     verdict = effects.verdict(result, f"{rival} against {baseline}, {design}", chart)

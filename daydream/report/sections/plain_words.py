@@ -6,6 +6,7 @@ from daydream.analysis.comparing.comparison import Comparison
 from daydream.analysis.comparing.overall import overall
 from daydream.analysis.comparing.verdicts import CONFOUNDED, Result
 from daydream.analysis.history.eras import LABELS
+from daydream.analysis.metrics import VOLUME
 from daydream.analysis.stats.intervals import MIN_CASES
 from daydream.support.wording import counted, listed, sentence_case
 
@@ -64,6 +65,8 @@ def _sureness(comparison: Comparison) -> str:
     effect = grounds[0].effect
     if comparison.verdict == "too_few":
         return f"too few {setting.case}s have a result on both sides"
+    if effect.too_young:
+        return f"too few of its {setting.case}s have settled to compare with the older ones"
     if comparison.verdict == "confounded":
         return f"{listed([phrases.rival(label) for label in effect.confounders])} changed at the same time"
     evidence = "the hidden tests of" if setting.case == "task" else _EVIDENCE.get(effect.metric.basis, "")
@@ -94,6 +97,8 @@ def _next(comparison: Comparison) -> str:
             return "weigh the gain against the loss below before you choose"
         case "not_measured":
             return f"to find out, {_REPLAY}"
+        case "confounded" if overall(comparison.results).grounds[0].effect.too_young:
+            return f"look again when more {setting.case}s have closed"
         case "too_few":
             return f"look again when each side has at least {counted(MIN_CASES, setting.case)} with a result"
         case "inconclusive" if is_controlled:
@@ -115,6 +120,11 @@ def figures(comparison: Comparison) -> list[str]:
         return []
     shown = {result.verdict: result for result in reversed(grounds)}
     said = [_levels(result, comparison) for result in reversed(shown.values())]
+    for result in comparison.results:
+        if result.effect.metric.name == VOLUME and result.effect.estimate:
+            said.append(
+                _averages(result, comparison) + ("." if result.moved else ", which is no clear change.")
+            )
     if cost := _money(comparison):
         said.append(_cost(cost, comparison))
     return [*said, *_warnings(comparison)]

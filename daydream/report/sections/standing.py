@@ -3,6 +3,8 @@
 import polars as pl
 
 from daydream.analysis.behaviour import outcomes
+from daydream.analysis.gold.breakdowns import contenders
+from daydream.analysis.stats.intervals import MIN_CASES
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report.study import Study
 from daydream.support.wording import counted, formatted, listed, span
@@ -38,7 +40,14 @@ def _price(runs: pl.DataFrame) -> str:
 
 
 def _against_gold(study: Study, board: pl.DataFrame) -> str:
-    first = board.row(0, named=True)
+    ranked = board if board.height == 1 else contenders(board)
+    if not ranked.height:
+        return (
+            "It is not yet known which reviewer does best.\n"
+            f"It takes two that met the same {MIN_CASES} cases, and these share fewer.\n"
+            "To find out, run them on more of the same cases."
+        )
+    first = ranked.row(0, named=True)
     found = f"found {first['tp']:,} of {counted(first['tp'] + first['fn'], 'known defect')}"
     own = study.ground.runs.filter(reviewer=first["reviewer"]) if study.ground else study.evidence.runs
     cost = study.evidence.runs.join(own, on="run_id", how="semi")["cost_usd"].mean()
@@ -50,10 +59,13 @@ def _against_gold(study: Study, board: pl.DataFrame) -> str:
         return (
             f"{first['reviewer']} {found}.\nGoing by {cases}, its true share is likely {limits}.\n{_IMPROVE}"
         )
-    if first["tied_with"]:
-        sure = f"On {cases}, its lead over {listed(first['tied_with'], 3)} could be chance."
-    elif first["rank_high"] == 1:
+    cases = counted(first["shared_cases"], "case")
+    if ranked["cases"].n_unique() > 1:
+        cases = f"the {cases} that it shares with the others, who met different ones"
+    if tied := [name for name in first["tied_with"] if name in ranked["reviewer"]]:
+        sure = f"On {cases}, its lead over {listed(tied, 3)} could be chance."
+    elif first["rank_low"] == 1:
         sure = f"On {cases}, that lead is unlikely to be chance."
     else:
-        sure = f"{cases} are too few to say whether that lead is real."
+        sure = f"On {cases}, it is not clear that this lead is real."
     return f"{first['reviewer']} does best: it {found}.\n{sure}\n{_IMPROVE}"
