@@ -1,6 +1,8 @@
 """Every notebook runs through papermill in a real kernel."""
 
+import ast
 import subprocess
+from importlib import import_module
 from pathlib import Path
 
 import nbformat
@@ -57,3 +59,22 @@ def test_a_mistyped_papermill_parameter_is_an_error_that_names_the_nearest():
     result = papermill(FOLDER / "benchmark.ipynb", "-p", "sinse", "2026-08-01")
     assert result.returncode != 0 and not reports()
     assert "There is no parameter 'sinse'; did you mean 'since'?" in result.stderr
+
+
+@each_notebook
+def test_a_notebook_imports_only_public_names(path):
+    code = "\n".join(
+        cell.source for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"
+    )
+    modules = ["daydream", "daydream.advice", "daydream.plot", "daydream.report"]
+    public = {name: import_module(name).__all__ for name in modules}
+    hidden = [
+        (statement.module, name.name)
+        for statement in ast.walk(ast.parse(code))
+        if isinstance(statement, ast.ImportFrom) and statement.module.startswith("daydream")
+        for name in statement.names
+        if name.name not in public.get(statement.module, ())
+        and f"{statement.module}.{name.name}" not in public
+    ]
+    assert hidden == []
+    assert "globals()" not in code and "report.study" not in code
