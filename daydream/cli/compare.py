@@ -30,17 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     options.add_sources(parser)
     options.add_period(parser)
-    group = parser.add_argument_group("judging")
-    group.add_argument("--judge", metavar="J", help="offline, model, cascade, agent, or one that is recorded")
-    group.add_argument(
-        "--max-cost", type=float, metavar="USD", help="stop asking a model judge at this spend"
-    )
-    group.add_argument(
-        "--counting",
-        choices=["one-to-one", "published"],
-        default="one-to-one",
-        help="how findings count against gold",
-    )
+    options.add_judging(parser)
+    parser.set_defaults(counting="one-to-one")
     group = parser.add_argument_group("gating")
     group.add_argument("--gate", action="store_true", help="set the exit status from the verdicts")
     group.add_argument(
@@ -110,7 +101,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     from daydream.analysis.comparing.ci_gate import gate
     from daydream.analysis.comparing.comparison import comparison, two_sides
-    from daydream.analysis.comparing.sides import judged_for
+    from daydream.cli.judged_for import judged_for
     from daydream.report.text import verdict_text
     from daydream.sources import load
 

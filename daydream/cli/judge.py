@@ -54,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--labels", action="append", default=[], metavar="FILE", help="a table of your own labels"
     )
     group.add_argument("--repeat", type=int, default=0, metavar="N", help="have the model score N runs again")
-    group.add_argument("--max-cost", metavar="USD", help="stop asking a model judge at this spend")
+    options.add_max_cost(group)
     group.add_argument("--sample", type=int, metavar="N", help="write a blind sample to label, and no report")
     group.add_argument("--seed", type=int, default=0, help="draw another sample")
     agreement.add_argument("--share", action="store_true", help="write only numbers and opaque labels")
@@ -159,7 +159,7 @@ def _agreement(arguments: argparse.Namespace) -> int:
     }
     variables = notebook_runner.run(
         "judges",
-        {name: value for name, value in given.items() if value},
+        options.typed(given),
         {name: str(value) for name, value in own.items() if value},
     )
     written, found = variables["report"].written, agreement(variables["panel"], variables["pairs"])

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +37,38 @@ def add_period(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--from", dest="since", metavar="DATE", help="first day (UTC), a timestamp, or 7d")
     group.add_argument("--to", dest="until", metavar="DATE", help="last day (UTC), included")
     group.add_argument("--modes", metavar="A,B", help="modes to keep, in place of reviews of the change")
+
+
+def add_judging(parser: argparse.ArgumentParser, *, force: bool = False) -> None:
+    """Who judges, what that may cost, and how findings count against gold."""
+    group = parser.add_argument_group("judging")
+    group.add_argument("--judge", metavar="J", help="offline, model, cascade, agent, or one that is recorded")
+    if force:
+        group.add_argument(
+            "--force", action="store_true", help="judge the selected runs again, cached or not"
+        )
+    add_max_cost(group)
+    group.add_argument(
+        "--counting", choices=["one-to-one", "published"], help="how findings count against gold"
+    )
+
+
+def add_max_cost(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--max-cost", type=_dollars, metavar="USD", help="stop asking a model judge at this spend"
+    )
+
+
+def _dollars(text: str) -> float:
+    with suppress(ValueError):
+        if (amount := float(text)) >= 0:
+            return amount
+    raise argparse.ArgumentTypeError(f"give a number of dollars, such as 2.50, not {text!r}")
+
+
+def typed(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that the user gave. A limit of 0 is one of them."""
+    return {name: value for name, value in values.items() if value or isinstance(value, float)}
 
 
 def pairs(entries: list[str], option: str) -> dict[str, str]:

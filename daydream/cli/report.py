@@ -4,6 +4,7 @@ import argparse
 import os
 
 from daydream.cli import options
+from daydream.support.paths import bundled_notebooks
 from daydream.support.progress import notice
 
 
@@ -13,20 +14,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     options.add_sources(parser)
     options.add_period(parser)
-    group = parser.add_argument_group("judging")
-    group.add_argument("--judge", metavar="J", help="offline, model, cascade, agent, or one that is recorded")
-    group.add_argument("--force", action="store_true", help="judge the selected runs again, cached or not")
-    group.add_argument("--max-cost", metavar="USD", help="stop asking a model judge at this spend")
-    group.add_argument(
-        "--counting", choices=["one-to-one", "published"], help="how findings count against gold"
-    )
+    options.add_judging(parser, force=True)
     group = parser.add_argument_group("writing")
     group.add_argument("--share", action="store_true", help="write only numbers and opaque labels")
     group.add_argument(
         "--notebook",
         default="benchmark",
         metavar="NAME",
-        help="benchmark (the default), compare, tasks, run, explore, or a notebook's path",
+        help=f"a notebook's path, or one of {', '.join(bundled_notebooks())} (benchmark)",
     )
     group.add_argument(
         "-p",
@@ -53,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     given |= {"sources": options.source_paths(arguments), "output_dir": arguments.out}
     variables = notebook_runner.run(
         arguments.notebook,
-        {name: value for name, value in given.items() if value},
+        options.typed(given),
         dict(arguments.parameters),
     )
     written = [value.written for value in variables.values() if isinstance(value, Report) and value.written]

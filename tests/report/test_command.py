@@ -56,7 +56,6 @@ def test_with_no_source_the_sample_is_reported_as_simulated_and_only_the_real_ga
         (["runs", "--from", "2027-01-01"], "the runs date from 1 to 2 Aug 2026"),
         (["runs", "--modes", "full"], "choose --modes from review"),
         (["runs", "--judge", "ofline"], "did you mean 'offline'"),
-        (["runs", "--max-cost", "lots"], "number of dollars"),
         (["runs", "-p", "sinse", "2026-08-01"], "did you mean 'since'"),
         (["runs", "-p", "share", "maybe"], "true or false"),
         (["runs", "--notebook", "compair"], "did you mean 'compare'"),
@@ -140,3 +139,12 @@ def test_odd_tables_give_a_report_or_a_sentence_and_never_a_traceback(seed, caps
         status = main(["report", str(source), *words])
         printed = capsys.readouterr()
         assert ".html" in printed.out if status == 0 else printed.err.startswith("daydream: ")
+
+
+def test_a_limit_on_cost_must_be_dollars_and_0_is_a_limit(cli):
+    assert "number of dollars" in cli("report", "--max-cost", "lots", status=2).stderr
+    cell = nbformat.v4.new_code_cell(
+        "from daydream.report import Report\nprint(Report('a').settings.max_cost)"
+    )
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), "mine.ipynb")
+    assert cli("report", "--notebook", "mine.ipynb", "--max-cost", "0").stderr.startswith("0.0")

@@ -5,11 +5,11 @@ import polars as pl
 from daydream.analysis.advice.reviewers import reviews, runs_of
 from daydream.analysis.advice.rules import Rule, check_cap
 from daydream.analysis.gold.counting import choose_gold_basis
+from daydream.analysis.judges import offline_fallback
 from daydream.errors import DaydreamError
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import TEXT
-from daydream.judging.matching import match
 from daydream.judging.model.pair_question import CONTENT
 
 _USAGE = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
@@ -166,7 +166,7 @@ def _same_findings(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
         findings=ours.select("finding_id", *CONTENT, run_id=review),
         gold=theirs.select(*CONTENT, case_id=review, gold_id="finding_id", gold_version=pl.lit(None, TEXT)),
     )
-    same = match(contest).matches.select("finding_id", review="run_id", their_id="gold_id")
+    same = offline_fallback.matched(contest).matches.select("finding_id", review="run_id", their_id="gold_id")
     return same.join(keys, on="review").drop("review")
 
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from daydream.analysis.judges import choice
+from daydream.analysis.judges import choice, offline_fallback
 from daydream.analysis.labels import as_text, noun, short
 from daydream.analysis.metric_values import Measure, Measurer
-from daydream.analysis.metrics import ACCURACY, METRICS
 from daydream.analysis.stats.intervals import Codes
 from daydream.errors import DaydreamError
 from daydream.evidence.model import Evidence
@@ -28,28 +26,6 @@ class MeasuredSides:
     """How the judges were chosen."""
 
 
-def judged_for(evidence: Evidence, metrics: Sequence[str], judge: str | None, **options: Any) -> Evidence:
-    """Have the judge do the jobs that these metrics need and no other, since it may be paid by the run."""
-    from daydream.judging.assess_and_match import judged, lacks_verdicts
-    from daydream.judging.assessing import assess
-    from daydream.judging.matching import match
-
-    scores, accuracy = (not metrics or bool(set(metrics) & set(names)) for names in (DIMENSIONS, ACCURACY))
-    # A name that nothing holds yet may be a dimension of the user's own rubric.
-    scores = scores or bool(
-        judge and set(metrics) - {*METRICS, *evidence.runs.columns, *evidence.scores["metric"].unique()}
-    )
-    if judge is None:
-        # Estimates must not stand in for a recorded judge that saw only one side: that is refused instead.
-        scores = scores and not choice.judges_of(evidence, "assess")
-        accuracy = accuracy and lacks_verdicts(evidence)
-    if scores and accuracy:
-        return judged(evidence, judge, **options)
-    if scores or accuracy:
-        return (assess if scores else match)(evidence, judge or OFFLINE, **options)
-    return evidence
-
-
 def measured(
     evidence: Evidence,
     by: str,
@@ -62,9 +38,7 @@ def measured(
     """Measure the runs that have these values. With no ``metrics``, the usual ones that they have."""
     wants_scores = (judge == OFFLINE and not metrics) or set(metrics) & set(DIMENSIONS)
     if wants_scores and judge in (None, OFFLINE) and not choice.choose_judge(evidence, "assess", judge):
-        from daydream.judging.assessing import assess
-
-        evidence = assess(evidence, OFFLINE)
+        evidence = offline_fallback.assessed(evidence)
     column = as_text(evidence.runs, by)
     first, second = (np.flatnonzero(column.eq_missing(value).to_numpy()) for value in values)
     ids = [evidence.runs["run_id"][rows] for rows in (first, second)]

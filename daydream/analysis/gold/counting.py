@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from daydream.analysis.judges import choice
+from daydream.analysis.judges import choice, offline_fallback
 from daydream.analysis.labels import configurations
 from daydream.errors import unknown_name
 from daydream.evidence.model import Evidence, findings_for
@@ -161,9 +161,7 @@ def _offline(evidence: Evidence, *notes: str) -> GoldBasis:
     held = GoldBasis(evidence, OFFLINE, notes)
     if not held.runs.filter("has_gold", pl.col("state").is_in(["stale", "unjudged"])).height:
         return held
-    from daydream.judging.matching import match
-
-    return GoldBasis(match(evidence, OFFLINE), OFFLINE, notes)
+    return GoldBasis(offline_fallback.matched(evidence), OFFLINE, notes)
 
 
 def check_counting(counting: str) -> None:
