@@ -120,15 +120,16 @@ def advice_for(
     if protect:
         fits = fits.multiply(~serious).tocsr()
         fits.eliminate_zeros()
+    doubts = np.array([clause.doubt for clause in known])
     parts, design = parts_of(findings, record.is_own)
     goal = Goal(keep_hits, beta, _misses_per_hit(record))
-    everything = Search(fits, own, _codes(findings["reviewer"]), _reviews(findings, own), parts, goal)
+    everything = Search(fits, doubts, own, _codes(findings["reviewer"]), _reviews(findings, own), parts, goal)
     unseen = own & np.logical_or.reduce([part.unseen for part in parts])
 
     rows, seen, overall_chance = list[dict[str, object]](), set[bytes](), 1.0
     for family in (None, *families):
         among = [index for index, clause in enumerate(known) if family in (None, clause.family)]
-        search = replace(everything, fits=fits[among])
+        search = replace(everything, fits=fits[among], doubts=doubts[among])
         if not among or not (chosen := search.rule(useful)):
             continue
         drops = search.dropped_by(chosen) & own

@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from daydream.analysis.advice.conditions import quoted
+from daydream.analysis.advice.facts import WEAK_SIGNS
 from daydream.support.wording import listed
 
 SUBJECT, RATING, PLACE, VOLUME, WORDING = FAMILIES = ("subject", "rating", "place", "volume", "wording")
@@ -20,6 +21,8 @@ _LEAST_CASES = 4
 """A clause must apply on this many pull requests. Fewer make an anecdote, not a habit."""
 _MOST_VALUES = 30
 _MOST_WORDS = 150
+_WORD_DOUBT = 5.0
+"""Among so many words some fit the noise by chance, so a word needs more evidence than other clauses."""
 _POSITIONS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, 50)
 _PLAIN_WORDS = (
     "the and for are but not you all any can has was its now via per this that with from will have been when "
@@ -39,6 +42,8 @@ class Clause:
     phrase: str
     """The same in words, to follow "findings"."""
     value: str | None = None
+    doubt: float = 2.0
+    """The clause starts with this many made-up hits at the usual rate, so that a small one proves little."""
 
 
 def _values(findings: pl.DataFrame, value: pl.Expr, most: int = _MOST_VALUES) -> list[str]:
@@ -91,6 +96,15 @@ def _thresholds(own: pl.DataFrame) -> Iterator[tuple[Clause, pl.Expr]]:
     for most, times in enumerate(("once", "twice", "three times"), 1):
         phrase = f"that the review has already made {times}"
         yield Clause(VOLUME, f"repetition > {most}", phrase), pl.col("repetition") > most
+    for least in (2, 3, 4):
+        is_weak = pl.col("weak_signs") >= least
+        phrase = f"with {least} or more of the {len(WEAK_SIGNS)} signs of a weak finding"
+        yield Clause(WORDING, f"weak_signs >= {least}", phrase), is_weak
+        for last in (1, 3, 5):
+            clause = Clause(
+                WORDING, f"(weak_signs >= {least} and position > {last})", f"{phrase}, after the first {last}"
+            )
+            yield clause, is_weak & (pl.col("position") > last)
     scores = own["confidence_score"].drop_nulls()
     for least in scores.sort().gather_every(max(len(scores) // 20, 1)).unique(maintain_order=True):
         clause = Clause(RATING, f"confidence_score < {least}", f"with a confidence under {least:g}")
@@ -116,7 +130,9 @@ def candidates(findings: pl.DataFrame, is_own: pl.Expr) -> tuple[list[Clause], s
     members += [np.array(rows[word]) for word in words]
 
     clauses = [clause for clause, _ in tests]
-    clauses += [Clause(WORDING, "list_has_any(words, [{}])", "that say {}", word) for word in words]
+    clauses += [
+        Clause(WORDING, "list_has_any(words, [{}])", "that say {}", word, _WORD_DOUBT) for word in words
+    ]
     starts = np.cumsum([0, *map(len, members)])
     matrix = (np.ones(starts[-1]), np.concatenate(members).astype(np.int64), starts)
     return clauses, sparse.csr_array(matrix, shape=(len(clauses), findings.height))

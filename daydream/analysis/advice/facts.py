@@ -3,7 +3,7 @@
 ``what_if``, ``advise`` and ``daydream filter`` all take their facts from here, which is why they agree.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import polars as pl
 
@@ -33,8 +33,32 @@ _CONFIDENCE = pl.col("confidence").str.strip_chars().str.to_lowercase()
 _HEADLINE = pl.coalesce("title", pl.col("body").str.strip_chars().str.extract(r"^(.*)"))
 _OPENING = _HEADLINE.str.to_lowercase().str.replace_all(r"`[^`]*`|[\d\s]+", "").str.head(200)
 
+_POSITION = pl.int_range(1, pl.len() + 1, dtype=COUNT).over(REVIEW)
+
+
+def _says(words: str) -> pl.Expr:
+    return TEXT_OF_DEFECT.str.contains(rf"(?i-u)\b(?:{words})\b")
+
+
+_HEDGES = "may|might|could|potential(?:ly)?|possibl[ey]|risk(?:s|ing)?"
+_FAULTS = (
+    "instead of|always|never|incorrect(?:ly)?|wrong|will|breaks?|fails?|mismatch|inverted|caus(?:es|ing)"
+)
+_POLISH = (
+    "readability|maintainability|clarity|consistency|unnecessary|redundant|duplicat(?:ed?|ion)|unused|"
+    "hardcoded|cleaner|simplif[a-z]+|inefficient|performance|verbose|confusing"
+)
+WEAK_SIGNS = {
+    "it hedges": _says(_HEDGES),
+    "it says of nothing that it goes wrong": ~_says(_FAULTS),
+    "it names no code": ~TEXT_OF_DEFECT.str.contains(r"`|[a-z][A-Z]|_|\(\)"),
+    "it is about polish": ~pl.col("kind").is_in(["defect", "security"]) | _says(_POLISH),
+    "it comes third or later": _POSITION > 2,
+}
+"""Each says little alone. They read English, and a rule uses them only where the evidence bears them out."""
+
 DERIVED = {
-    "position": pl.int_range(1, pl.len() + 1, dtype=COUNT).over(REVIEW),
+    "position": _POSITION,
     # Code in backticks and numbers aside, so that one remark about ten names is a repetition.
     "repetition": pl.int_range(1, pl.len() + 1, dtype=COUNT).over(*REVIEW, _OPENING),
     "confidence_score": pl.coalesce(
@@ -42,22 +66,27 @@ DERIVED = {
         _CONFIDENCE.str.strip_suffix("%").cast(NUMBER, strict=False)
         / pl.when(_CONFIDENCE.str.ends_with("%")).then(100).otherwise(1),
     ),
+    "weak_signs": pl.when(TEXT_OF_DEFECT != "", pl.col("kind").is_not_null()).then(
+        pl.sum_horizontal(WEAK_SIGNS.values()).cast(COUNT)
+    ),
     "words": TEXT_OF_DEFECT.str.to_lowercase().str.extract_all(r"[a-z]{3,}(?:'t)?"),
 }
 RULE_COLUMNS = (*WRITTEN, *CLASSIFIED, *DERIVED)
 
 
-def with_facts(findings: pl.DataFrame, wanted: Iterable[str] = DERIVED) -> pl.DataFrame:
-    """Add those of the wanted columns that are derived. Each review must be whole, and in its own order."""
+def with_facts(findings: pl.DataFrame, wanted: Collection[str] = RULE_COLUMNS) -> pl.DataFrame:
+    """Work out the wanted columns. Each review must be whole, and in its own order."""
     if "rule" not in findings.columns:
         findings = findings.with_columns(rule=pl.lit(None, TEXT))
-    return findings.with_columns(**{name: DERIVED[name] for name in wanted if name in DERIVED})
+    return with_kinds(findings, wanted).with_columns(
+        **{name: DERIVED[name] for name in wanted if name in DERIVED}
+    )
 
 
-def with_kinds(defects: pl.DataFrame, wanted: Iterable[str] = CLASSIFIED) -> pl.DataFrame:
+def with_kinds(defects: pl.DataFrame, wanted: Collection[str] = CLASSIFIED) -> pl.DataFrame:
     """If a kind or theme is wanted, fill those that no judge or source has given with the offline ones."""
     unclassified = defects["kind"].is_null() | defects["theme"].is_null()
-    if set(wanted).isdisjoint(CLASSIFIED) or not unclassified.any():
+    if set(wanted).isdisjoint([*CLASSIFIED, "weak_signs"]) or not unclassified.any():
         return defects
     found = predict(defects)
     return defects.with_columns(

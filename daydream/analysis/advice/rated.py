@@ -44,7 +44,7 @@ class Record:
         findings = facts.with_facts(findings).select(*facts.REVIEW, "finding_id", *facts.RULE_COLUMNS)
         runs = reviews(self.evidence).select("run_id", "started_at", reviewer="setup", case_id=case_key())
         rated = findings.join(self.results, on=_FINDING, maintain_order="left")
-        return facts.with_kinds(rated).join(runs, on="run_id", maintain_order="left")
+        return rated.join(runs, on="run_id", maintain_order="left")
 
     @cached_property
     def findings(self) -> pl.DataFrame:

@@ -54,8 +54,7 @@ class Rule:
     def _passes(self, findings: pl.DataFrame) -> pl.Series | pl.Expr:
         if self.keep is None:
             return pl.lit(True)
-        wanted = self._columns(findings.columns)
-        findings = facts.with_facts(facts.with_kinds(findings, wanted), wanted)
+        findings = facts.with_facts(findings, self._columns(findings.columns))
         if isinstance(self.keep, str):
             return conditions.holds(self.keep, findings)
         try:

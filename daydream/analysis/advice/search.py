@@ -11,11 +11,9 @@ from scipy import sparse
 from daydream.analysis.stats.intervals import ALPHA, Codes, Flags, Floats
 
 MOST_CLAUSES = 6
-_DOUBT = 2.0
-"""Each clause starts with this many made-up hits at the usual rate, so that a small one proves little."""
-_OTHERS_WEIGHT, _MOST_BORROWED_HITS = 0.5, 500
-"""Other reviewers' findings on the searched pull requests count half, up to this many hits in all."""
-_PRICES = (0.45, 0.8)
+_OTHERS_WEIGHT, _MOST_BORROWED_HITS = 0.25, 500
+"""Other reviewers' findings on the searched pull requests count a quarter, up to this many hits in all."""
+_PRICES = (0.5, 0.65, 0.8)
 _FOLDS = 10
 _SEARCH_SHARE = 0.6
 _ENOUGH_TO_SPLIT = 2000
@@ -67,6 +65,8 @@ class Search:
 
     fits: sparse.csr_array
     """A row per clause. Findings that must stay are fitted by none."""
+    doubts: Floats
+    """Each clause's ``doubt``."""
     own: Flags
     reviewer: Codes
     review: Codes
@@ -150,7 +150,7 @@ class Search:
         tallies, chosen, total = tallies.copy(), list[int](), 0.0
         while len(chosen) < MOST_CLAUSES:
             size, hits, expected = (self.fits @ tallies).T
-            lift = (hits + _DOUBT) / (expected + _DOUBT)
+            lift = (hits + self.doubts) / (expected + self.doubts)
             gain = np.where(size * lift <= allowance, size * (price - lift), 0)
             best = int(gain.argmax())
             if gain[best] <= max(0.5, 0.02 * total):
