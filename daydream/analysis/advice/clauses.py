@@ -9,13 +9,12 @@ import polars as pl
 from scipy import sparse
 
 from daydream.analysis.advice.conditions import quoted
-from daydream.analysis.advice.facts import WEAK_SIGNS
 from daydream.support.wording import listed
 
 SUBJECT, RATING, PLACE, VOLUME, WORDING = FAMILIES = ("subject", "rating", "place", "volume", "wording")
 
 SERIOUS = (pl.col("kind") == "security") | (pl.col("severity") == "critical")
-_SERIOUS_SQL = "kind = 'security' or severity = 'critical'"
+SERIOUS_SQL = "kind = 'security' or severity = 'critical'"
 
 _LEAST_CASES = 4
 """A clause must apply on this many pull requests. Fewer make an anecdote, not a habit."""
@@ -89,20 +88,25 @@ def _places(own: pl.DataFrame) -> Iterator[tuple[Clause, pl.Expr]]:
         )
 
 
+def _after(last: int) -> str:
+    return "after the first in a review" if last == 1 else f"after the first {last} in a review"
+
+
 def _thresholds(own: pl.DataFrame) -> Iterator[tuple[Clause, pl.Expr]]:
     for last in _POSITIONS:
-        phrase = "after the first in a review" if last == 1 else f"after the first {last} in a review"
-        yield Clause(VOLUME, f"position > {last}", phrase), pl.col("position") > last
+        yield Clause(VOLUME, f"position > {last}", _after(last)), pl.col("position") > last
     for most, times in enumerate(("once", "twice", "three times"), 1):
         phrase = f"that the review has already made {times}"
         yield Clause(VOLUME, f"repetition > {most}", phrase), pl.col("repetition") > most
     for least in (2, 3, 4):
         is_weak = pl.col("weak_signs") >= least
-        phrase = f"with {least} or more of the {len(WEAK_SIGNS)} signs of a weak finding"
+        phrase = f"with {least} or more weak signs"
         yield Clause(WORDING, f"weak_signs >= {least}", phrase), is_weak
         for last in (1, 3, 5):
             clause = Clause(
-                WORDING, f"(weak_signs >= {least} and position > {last})", f"{phrase}, after the first {last}"
+                WORDING,
+                f"(weak_signs >= {least} and position > {last})",
+                f"{phrase} that come {_after(last)}",
             )
             yield clause, is_weak & (pl.col("position") > last)
     scores = own["confidence_score"].drop_nulls()
@@ -153,7 +157,7 @@ def as_condition(clauses: Sequence[Clause], *, protect: bool) -> str:
         # The tests of a path take one value each.
         parts += map(form.format, literals) if "(path," in form else [form.format(", ".join(literals))]
     keep = f"({' or '.join(parts)}) is not true"
-    return f"{keep} or {_SERIOUS_SQL}" if protect else keep
+    return f"{keep} or {SERIOUS_SQL}" if protect else keep
 
 
 def in_words(clauses: Sequence[Clause]) -> str:

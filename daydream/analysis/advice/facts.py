@@ -50,7 +50,7 @@ _POLISH = (
 )
 WEAK_SIGNS = {
     "it hedges": _says(_HEDGES),
-    "it says of nothing that it goes wrong": ~_says(_FAULTS),
+    "it never says that something goes wrong": ~_says(_FAULTS),
     "it names no code": ~TEXT_OF_DEFECT.str.contains(r"`|[a-z][A-Z]|_|\(\)"),
     "it is about polish": ~pl.col("kind").is_in(["defect", "security"]) | _says(_POLISH),
     "it comes third or later": _POSITION > 2,

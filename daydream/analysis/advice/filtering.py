@@ -1,7 +1,7 @@
 """Applying a rule to one review as a reviewer printed it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -18,15 +18,20 @@ class HeldBack(NamedTuple):
     """``condition``, ``unknown`` or ``cap``."""
 
 
-def split(rule: Rule, findings: Sequence[Finding]) -> tuple[list[Finding], list[HeldBack]]:
-    """The findings that stay, and those that the rule holds back."""
+def reasons(rule: Rule, findings: Sequence[Mapping[str, Any]]) -> list[str | None]:
+    """For each finding of one review, None if it stays, or else why it is held back."""
     columns = (
-        pl.Series(name, [getattr(finding, name) for finding in findings], SCHEMAS["findings"].get(name, TEXT))
+        pl.Series(name, [finding.get(name) for finding in findings], SCHEMAS["findings"].get(name, TEXT))
         for name in facts.WRITTEN
     )
-    reasons = rule.held_back(conform("findings", pl.DataFrame(list(columns))))
-    judged = list(zip(findings, reasons, strict=True))
-    return [finding for finding, why in judged if not why], [HeldBack(*pair) for pair in judged if pair[1]]
+    return rule.held_back(conform("findings", pl.DataFrame(list(columns)))).to_list()
+
+
+def split(rule: Rule, findings: Sequence[Finding]) -> tuple[list[Finding], list[HeldBack]]:
+    """The findings that stay, and those that the rule holds back."""
+    judged = list(zip(findings, reasons(rule, [vars(finding) for finding in findings]), strict=True))
+    kept = [finding for finding, why in judged if not why]
+    return kept, [HeldBack(finding, why) for finding, why in judged if why]
 
 
 def account(kept: Sequence[Finding], held: Sequence[HeldBack]) -> str:

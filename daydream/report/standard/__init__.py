@@ -3,7 +3,7 @@
 A function returns None when the evidence does not support its section, and ``Report.add`` skips that.
 """
 
-from daydream.report.standard.improving import brief, next_change, proposals, reviewer_to_advise
+from daydream.report.standard.improving import about_reviewer, brief, next_change, proposals
 from daydream.report.standard.judge_panel import agreement, disagreements, judge_effects, panel, write_sample
 from daydream.report.standard.reviews import accuracy, answer, cost, outcomes, quality, question
 from daydream.report.standard.single_run import one_run, run_files, run_findings, run_overview, run_timeline
@@ -17,6 +17,7 @@ from daydream.report.standard.two_sides import (
 )
 
 __all__ = [
+    "about_reviewer",
     "accuracy",
     "agreement",
     "answer",
@@ -38,7 +39,6 @@ __all__ = [
     "question",
     "readiness",
     "reliability",
-    "reviewer_to_advise",
     "run_files",
     "run_findings",
     "run_overview",

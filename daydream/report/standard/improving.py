@@ -3,14 +3,18 @@
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from textwrap import shorten
 
 import polars as pl
 
+from daydream.analysis.advice.clauses import SERIOUS_SQL
+from daydream.analysis.advice.facts import WEAK_SIGNS
 from daydream.analysis.advice.reviewers import reviewers, runs_of
 from daydream.analysis.advice.rules import Rule, save_rules
 from daydream.errors import DaydreamError
+from daydream.evidence.model import only_runs
 from daydream.report import parameters
 from daydream.report.document import (
     Block,
@@ -29,10 +33,10 @@ from daydream.report.document import (
 from daydream.report.notebook import Report
 from daydream.support.files import write_atomic
 from daydream.support.paths import output_folder
-from daydream.support.wording import counted
+from daydream.support.wording import counted, formatted
 
 _EXAMPLES = 5
-_BADGES = {"filter": "Filter", "coverage": "Coverage", "prompt": "Prompt", "spend": "Spend"}
+_BADGES = {"filter": "Filter", "coverage": "Misses", "prompt": "Prompt", "spend": "Spend"}
 _NOISE_CAVEATS = {
     "gold": "A hit is a finding that reports a known defect, and noise is any other. The known defects are "
     "seldom all that there are, so noise may hold real bugs. Read the examples before you drop anything.",
@@ -41,32 +45,35 @@ _NOISE_CAVEATS = {
 }
 
 
-def reviewer_to_advise(report: Report, reviewer: str | None = None) -> str:
-    """The reviewer that was asked for, as the report's evidence names it, or else the best documented one.
+def about_reviewer(report: Report, reviewer: str | None = None) -> str:
+    """Make the report about one reviewer: its title, and the runs and findings that it lists.
 
     Args:
-        report: A report whose evidence is loaded.
-        reviewer: A reviewer's name in your sources.
+        report: A report whose evidence is loaded. The evidence that you already have keeps every reviewer.
+        reviewer: A reviewer's name in your sources. By default the first of ``advice.reviewers``.
 
     Returns:
-        The name, which in a shared report is an opaque one.
+        The name in the report's evidence, which in a shared report is an opaque one.
 
     Example:
         >>> from daydream.report import Report, standard
-        >>> standard.reviewer_to_advise(Report("mine", sources="data/sample"))
+        >>> standard.about_reviewer(Report("mine", sources="data/sample"))
         'house-bot'
     """
-    evidence = report.study.evidence
+    study = report.study
     if reviewer is not None:
         name = report.label("reviewer", str(reviewer))
-        runs_of(evidence, name)
-        return name
-    if (known := reviewers(evidence)).is_empty():
+    elif (known := reviewers(study.evidence)).height:
+        name = known["reviewer"][0]
+    else:
         raise DaydreamError(
             "No reviewer here has gold or outcomes, so nothing tells good findings from noise. "
             "Get gold with `daydream replay`, or outcomes with `daydream import`."
         )
-    return str(known["reviewer"][0])
+    own = only_runs(study.evidence, runs_of(study.evidence, name)["run_id"])
+    report.study = replace(study, evidence=own, history=own, judge=report.matcher or study.judge)
+    report.title = f"What should change in {name}?"
+    return name
 
 
 def proposals(report: Report, proposals: pl.DataFrame, rules: pl.DataFrame, rated: pl.DataFrame) -> Section:
@@ -99,7 +106,7 @@ def proposals(report: Report, proposals: pl.DataFrame, rules: pl.DataFrame, rate
             summary = "Read what it drops, and how to apply it"
         badge, details = _BADGES.get(row["action"], "Idea"), Details(summary, workings)
         blocks.append(
-            Verdict(badge, row["headline"], [row["effect"], *_safeguard(row["keep"])], workings=details)
+            Verdict(badge, row["headline"], [row["effect"], *_small_print(row["keep"])], workings=details)
         )
     cases = counted(rated["case_id"].n_unique(), "pull request")
     if not blocks:
@@ -117,18 +124,21 @@ def proposals(report: Report, proposals: pl.DataFrame, rules: pl.DataFrame, rate
     return Section("proposals", "What to change", blocks)
 
 
-def _safeguard(keep: str | None) -> list[str]:
-    return (
-        ["Security findings and critical ones always stay."]
-        if keep and "or kind = 'security'" in keep
-        else []
-    )
+def _small_print(keep: str | None) -> list[str]:
+    """What a rule's words leave out."""
+    sentences = []
+    if keep and "weak_signs" in keep:
+        sentences.append(f"A finding has a weak sign for each of these: {'; '.join(WEAK_SIGNS)}.")
+    if keep and keep.endswith(SERIOUS_SQL):
+        sentences.append("Security findings and critical ones always stay.")
+    return sentences
 
 
 def _no_filter(rules: pl.DataFrame, cases: str) -> str:
     if rules.is_empty():
         return f"No filter is proposed: on {cases}, none was found that drops mostly noise."
-    return f"No filter is proposed. The best one would drop {rules['drops'][0]}. {rules['reason'][0]}"
+    noise = formatted(rules["noise_removed"][0], "percent")
+    return f"No filter is proposed. The best one removed {noise} of the noise. {rules['reason'][0]}"
 
 
 def _examples(examples: pl.DataFrame) -> list[Block]:
@@ -222,7 +232,7 @@ def next_change(report: Report, proposals: pl.DataFrame, reviewer: str) -> Secti
         best = proposals.row(0, named=True)
         lead = f"For {reviewer}: {best['headline'][0].lower()}{best['headline'][1:]}"
         examples = pl.DataFrame(best["examples"], schema=proposals["examples"].explode().struct.schema)
-        blocks = [Paragraph(" ".join([best["effect"], *_safeguard(best["keep"])])), _examples(examples)[1]]
+        blocks = [Paragraph(" ".join([best["effect"], *_small_print(best["keep"])])), _examples(examples)[1]]
     pointer = Paragraph("The improve report has its noise, its misses and every proposal:", quiet=True)
     command = Code(parameters.command(report.settings, "improve", {"reviewer": reviewer}))
     return Section("next-change", "What to change next", [*blocks, pointer, command], lead)
