@@ -68,7 +68,7 @@ def _flat(block: Block, runs: pl.DataFrame | None, strips: Sequence[dict[str, An
         case GroupMeans():
             return [_means_table(block)]
         case Verdict():
-            workings = [block.workings] if block.workings else []
+            workings = _flat(block.workings, runs, strips) if block.workings else []
             return [
                 replace(block, chart=None, workings=None),
                 *([block.chart] if block.chart else []),
