@@ -130,9 +130,11 @@ def format_of(column: pl.Series) -> Format:
     return "count" if column.dtype.is_integer() else "number"
 
 
-def inferred_columns(frame: pl.DataFrame, formats: Mapping[str, Format]) -> list[Column]:
+def inferred_columns(
+    frame: pl.DataFrame, formats: Mapping[str, Format], opens: Mapping[str, Rows]
+) -> list[Column]:
     """Every column of a frame. ``x_low``, ``x_high`` and ``x_n`` are shown under the number ``x``."""
-    for name in formats:
+    for name in (*formats, *opens):
         if name not in frame.columns:
             raise unknown_name("column of this table called", name, frame.columns)
     numbers = {name for name, kind in frame.schema.items() if kind.is_numeric()}
@@ -144,7 +146,11 @@ def inferred_columns(frame: pl.DataFrame, formats: Mapping[str, Format]) -> list
         shown_under |= {count, *(interval or ())}
         style = formats.get(name) or format_of(frame[name])
         run = name if name == "run_id" else None
-        columns.append(Column(name, label_of(name), style, interval=interval, count=count, run=run))
+        columns.append(
+            Column(
+                name, label_of(name), style, interval=interval, count=count, run=run, opens=opens.get(name)
+            )
+        )
     return [column for column in columns if column.key not in shown_under]
 
 

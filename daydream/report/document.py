@@ -173,6 +173,7 @@ class Table(Block):
         limit: Rows beyond this many are left out, with a notice.
         formats: Without ``columns``, the ``Column`` format of any column whose name does not tell it.
         hide_unknown: Leave out any column that has no value at all.
+        opens: Without ``columns``, the ``Rows`` that the cells of some columns open, by the column's name.
 
     Example:
         >>> from daydream.report import Table
@@ -189,6 +190,7 @@ class Table(Block):
     _: KW_ONLY
     formats: Mapping[str, Format] = field(default_factory=dict)
     hide_unknown: bool = False
+    opens: Mapping[str, Rows] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.frame, pl.DataFrame | pl.LazyFrame):
@@ -199,7 +201,7 @@ class Table(Block):
             object.__setattr__(self, "frame", self.frame.collect())
         if not self.columns:
             object.__setattr__(self, "frame", showable(self.frame))
-            object.__setattr__(self, "columns", inferred_columns(self.frame, self.formats))
+            object.__setattr__(self, "columns", inferred_columns(self.frame, self.formats, self.opens))
         check_columns(self.frame, self.columns)
         if self.hide_unknown:
             object.__setattr__(

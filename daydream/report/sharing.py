@@ -34,6 +34,18 @@ _MODES = (
     *vocabulary.SIDE_MODES,
 )
 
+_CATEGORIES = (
+    "bug",
+    "correctness",
+    "reliability",
+    "readability",
+    "documentation",
+    "testing",
+    "test",
+    "nitpick",
+)
+"""Usual words of reviewers for a finding's category, besides Daydream's own kinds and themes."""
+
 # Each kind of label, with the words that may stay as they are. Any other value becomes "kind 1", "kind 2".
 _WORDS: dict[str, Collection[str]] = {
     "status": (*vocabulary.STATUSES, "scored"),
@@ -47,6 +59,11 @@ _WORDS: dict[str, Collection[str]] = {
     "case kind": ("named", "traced", "replanted", "history", "manual"),
     "side": ("baseline", "candidate"),
     "theme": kinds.THEMES,
+    "category": [
+        spelling
+        for word in (*kinds.KINDS, *kinds.THEMES, *_CATEGORIES)
+        for spelling in (word, word.capitalize(), word.title(), word.upper())
+    ],
     "mode": _MODES,
     "judge": (vocabulary.OFFLINE, vocabulary.RECORDED, "table", "verifier"),
     "measure": (*METRICS, "noop_precision", "recovery_success_rate"),

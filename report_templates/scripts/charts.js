@@ -22,7 +22,7 @@ async function charts(view) {
     const config = { displayModeBar: false, showTips: false };
     const drawn = Plotly.react(place, { ...figure, layout: { ...figure.layout, width }, config });
     if (first) place.on("plotly_click", ({ points }) => openPoint(view, place, points[0]));
-    return drawn;
+    return drawn.then(() => hideCoveredNames(place));
   };
 
   for (const place of places) {
@@ -41,6 +41,18 @@ function openPoint(view, place, point) {
   const rows = JSON.parse(place.dataset.opens ?? "[]")[point.y];
   if (view.positions.has(point.id)) view.openRun({ position: view.positions.get(point.id) });
   else if (rows != null) view.set({ rows }, { opens: "rows" });
+}
+
+/** Where names of points still collide, those of the later traces stay. A hidden name shows on hovering. */
+function hideCoveredNames(place) {
+  const names = [...place.querySelectorAll(".scatterlayer .trace")].reverse().flatMap((trace) => [...trace.querySelectorAll(".textpoint")]);
+  for (const name of names) name.style.display = "";
+  const shown = [...place.querySelectorAll(".xtick text, .ytick text")].map((tick) => tick.getBoundingClientRect());
+  const covers = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom - 2 && b.top + 2 < a.bottom - 2;
+  for (const [name, box] of names.map((node) => [node, node.getBoundingClientRect()])) {
+    if (shown.some((other) => covers(box, other))) name.style.display = "none";
+    else shown.push(box);
+  }
 }
 
 const unescaped = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");

@@ -82,6 +82,9 @@ const spaced = (name) => name.replaceAll("_", " ");
 const flag = (text) => [" ", element("span", { class: "flag" }, text)];
 const collator = new Intl.Collator("en", { numeric: true });
 
+/** A text with what stands between backticks set as code. */
+const inlineCode = (text) => text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? element("code", {}, piece) : piece));
+
 function button(content, onclick, attributes = {}) {
   return Object.assign(element("button", { type: "button", ...attributes }, content), { onclick });
 }
@@ -92,8 +95,12 @@ function once(make) {
   return () => (result ??= make());
 }
 
-/** A label without what only takes room: the host of an address, and the tail of a fingerprint. */
-const brief = (label) => label?.replace(/^https?:\/\/([^/]+\/(?=[^:]))?/, "").replace(/^([0-9a-f]{8})[0-9a-f]{3,}$/, "$1");
+/** A label with what tells it apart first: a project before its server, and a fingerprint without its tail. */
+const brief = (label) =>
+  label
+    ?.replace(/^https?:\/\/([^/]+?)(?:\/.*)?::(.+)$/, "$2 on $1")
+    .replace(/^https?:\/\/([^/]+\/(?=.))?/, "")
+    .replace(/^([0-9a-f]{8})[0-9a-f]{3,}$/, "$1");
 
 /** How often each value occurs among some rows. */
 function tally(rows, valueOf) {

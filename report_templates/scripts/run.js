@@ -119,7 +119,7 @@ function scoreTables(view, position, reasons) {
 function defect(item, remarks, kind = "") {
   const lines = item.start_line == null ? "" : `:${item.start_line}${item.end_line > item.start_line ? `–${item.end_line}` : ""}`;
   return element("article", { class: `finding ${kind}`, "data-row": item.row },
-    item.title && element("h4", {}, item.title),
+    item.title && element("h4", {}, inlineCode(item.title)),
     element("p", {},
       badge(item.result, resultWord),
       badge(item.outcome),
@@ -146,7 +146,6 @@ function written(text, html) {
     each("pre:has(.language-diff)", (block) => block.replaceWith(diff(block.textContent.trimEnd())), node);
     return node;
   }
-  const inline = (prose) => prose.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? element("code", {}, piece) : piece));
   const pieces = text.trim().split(/\n*^```.*\n([^]*?)\n```$\n*/m);
-  return element("div", { class: "written typed" }, pieces.map((piece, index) => (index % 2 ? code(piece) : inline(piece))));
+  return element("div", { class: "written typed" }, pieces.map((piece, index) => (index % 2 ? code(piece) : inlineCode(piece))));
 }

@@ -65,7 +65,7 @@ async function findingSource(view) {
   const titles = all.map((row) => found.title[row] ?? `${unnamed(row)} in ${view.title(found.position[row])}`);
   const times = ofRun("started_at");
 
-  const title = field("title", "Finding", titles, { style: "prose name", show: (row) => opener(titles[row]) });
+  const title = field("title", "Finding", titles, { style: "prose name", show: (row) => opener(inlineCode(titles[row])) });
   const path = field("path", "Path", found.path, { typed: true, show: (row) => present([found.path[row], found.path[row] && found.start_line[row]]).join(":") });
   const outcome = badges("outcome", "Outcome", ["acted_on", "dismissed", "ignored"]);
   const result = badges("result", "Result", ["hit", "false", "duplicate", "optional", "missed"], resultWord);

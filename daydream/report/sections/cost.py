@@ -20,6 +20,7 @@ from daydream.report.document import (
     Lanes,
     Note,
     Paragraph,
+    Rows,
     Section,
     Table,
     Tile,
@@ -75,7 +76,7 @@ def of_costs(evidence: Evidence, facts: pl.DataFrame, roll_ups: Sequence[Block])
     total = cost.totals(facts).row(0, named=True)
     odd = cost.outliers(facts)
     blocks: list[Block] = [
-        Tiles(_tiles(total)),
+        Tiles(_tiles(total, facts)),
         *_unpriced(facts),
         *_over_time(facts, _LANES, "Over time"),
         *roll_ups,
@@ -111,7 +112,7 @@ def _lead(total: dict[str, Any], odd: int) -> str | None:
     return " ".join(sentences)
 
 
-def _tiles(total: dict[str, Any]) -> list[Tile]:
+def _tiles(total: dict[str, Any], facts: pl.DataFrame) -> list[Tile]:
     def runs(name: str) -> str:
         return counted(total[f"{name}_runs"], "run")
 
@@ -134,8 +135,15 @@ def _tiles(total: dict[str, Any]) -> list[Tile]:
         ("coverage", "Coverage", "percent", f"mean of {runs('coverage')}"),
         ("grounding_rate", "Grounding", "percent", f"mean of {runs('grounding_rate')}"),
     ]
+    needs = {
+        "cost_per_run": ["cost_usd"],
+        "cost_per_finding": ["cost_usd", "finding_count"],
+        "cost_per_hit": ["cost_usd", "tp"],
+    }
     return [
-        Tile(label, formatted(total[name], style), detail)
+        Tile(
+            label, formatted(total[name], style), detail, opens=Rows(facts.drop_nulls(needs.get(name, name)))
+        )
         for name, label, style, detail in tiles
         if total[name] is not None
     ]
@@ -234,7 +242,7 @@ def _by_configuration(facts: pl.DataFrame) -> list[Block]:
     ]
     columns = [
         Column("configuration", "Configuration"),
-        Column("runs", "Runs", "count"),
+        Column("runs", "Runs", "count", opens=Rows(facts, by=["configuration"])),
         *(column for column in figures_shown if table[column.key].count()),
     ]
     caption = (

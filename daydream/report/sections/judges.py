@@ -12,10 +12,10 @@ from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging.labelling import FOUND
 from daydream.report import figures
-from daydream.report.document import Block, Column, Details, Heading, Note, Paragraph, Section, Table
+from daydream.report.document import Block, Column, Details, Heading, Note, Paragraph, Rows, Section, Table
 from daydream.support.wording import counted, formatted, listed, sentence_case, span
 
-_TO_READ, _IN_VIEW = 60, 8
+_TO_READ, _IN_VIEW = 300, 8
 _STRENGTHS = ((0.8, "closely"), (0.6, "well"), (0.4, "moderately"))
 _TONES = {"better": "good", "worse": "bad"}
 _KAPPA = Column("kappa", "Kappa", "ratio", interval=("kappa_low", "kappa_high"))
@@ -86,13 +86,22 @@ def _chart(rows: pl.DataFrame, title: str) -> Block:
     return figure
 
 
-def _scores_table(rows: pl.DataFrame, bias: str, title: str | None = None) -> Table:
+def _rated_by_both(found: Agreement) -> Rows:
+    """The runs behind each row of ``found.between``."""
+    rated = found.ratings.select("run_id", "metric", "judge").unique()
+    both = rated.rename({"judge": "first"}).join(rated.rename({"judge": "second"}), on=["run_id", "metric"])
+    return Rows(both, by=["metric", "first", "second"])
+
+
+def _scores_table(
+    rows: pl.DataFrame, bias: str, title: str | None = None, opens: Rows | None = None
+) -> Table:
     columns = [
         Column("name", "Dimension"),
         _KAPPA,
         Column("bias", bias, "signed", interval=("bias_low", "bias_high")),
         Column("distance", "Points apart", "score"),
-        Column("count", "Runs", "count"),
+        Column("count", "Runs", "count", opens=opens),
     ]
     return Table(_named(rows), columns, title)
 
@@ -110,7 +119,7 @@ def section(found: Agreement) -> Section:
             _KAPPA,
             Column("distance", "Differ on", "percent"),
             Column("bias", "Bias of the second", "percent", interval=("bias_low", "bias_high")),
-            Column("count", "Decisions", "count"),
+            Column("count", "Decisions", "count", opens=_rated_by_both(found)),
         ]
         blocks.append(Table(on_gold, columns, "Did this review find this golden finding?"))
     if on_scores.height:
@@ -118,7 +127,7 @@ def section(found: Agreement) -> Section:
     for (first, second), rows in on_scores.group_by("first", "second", maintain_order=True):
         blocks += [
             _chart(rows, f"{first} and {second}, on each dimension"),
-            _scores_table(rows, f"Bias of {second}"),
+            _scores_table(rows, f"Bias of {second}", opens=_rated_by_both(found)),
         ]
     if not leads:
         leads.append("No two judges have rated the same runs, so there is no agreement to measure.")
@@ -249,13 +258,21 @@ def to_read(found: Agreement, evidence: Evidence) -> Section | None:
         rows = on_gold.join(
             gold.select("case_id", "gold_id", gold=words), on=["case_id", "gold_id"], maintain_order="left"
         )
+        entry = ["run_id", "gold_id"]
+        why = pl.format("{}: {}", "judge", "reason").first()
+        reasons = evidence.matches.drop_nulls("reason").sort(pl.col("judge") == OFFLINE, "judge")
+        rows = rows.join(reasons.group_by(entry).agg(why=why), on=entry, how="left", maintain_order="left")
         rows = rows.with_columns(
-            sides=pl.format("Found, says {}. Missed, says {}.", "high_judges", "low_judges")
+            sides=pl.format("Found, says {}. Missed, says {}.", "high_judges", "low_judges"),
+            reasons=pl.concat_str("why", "low_reason", separator=" Against: ", ignore_nulls=True).replace(
+                "", None
+            ),
         )
         columns = [
             run,
             Column("gold", "Golden finding", "prose"),
             Column("high_reason", "Finding in dispute", "prose", note="sides"),
+            Column("reasons", "Reasons", "prose", missing="None was recorded."),
         ]
         blocks += _first_and_rest(rows, columns, "Found or missed?")
         counts.append(f"on {counted(on_gold.height, 'decision')} about gold")
@@ -278,5 +295,8 @@ def to_read(found: Agreement, evidence: Evidence) -> Section | None:
 
 def _first_and_rest(rows: pl.DataFrame, columns: Sequence[Column], title: str) -> list[Block]:
     rest = rows.slice(_IN_VIEW)
-    more = [Details(f"{rest.height:,} more", [Table(rest, columns, limit=_TO_READ)])] if rest.height else []
+    summary = (
+        f"{rest.height:,} more" if rest.height <= _TO_READ else f"The next {_TO_READ} of {rest.height:,} more"
+    )
+    more = [Details(summary, [Table(rest, columns, limit=_TO_READ)])] if rest.height else []
     return [Table(rows.head(_IN_VIEW), columns, title), *more]

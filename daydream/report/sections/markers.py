@@ -40,6 +40,18 @@ def _marker(
     return {"at": int(at.timestamp()), "value": value, "text": text, "change": kind is not None}
 
 
+def _with_replaced_values(marks: list[tuple[Any, ...]], known: pl.DataFrame) -> list[tuple[Any, ...]]:
+    """A value that was too brief for a marker of its own gets a band if a change is said to replace it."""
+    started, value = (pl.col(name) for name in known.columns)
+    bands = marks[:1]
+    for at, *change in marks[1:]:
+        since, shown = bands[-1][:2]
+        if change[-1] != shown and change[1] != "alongside":
+            bands += known.filter(started > since, started < at, value == change[-1]).head(1).rows()
+        bands.append((at, *change))
+    return bands
+
+
 def strips(runs: pl.DataFrame, history: pl.DataFrame) -> list[dict[str, Any]]:
     """For each reviewer and label, the first value that is known and every change after it.
 
@@ -61,6 +73,7 @@ def strips(runs: pl.DataFrame, history: pl.DataFrame) -> list[dict[str, Any]]:
             marks = changed.select("at", "value", "kind", "previous").rows()
             if not marks or known["started_at"][0] < marks[0][0]:
                 marks.insert(0, known.row(0))
+            marks = _with_replaced_values(marks, known)
             found.append(
                 {
                     "label": label,

@@ -12,7 +12,18 @@ from daydream.analysis.labels import as_text, noun
 from daydream.analysis.metrics import Metric
 from daydream.evidence.model import findings_for
 from daydream.report import palette
-from daydream.report.document import Block, Column, Details, Figure, GroupMeans, Section, Table, Tile, Tiles
+from daydream.report.document import (
+    Block,
+    Column,
+    Details,
+    Figure,
+    GroupMeans,
+    Rows,
+    Section,
+    Table,
+    Tile,
+    Tiles,
+)
 from daydream.report.sections import effects, quality
 from daydream.report.study import Study
 from daydream.support.wording import counted, sentence_case
@@ -77,7 +88,10 @@ def of_cases(comparison: Comparison, metric: Metric, table: pl.DataFrame) -> Sec
     caption = f"{effects.name(metric)} on each side. A value opens its run."
     blocks: list[Block] = [
         Tiles(
-            [Tile(result.capitalize(), f"{part.height:,}", f"of {total}") for result, part in parts.items()]
+            [
+                Tile(result.capitalize(), f"{part.height:,}", f"of {total}", opens=_runs_of(table, result))
+                for result, part in parts.items()
+            ]
         ),
         *([_bars(rows, effects.name(metric))] if 1 < rows.height <= _MOST_BARS else []),
         *(
@@ -93,6 +107,12 @@ def of_cases(comparison: Comparison, metric: Metric, table: pl.DataFrame) -> Sec
         f"and lost {parts['lost'].height:,}."
     )
     return Section("cases", "Cases won and lost", blocks, lead)
+
+
+def _runs_of(cases: pl.DataFrame, result: str) -> Rows:
+    """Both sides' runs on the cases that have this result."""
+    runs = cases.filter(result=result).select(run_id=pl.concat_list("baseline_runs", "candidate_runs"))
+    return Rows(runs.explode("run_id").drop_nulls(), title=f"Runs on the cases that were {result}")
 
 
 def _bars(rows: pl.DataFrame, measure: str) -> Figure:
