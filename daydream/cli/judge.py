@@ -63,6 +63,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     prompts = command("prompts", "copy out the rubric and prompts, to edit them", _prompts)
     prompts.add_argument("folder", metavar="DIR", help="then set DAYDREAM_JUDGE_PROMPTS to it")
+    prompts.add_argument(
+        "--out", metavar="DIR", help="copy the edition that this folder's scores were made by"
+    )
     skill = command("skill", "install the review-quality-benchmark skill for Codex and Claude Code", _skill)
     skill.add_argument("folder", nargs="?", default=".", metavar="DIR", help="a project's root, or your home")
 
@@ -192,11 +195,22 @@ def _sample(arguments: argparse.Namespace) -> int:
 
 
 def _prompts(arguments: argparse.Namespace) -> int:
-    from daydream.judging.model.prompting import BUNDLED, NAMES
+    from daydream.judging.cache import ScoreCache
+    from daydream.judging.model.prompting import ASSESS, BUNDLED, MATCH, OWN_DIMENSIONS, RUBRIC
+    from daydream.judging.model.rubric import edition_for, folder_of
 
     folder = Path(arguments.folder)
-    _copy({folder / name: BUNDLED / name for name in NAMES})
-    print(f"Edit them, then: export DAYDREAM_JUDGE_PROMPTS={shlex.quote(str(folder.resolve()))}")
+    with ScoreCache(arguments.out) as cache:  # unedited copies must keep the scores that it holds
+        edition = folder_of(edition_for(cache))
+    _copy(
+        {
+            folder / RUBRIC: edition / RUBRIC,
+            folder / ASSESS: edition / ASSESS,
+            folder / MATCH: BUNDLED / MATCH,
+        }
+    )
+    print(f"Edit them, or add dimensions of your own in {folder / OWN_DIMENSIONS}.")
+    print(f"Then: export DAYDREAM_JUDGE_PROMPTS={shlex.quote(str(folder.resolve()))}")
     return 0
 
 

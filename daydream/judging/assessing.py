@@ -11,7 +11,7 @@ from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
 from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.function_judges import Assessor, assess_by
-from daydream.judging.model import assessment_schema, budget
+from daydream.judging.model import assessment_schema, budget, compact_answer
 from daydream.judging.model.asking import JudgeAnswer, Question
 from daydream.judging.model.assessment_schema import KIND, REPEAT_KIND
 from daydream.judging.model.packets import MAX_FINDINGS, assessable, packets
@@ -115,11 +115,13 @@ def questions(evidence: Evidence, judge: Judge, rubric: Rubric) -> Iterator[tupl
     base_tokens, tokens_per_finding = (450, 150) if rubric.edition == FIRST else (150, 60)
     for run_id, packet in packets(evidence, judge.name):
         count = len(packet["reviewOutput"]["findings"])
+        facts = assessment_schema.facts(packet, rubric.own_dimensions)
         question = Question(
             rubric.instructions,
             f"Assess this packet, and reply with the JSON object alone.\n\n{fenced('packet', packet)}",
-            partial(assessment_schema.check, assessment_schema.facts(packet, rubric.own_dimensions)),
+            partial(assessment_schema.check, facts),
             expected_tokens=base_tokens + tokens_per_finding * count,
+            schema=None if rubric.edition == FIRST else compact_answer.schema(facts),
         )
         key = assessment_schema.cache_key(judge.name, version, digest(packet))
         yield run_id, key, question if count <= MAX_FINDINGS else None

@@ -180,9 +180,9 @@ def _buy(
     def check(given: Json, value: Any) -> Json:
         return dict(msgspec.to_builtins(question.read(given, cleaned(value))))
 
-    system = question.instructions
+    system, schema = question.instructions, question.schema
     asked = {
-        key: Question(system, fenced("input", given), partial(check, given), question.expected_tokens)
+        key: Question(system, fenced("input", given), partial(check, given), question.expected_tokens, schema)
         for key, given in pending.items()
     }
     budget.announce(endpoint, asked.values(), options.budget, question.purpose)

@@ -9,6 +9,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
+import jsonschema
 import pytest
 
 import daydream
@@ -321,3 +322,12 @@ def test_a_local_server_whose_queue_times_out_gets_fewer_calls_at_once(provider,
     provider.script = lambda request: Reply(hang=True) if request.number < 2 else verdict(True)
     assert len(edges(daydream.match(contest(["One.", "Two."], [NULL_USER]), "model"))) == 2
     assert "gets 1 from here on; set DAYDREAM_JUDGE_CONCURRENCY" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("knows_schemas", [True, False])
+def test_after_a_reply_of_the_wrong_shape_the_server_is_asked_to_enforce_the_schema(provider, knows_schemas):
+    provider.script = [{"same": "yes"}, *([] if knows_schemas else [Reply(status=400)]), verdict(True)]
+    assert edges(match_one()) == [("f1", "g1")]
+    first, second, *third = (request.body["response_format"] for request in provider.requests)
+    assert [first, *third] == [{"type": "json_object"}] * (1 if knows_schemas else 2)
+    jsonschema.validate(verdict(True), second["json_schema"]["schema"])

@@ -244,3 +244,10 @@ def test_a_dimension_of_ones_own_gets_a_verdict_a_lane_and_agreement(provider, o
     for flags, name in (((), "zebra_tone"), (("--share",), "measure 1")):
         [agreed] = page("judge", "agreement", "--labels", "labels.csv", *flags)[0]["agreement"][:1]
         assert (agreed["metric"], agreed["kappa"], agreed["count"]) == (name, 1, 24)
+
+
+def test_unedited_copies_of_the_prompts_keep_scores_of_the_first_rubric(provider, released_cache, own_folder):
+    assert main(["judge", "prompts", "mine"]) == 0
+    assert daydream.assess(released_cache, "model").judgments.select("rubric", "reused").rows() == [
+        ("1", True)
+    ]

@@ -29,6 +29,8 @@ class Question(NamedTuple):
     """Returns the answer in its stored form, or raises ``Invalid``."""
     expected_tokens: int
     """About how long the answer is."""
+    schema: dict[str, Any] | None = None
+    """The answer's JSON schema. After a reply of the wrong shape, the server is asked to enforce it."""
 
 
 class JudgeAnswer(NamedTuple):
@@ -40,6 +42,11 @@ class JudgeAnswer(NamedTuple):
     reused: bool = False
 
 
+def object_schema(**fields: Any) -> dict[str, Any]:
+    """The JSON schema of an object with exactly these fields."""
+    return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
+
+
 def ask(client: Client, question: Question) -> JudgeAnswer:
     usage, complaint = Usage(), ""
     for _ in range(ASKS):
@@ -48,7 +55,9 @@ def ask(client: Client, question: Question) -> JudgeAnswer:
             {"role": "system", "content": question.system},
             {"role": "user", "content": question.user + again},
         ]
-        reply = client.complete(messages, 512 + 2 * question.expected_tokens)
+        reply = client.complete(
+            messages, 512 + 2 * question.expected_tokens, question.schema if complaint else None
+        )
         usage += reply.usage
         if reply.error:
             return JudgeAnswer(None, reply.error, usage)

@@ -108,7 +108,12 @@ class Client:
         self.closed.set()
         self._http.close()
 
-    def complete(self, messages: Sequence[Mapping[str, str]], answer_tokens: int) -> Reply:
+    def complete(
+        self,
+        messages: Sequence[Mapping[str, str]],
+        answer_tokens: int,
+        schema: Mapping[str, Any] | None = None,
+    ) -> Reply:
         """Ask once, waiting out passing faults. A fault that every request would meet is raised.
 
         The reply may be ``answer_tokens`` long, and has further room for a reasoning model's thinking. When
@@ -117,7 +122,7 @@ class Client:
         usage, failures, resume_at = Usage(), 0, 0.0
         thinking, crowd = min(self.thinking_tokens, self._most_thinking), 1
         while self._wait_until(resume_at):
-            body = self._body(messages, self.settings.max_tokens or answer_tokens + thinking)
+            body = self._body(messages, self.settings.max_tokens or answer_tokens + thinking, schema)
             usage += Usage(requests=1)
             try:
                 with self._queue.turn() as crowd:
@@ -178,14 +183,22 @@ class Client:
             pass
         return not self.closed.is_set()
 
-    def _body(self, messages: Sequence[Mapping[str, str]], max_tokens: int) -> dict[str, Any]:
+    def _body(
+        self, messages: Sequence[Mapping[str, str]], max_tokens: int, schema: Mapping[str, Any] | None
+    ) -> dict[str, Any]:
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
-        options = {"temperature": 0, "response_format": {"type": "json_object"}}
+        shape: dict[str, Any] = {"type": "json_object"}
+        if schema and "json_schema" not in self._refused:
+            shape = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+        options = {"temperature": 0, "response_format": shape}
         kept = {name: value for name, value in options.items() if name not in self._refused}
         return {"model": self.settings.model, "messages": list(messages), limit: max_tokens, **kept}
 
     def _drop_refused_option(self, body: Mapping[str, Any], message: str) -> bool:
         """Reasoning models and some local servers refuse one of the options, and name it."""
+        if "json_schema" in body.get("response_format", {}):
+            self._refused.add("json_schema")  # whatever the words: the same request passed without it
+            return True
         signs = {
             "temperature": "temperature",
             "response_format": "response_format",

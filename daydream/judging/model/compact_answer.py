@@ -10,7 +10,7 @@ from daydream.judging.model.answer_checks import (
     expect_text,
     mean_of,
 )
-from daydream.judging.model.asking import Invalid
+from daydream.judging.model.asking import Invalid, object_schema
 
 _OF_FINDINGS = ("importance", "groundedness", "targeting")
 _OF_WORDING = ("noobFriendliness", "unjargonity", "readability")
@@ -51,6 +51,24 @@ def expand(known: Json, value: Any, allowed: tuple[str, ...] = ()) -> Json:
         "findings": [_stored(finding, own_of_findings) for finding in findings],
         **{name: expect_notes(value.get(name, []), name) for name in _NOTES},
     }
+
+
+def schema(known: Json) -> Json:
+    """The JSON schema of the least that ``expand`` accepts."""
+    own: dict[str, bool] = known["own"]
+    may_be_null, count = {*known["may_be_null"], *own}, len(known["findings"])
+
+    def scores(*names: str) -> Json:
+        return {name: {"enum": [*range(11), None] if name in may_be_null else [*range(11)]} for name in names}
+
+    why = {"type": "string", "minLength": 1, "maxLength": 300}
+    finding = object_schema(why=why, **scores(*_OF_FINDINGS, *(name for name in own if own[name])))
+    return object_schema(
+        findings={"type": "array", "items": finding, "minItems": count, "maxItems": count},
+        why=why,
+        **scores(*_OF_WORDING, *(_OF_OVERVIEW if known["has_overview"] else ())),
+        **scores(*(name for name in own if not own[name])),
+    )
 
 
 def _findings(known: Json, given: Any, own: list[str], may_be_null: set[str]) -> list[Json]:

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from daydream.errors import DaydreamError
@@ -53,7 +54,7 @@ class Rubric:
     @classmethod
     def of_edition(cls, edition: str) -> "Rubric":
         """The user's files in ``DAYDREAM_JUDGE_PROMPTS``, and for the others the edition's own."""
-        folder = BUNDLED / "edition1" if edition == FIRST else BUNDLED
+        folder = folder_of(edition)
         parts = [prompt(RUBRIC, folder)]
         if edition != FIRST and (own := own_file(OWN_DIMENSIONS)):
             parts.append(tidied(own))
@@ -71,7 +72,7 @@ class Rubric:
     def instructions(self) -> str:
         """All that a judge is told besides the packet."""
         if self.edition == FIRST:
-            answer = tidied(BUNDLED / "edition1" / "answer.md")
+            answer = tidied(folder_of(FIRST) / "answer.md")
         else:
             own = self.own_dimensions
             names = ", ".join(dimension.name for dimension in own)
@@ -90,12 +91,21 @@ class Rubric:
     @property
     def label(self) -> str:
         """What ``judgments.rubric`` holds: the edition, and a digest if the user has edited it."""
-        folder = BUNDLED / "edition1" if self.edition == FIRST else BUNDLED
+        folder = folder_of(self.edition)
         is_bundled = (self.prompt, self.text) == (tidied(folder / ASSESS), tidied(folder / RUBRIC))
         return self.edition if is_bundled else f"{self.edition}-{self.version[:8]}"
 
 
+def folder_of(edition: str) -> Path:
+    """Where an edition's bundled files are."""
+    return BUNDLED / "edition1" if edition == FIRST else BUNDLED
+
+
 def rubric_for(cache: ScoreCache) -> Rubric:
+    return Rubric.of_edition(edition_for(cache))
+
+
+def edition_for(cache: ScoreCache) -> str:
     """A cache keeps to the edition that it began with until the user asks for another, and then to that."""
     asked, kept = os.environ.get(_SETTING, "").strip(), cache.get(_EDITION_KIND, "edition")
     if asked and asked not in EDITIONS:
@@ -106,7 +116,7 @@ def rubric_for(cache: ScoreCache) -> Rubric:
         raise DaydreamError(f"{cache.path} uses rubric {edition}, of a newer Daydream; upgrade Daydream.")
     if edition != kept:
         cache.put(_EDITION_KIND, "edition", edition)
-    return Rubric.of_edition(edition)
+    return edition
 
 
 def mention_latest(rubric: Rubric) -> None:

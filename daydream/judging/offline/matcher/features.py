@@ -1,7 +1,6 @@
 """Numbers that describe each pair of one run. They draw on that run's findings and its case's gold alone."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import repeat
@@ -23,7 +22,9 @@ def features(gold: Sequence[Terms], findings: Sequence[Terms]) -> dict[str, Grid
         _masses(tuple(getattr(each, view) for each in gold), [getattr(each, view) for each in findings])
         for view in _VIEWS
     ]
-    shared, in_gold, in_findings = (np.array(part) for part in zip(*masses, strict=True))
+    table, singles = np.array(masses), len(gold) + len(findings)
+    in_gold, in_findings = table[:, : len(gold)], table[:, len(gold) : singles]
+    shared = table[:, singles:].reshape(len(_VIEWS), len(gold), len(findings))
     # Adding one keeps a single shared term of two short texts from counting as everything.
     of_gold, of_finding = shared / (1 + in_gold[:, :, None]), shared / (1 + in_findings[:, None, :])
     overlaps = {"of gold": of_gold, "of finding": of_finding, "in common": np.sqrt(of_gold * of_finding)}
@@ -42,13 +43,15 @@ def features(gold: Sequence[Terms], findings: Sequence[Terms]) -> dict[str, Grid
 def _lowered(weights: dict[str, float], side: Sequence[frozenset[str]]) -> dict[str, float]:
     """A term that several findings, or several gold entries, share says less about which pair is meant."""
     seen: set[str] = set()
-    repeats: list[str] = []
+    counts: dict[str, int] = {}
     for terms in side:
-        repeats += seen & terms
+        for term in seen & terms:
+            counts[term] = counts.get(term, 1) + 1
         seen |= terms
-    lowered = dict.fromkeys(common_stems() & seen, _COMMON_WEIGHT) | weights
-    for term, count in Counter(repeats).items():
-        lowered[term] = lowered.get(term, 1.0) / math.sqrt(count + 1)
+    lowered = dict.fromkeys(common_stems() & seen, _COMMON_WEIGHT)
+    lowered.update(weights)
+    for term, count in counts.items():
+        lowered[term] = lowered.get(term, 1.0) / math.sqrt(count)
     return lowered
 
 
@@ -57,34 +60,30 @@ def _weights_in_gold(gold: tuple[frozenset[str], ...]) -> dict[str, float]:
     return _lowered({}, gold)
 
 
-def _masses(
-    gold: tuple[frozenset[str], ...], findings: list[frozenset[str]]
-) -> tuple[list[list[float]], list[float], list[float]]:
-    """The summed weights of the terms that each pair shares, of each gold entry's, and of each finding's."""
+def _masses(gold: tuple[frozenset[str], ...], findings: list[frozenset[str]]) -> list[float]:
+    """The summed weights of each gold entry's terms, then each finding's, then each pair's shared ones."""
     weight, otherwise = _lowered(_weights_in_gold(gold), findings).get, repeat(1.0)
 
-    def mass(terms: frozenset[str]) -> float:
-        # fsum does not depend on a set's order, which changes from one process to the next.
-        return math.fsum(map(weight, terms, otherwise)) if terms else 0.0
-
-    shared = [[mass(theirs & ours) for ours in findings] for theirs in gold]
-    return shared, [*map(mass, gold)], [*map(mass, findings)]
+    shared = [theirs & ours for theirs in gold for ours in findings]
+    # fsum does not depend on a set's order, which changes from one process to the next.
+    return [
+        math.fsum(map(weight, terms, otherwise)) if terms else 0.0 for terms in (*gold, *findings, *shared)
+    ]
 
 
 def _opening(one: Terms, others: Sequence[Terms]) -> list[float]:
     """How much of one text's opening each of the others holds."""
     common = one.opening & common_stems()
-
-    def mass(stems: frozenset[str]) -> float:
-        return len(stems) - (1 - _COMMON_WEIGHT) * len(stems & common)
-
-    whole = 1 + mass(one.opening)
-    return [mass(one.opening & other.stems) / whole for other in others]
+    telling = one.opening - common
+    whole = 1 + len(telling) + _COMMON_WEIGHT * len(common)
+    return [
+        (len(telling & other.stems) + _COMMON_WEIGHT * len(common & other.stems)) / whole for other in others
+    ]
 
 
 def _conflict(one: Terms, other: Terms) -> float:
     """Both name code, and neither names any of the other's."""
-    apart = one.names.isdisjoint(other.words) and other.names.isdisjoint(one.words)
+    apart = other.words.keys().isdisjoint(one.names) and one.words.keys().isdisjoint(other.names)
     return float(bool(one.names and other.names) and apart)
 
 

@@ -58,7 +58,8 @@ def chances(contest: MatchInput, model: Fitted) -> list[float]:
     if not contest.findings or not contest.gold:
         return []
     grids = pair_features(contest)
-    odds = model.intercept + np.tensordot([model.weights[name] for name in grids], [*grids.values()], axes=1)
+    weights = np.array([model.weights[name] for name in grids])
+    odds = model.intercept + np.array([*grids.values()]).transpose(1, 2, 0) @ weights
     gold, findings = ([*map(statement, side.values())] for side in (contest.gold, contest.findings))
     same = np.array([[bool(text) and text == other for other in findings] for text in gold])
     shifts = [_shift(contest.findings[ours], contest.gold[theirs]) for ours, theirs in contest.pairs]

@@ -19,7 +19,7 @@ _WORD = re.compile(r"\w{1,80}")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]+")
 _HAN_OR_KATAKANA = re.compile(r"[\u3400-\u9fff]+|[\u30a1-\u30fa\u30fc]+")
-_CODE = re.compile(r"""\b(\w+)\(|\b(\w\w+)\.(\w\w+)|`([^`]{1,60})`|(?<!\w)['"]([^'"]{1,40})['"]""")
+_CODE = re.compile(r"""\b(\w++)\(|\b(\w\w++)\.(\w\w+)|`([^`]{1,60})`|(?<!\w)['"]([^'"]{1,40})['"]""")
 _DECORATION = re.compile(
     r"```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|<details\b.*?(?:</details>|\Z)|!\[[^\]\n]{0,200}\]|\]\([^)\s]{0,500}\)"
     r"|</?(?:a|b|br|code|div|img|p|picture|source|strong|sub|sup)\b[^<>]{0,500}>",
@@ -109,7 +109,7 @@ class _Word(NamedTuple):
     content: list[str]
     """The stems of its parts that are no stop words."""
     prose: str | None
-    fragments: list[str]
+    fragments: frozenset[str]
 
 
 @lru_cache(maxsize=50_000)
@@ -123,7 +123,7 @@ def _word(word: str) -> _Word:
         stems=[stem(part) for part in parts],
         content=[stem(part) for part in parts if part not in _STOP and (len(part) > 1 or part.isdigit())],
         prose=stem(lower) if is_telling and len(lower) > 1 else None,
-        fragments=[f" {lower} "[at : at + 4] for at in range(max(1, len(lower) - 1))] if is_telling else [],
+        fragments=frozenset(f" {lower} "[at : at + 4] for at in range(max(1, len(lower) - 1)) if is_telling),
     )
 
 
@@ -132,28 +132,25 @@ def terms(text: str) -> Terms:
     known, starts = _concepts(), _concept_starts()
     written = _WORD.findall(text)
     words = [*map(_word, written)]
-    stems = tuple(chain.from_iterable(word.stems for word in words))
+    stems = tuple([stem for word in words for stem in word.stems])
     content = [stem for word in words for stem in word.content]
-    code = " ".join(" ".join(groups) for groups in _CODE.findall(text))
+    code = " ".join(chain.from_iterable(_CODE.findall(text)))
     names = {word.folded for word in words if word.is_name} | set(map(_folded, _WORD.findall(code)))
     concepts = frozenset(
         concept
-        for start, stem in enumerate(stems)
-        if stem in starts
+        for start in [start for start, stem in enumerate(stems) if stem in starts]
         for length in (1, 2, 3)
         for concept in known.get(stems[start : start + length], ())
     )
+    nearby = chain.from_iterable(zip(content, content[gap:], strict=False) for gap in range(1, _NEARBY + 1))
     return Terms(
         names=frozenset(names - {""}),
-        prose=frozenset(word.prose for word in words if word.prose and word.folded not in names),
+        prose=frozenset([word.prose for word in words if word.prose and word.folded not in names]),
         concepts=concepts,
         meanings=concepts | {each for each in content if (each,) not in known},
-        fragments=frozenset(chain.from_iterable(word.fragments for word in words)),
+        fragments=frozenset().union(*[word.fragments for word in words]),
         neighbours=frozenset(
-            f"{first} {second}" if first < second else f"{second} {first}"
-            for gap in range(1, _NEARBY + 1)
-            for first, second in zip(content, content[gap:], strict=False)
-            if first != second
+            [f"{one} {two}" if one < two else f"{two} {one}" for one, two in nearby if one != two]
         ),
         stems=frozenset(content),
         opening=frozenset(content[:_OPENING_STEMS]),
