@@ -15,7 +15,7 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_mining(parser: argparse.ArgumentParser) -> None:
+def add_mining(parser: argparse._ActionsContainer) -> None:
     """The options that choose cases from a history."""
     parser.add_argument(
         "--kind",

@@ -23,8 +23,6 @@ from daydream.support.wording import counted
 if TYPE_CHECKING:
     from daydream.judging.resolve import Options
 
-DEFAULT_LIMIT = 50
-
 
 def import_prs(arguments: Namespace) -> int:
     from daydream.execution.benchmark.gold.import_prs import Importer
@@ -77,7 +75,9 @@ def mine(arguments: Namespace) -> None:
         raise UsageError("Name the WORKSPACE to put the cases in, or only list them with --dry-run.")
     since = Period.parse(arguments.since).since
     with history.opened(arguments.from_git) as commits:
-        mined = cases.mine(commits, arguments.kind or cases.KINDS, since, arguments.limit or DEFAULT_LIMIT)
+        mined = cases.mine(
+            commits, arguments.kind or cases.KINDS, since, arguments.limit or local_cases.DEFAULT_LIMIT
+        )
         if not mined.cases and not arguments.dry_run:
             raise DaydreamError(
                 f"{mined.summary()} Try an earlier --since or another --kind, or add commits by hand with "
@@ -124,7 +124,7 @@ def add(arguments: Namespace) -> None:
     if arguments.from_history:
         from daydream.execution.benchmark.gold import reviewed_commits
 
-        since, limit = Period.parse(arguments.since).since, arguments.limit or DEFAULT_LIMIT
+        since, limit = Period.parse(arguments.since).since, arguments.limit or local_cases.DEFAULT_LIMIT
         with reviewed_commits.as_cases(Path(arguments.from_history), since, limit) as new:
             workspace = local_cases.open_or_create(arguments.workspace, new[0].origin.repository or "")
             stored = local_cases.store(workspace, new)

@@ -18,6 +18,7 @@ from daydream.errors import DaydreamError, UsageError
 from daydream.support.parallel import collect_garbage_rarely
 
 COMMANDS = {
+    "replay": ("replay", "run two reviewers on bugs from your git history, and give a paired verdict"),
     "report": ("report", "write one offline HTML report from recorded runs"),
     "compare": ("compare", "say whether a change helped; can gate a pull request"),
     "notebook": ("notebook", "copy a built-in notebook here, to change its analysis"),
@@ -33,7 +34,7 @@ COMMANDS = {
     "label": ("label", "record what you thought of an archived run"),
     "corpus": ("corpus", "list, query or export the archive of runs and their labels"),
     "post-findings": ("post_findings", "post a findings file to its pull request"),
-    "benchmark": ("benchmark", "build and run a private benchmark from your pull requests"),
+    "benchmark": ("benchmark", "build and run a private benchmark from your history"),
     "tasks": ("tasks", "compare coding agents on tasks with hidden tests"),
 }
 

@@ -25,6 +25,12 @@ def anchored(command: str) -> str:
     return command
 
 
+def programs(command: str) -> set[str]:
+    """The command's program, and the script if that is an interpreter."""
+    words = [word.strip("'\"") for word in re.findall(r"'[^']*'|\"[^\"]*\"|\S+", anchored(command))]
+    return set(words[:2] if words and _INTERPRETER.fullmatch(Path(words[0]).name) else words[:1])
+
+
 def named_files(command: str) -> list[str]:
     """The programs on ``PATH`` that a command names, its files, and the files of its small folders."""
     command = anchored(command)

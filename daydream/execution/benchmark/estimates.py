@@ -15,6 +15,7 @@ from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.judging.model.client import JudgeEndpoint
 from daydream.support.wording import formatted
 
+USUAL_FINDINGS = 5
 # These are guesses. They stand only until the workspace has reviews by the same model or command.
 _REVIEW_INPUT_TOKENS, _TOKENS_PER_CHANGED_LINE, _REVIEW_OUTPUT_TOKENS = 60_000, 200, 5_000
 _PAIR_INPUT_TOKENS, _PAIR_OUTPUT_TOKENS = 800, 400
@@ -36,6 +37,15 @@ def of_reviews(workspace: Workspace, profile: BenchmarkProfile, cases: Sequence[
 def of_pairs(judge: JudgeEndpoint, calls: int) -> str:
     each = price(judge.model, _PAIR_INPUT_TOKENS, _PAIR_OUTPUT_TOKENS)
     return _priced([None if each is None else each * calls])
+
+
+def of_matching(judge: JudgeEndpoint, gold_entries: int) -> str:
+    """``gold_entries`` counts each entry once for every review that is matched with it."""
+    calls = USUAL_FINDINGS * gold_entries
+    return (
+        f"{judge.model} at {judge.host}, about {calls:,} calls if a review has {USUAL_FINDINGS} findings; "
+        f"{of_pairs(judge, calls)}"
+    )
 
 
 def _priced(costs: list[float | None]) -> str:

@@ -14,8 +14,6 @@ from daydream.execution.benchmark import estimates, harbor_dataset
 from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.support.wording import counted
 
-_USUAL_FINDINGS = 5
-
 Record = Callable[[list[Attempt]], None]
 """Told of all the attempts that have ended, each time that there are more."""
 
@@ -62,10 +60,13 @@ class BenchmarkPlan:
             cost = estimates.of_reviews(self.workspace, self.profile, self.cases * self.attempts)
             reviewer = f"{self.reviewer()}; {cost}"
         judge = "offline, at no cost"
-        if endpoint := self.profile.judge:
-            calls = self.attempts * sum(size * (size if self.oracle else _USUAL_FINDINGS) for size in sizes)
-            count = f"{calls:,} calls" if self.oracle else f"about {calls:,} calls if a review has 5 findings"
-            judge = f"{endpoint.model} at {endpoint.host}, {count}; {estimates.of_pairs(endpoint, calls)}"
+        if (endpoint := self.profile.judge) and self.oracle:
+            calls = self.attempts * sum(size * size for size in sizes)
+            judge = (
+                f"{endpoint.model} at {endpoint.host}, {calls:,} calls; {estimates.of_pairs(endpoint, calls)}"
+            )
+        elif endpoint:
+            judge = estimates.of_matching(endpoint, self.attempts * sum(sizes))
         return (
             f"{counted(len(sizes), 'case')} with {counted(sum(sizes), 'gold finding')}, "
             f"{counted(self.attempts, 'attempt')} each, {where}.\n  Reviewer: {reviewer}\n  Judge:    {judge}"
@@ -75,7 +76,7 @@ class BenchmarkPlan:
 def preflight(plan: BenchmarkPlan) -> None:
     """Refuse, before anything is built or spent, what could not run or could not be trusted."""
     profile = plan.profile
-    if profile.judge or not (plan.local or plan.side_sha256):
+    if profile.judge or not (plan.local or plan.side_sha256):  # a replay is scored offline, on the host
         profile.require_judge(local=plan.local)
     if plan.oracle:
         return

@@ -23,7 +23,7 @@ from daydream.report.document import (
     Section,
     Table,
 )
-from daydream.report.sections import gold
+from daydream.report.sections import gold, known_bugs
 from daydream.report.study import Study
 from daydream.support.wording import counted, formatted, listed
 
@@ -38,7 +38,11 @@ def section(study: Study) -> Section | None:
     ground, board = study.ground, study.board
     if ground is None or board is None:
         return None
-    ranked = board.drop_nulls("f1")
+    has_incomplete = not ground.incomplete.is_empty()
+    has_complete = ground.cases.height > ground.incomplete.len() or not has_incomplete
+    ranked = board if has_incomplete else board.drop_nulls("f1")
+    names = board.select("reviewer").join(ground.runs, on="reviewer", maintain_order="left")
+    names = names.select("run_id", name="reviewer")
     outcomes = gold_outcomes(ground)
     recall = breakdowns.recall_by_severity(ground)
     pictures = [chart for chart in (_precision_recall(ranked), _frontier(ground, board)) if chart]
@@ -49,7 +53,14 @@ def section(study: Study) -> Section | None:
         pictures.append(gold.severity_grid(recall, ranked, outcomes))
         severities = Details("Recall by severity, with intervals", [severities])
     blocks: list[Block | None] = [
-        _leaderboard(ground, board, study.counting, listed_in_page=study.counting == ONE_TO_ONE),
+        _leaderboard(ground, board, study.counting, listed_in_page=study.counting == ONE_TO_ONE)
+        if has_complete
+        else None,
+        *(
+            [*known_bugs.past_comment_blocks(ground, names), *known_bugs.blocks(ground, names)]
+            if has_incomplete
+            else []
+        ),
         *_limitations(ground),
         *_unjudged(study, ground),
         Beside(pictures) if pictures else None,

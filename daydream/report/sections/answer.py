@@ -12,7 +12,7 @@ from daydream.analysis.stats.intervals import pooled
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report import figures
 from daydream.report.document import Block, Details, Note, Paragraph, Section, Verdict
-from daydream.report.sections import effects, markers, outcomes, standing
+from daydream.report.sections import effects, known_bugs, markers, outcomes, standing
 from daydream.report.sections.accuracy import f1_chart, offline_board
 from daydream.report.study import Study
 from daydream.support.wording import counted, day, formatted, sentence_case, span
@@ -126,10 +126,14 @@ def _board(study: Study) -> pl.DataFrame | None:
 
 def _leader(study: Study) -> list[Verdict]:
     board = _board(study)
-    if board is None or not (sentences := ranking_sentences(board)):
+    if board is None:
         return []
+    has_f1 = board["f1"].count() > 0
+    if not (sentences := ranking_sentences(board) if has_f1 else known_bugs.ranking_sentences(board)):
+        return []
+    chart = f1_chart(board) if has_f1 else known_bugs.chart(board)
     context = f"{counted(board.height, 'reviewer')} on cases with known defects"
-    return [Verdict("Against gold", sentences[0], sentences[1:], "neutral", context, f1_chart(board))]
+    return [Verdict("Against gold", sentences[0], sentences[1:], "neutral", context, chart)]
 
 
 def _levels(study: Study) -> list[Verdict]:

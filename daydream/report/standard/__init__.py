@@ -6,6 +6,7 @@ A function returns None when the evidence does not support its section, and ``Re
 from daydream.report.standard.improving import about_reviewer, brief, next_change, proposals
 from daydream.report.standard.judge_panel import agreement, disagreements, judge_effects, panel, write_sample
 from daydream.report.standard.reviews import accuracy, answer, cost, outcomes, quality, question
+from daydream.report.standard.same_cases import gained_and_lost, known_defects
 from daydream.report.standard.single_run import one_run, run_files, run_findings, run_overview, run_timeline
 from daydream.report.standard.task_attempts import each_task, readiness, reliability, task_verdict, tasks
 from daydream.report.standard.two_sides import (
@@ -29,7 +30,9 @@ __all__ = [
     "disagreements",
     "each_task",
     "findings_behind",
+    "gained_and_lost",
     "judge_effects",
+    "known_defects",
     "next_change",
     "one_run",
     "outcomes",

@@ -50,6 +50,16 @@ def _table_id(manifest: WorkspaceManifest, case: Case) -> str:
     return f"{_repository(manifest, case)}#{case.case_id}"
 
 
+def trial_id(run: Run, attempt: Attempt) -> str:
+    """A trial's id in the ``runs`` table."""
+    return f"{run.run_id}/{attempt.trial}"
+
+
+def recorded_id(manifest: WorkspaceManifest, case: Case, bot: str) -> str:
+    """The id of the review that a bot made at the time."""
+    return derive_id("bot", _table_id(manifest, case), bot)
+
+
 def _repository(manifest: WorkspaceManifest, case: Case) -> str:
     return (case.origin and case.origin.repository) or manifest.source.repository
 
@@ -179,7 +189,7 @@ class _Tables:
                 message = f"Run {run.run_id} has a trial of {attempt.case_id}, a case that could not be read."
                 self.rows.problem(self.workspace.root, message)
                 continue
-            run_id, account = f"{run.run_id}/{attempt.trial}", attempt.account
+            run_id, account = trial_id(run, attempt), attempt.account
             maker = account if attempt.status == "complete" else usual or account
             self._add_review(
                 run_id,
@@ -222,7 +232,7 @@ class _Tables:
     def _add_recorded_reviews(self, case: Case) -> None:
         for review in case.recorded_reviews if case.curation.state == "ready" else ():
             self._add_review(
-                derive_id("bot", self._table_id(case.case_id), review.reviewer),
+                recorded_id(self.manifest, case, review.reviewer),
                 case,
                 review.findings,
                 started_at=review.started_at,
@@ -234,7 +244,7 @@ class _Tables:
     def _add_bots(self, case: Case, imported: Imported) -> None:
         for login, (at, found) in bot_reviews(imported, case.snapshot.original_head_sha).items():
             self._add_review(
-                derive_id("bot", self._table_id(case.case_id), login),
+                recorded_id(self.manifest, case, login),
                 case,
                 [{"candidate_id": candidate.source_id, **candidate.defect()} for candidate in found],
                 started_at=at,

@@ -28,6 +28,8 @@ from daydream.support.progress import progress, warn
 from daydream.support.redaction import redact
 from daydream.support.wording import counted
 
+DEFAULT_LIMIT = 50
+
 
 @dataclass
 class NewCase:

@@ -11,8 +11,10 @@ from daydream.support.line_spans import Span, spans_of
 MAX_CHANGE_LINES, MAX_CHANGE_FILES = 1000, 40
 """A larger commit is not one change that a reviewer could be asked to read."""
 _MAX_NAMED_FIX_LINES, _MAX_NAMED_FIX_FILES = 400, 20
-_MAX_TRACED_FIX_LINES, _MAX_TRACED_FIX_FILES = 60, 3
-_MAX_TRACED_AGE = 365 * 86_400
+_MAX_TRACED_FIX_LINES, _MAX_TRACED_FIX_FILES = 120, 5
+_MAX_TRACED_AGE = 3 * 365 * 86_400
+_UNDISTURBED_LINES = 3
+_FEW_LATER_COMMITS = 3
 _MAX_REFORMATTINGS = 3
 
 
@@ -76,9 +78,9 @@ def named(history: History, fix: Commit) -> Bug | None:
 def traced(history: History, fix: Commit) -> Bug | None:
     """The culprit by blame alone, if the signs agree. What the message names plays no part.
 
-    Every line that the fix changed must come from one commit of the past year, which must have written the
-    very words that the fix took out, or taken out those that it put back. A fix that only adds lines must
-    stand between two lines of one commit.
+    Every line that the fix changed must come from one commit; a fix that only adds lines must stand between
+    two lines of one commit. No later commit may have changed the code right beside them. And either the
+    culprit's edit accounts for what the fix had to do, or few commits have touched those files since.
     """
     mended = _mended(history, fix, _MAX_TRACED_FIX_FILES, _MAX_TRACED_FIX_LINES)
     changes_lines = any(edit.removed for file in mended for edit in file.edits)
@@ -86,13 +88,36 @@ def traced(history: History, fix: Commit) -> Bug | None:
     for file in mended:
         chosen = [edit for edit in file.edits if edit.removed or not changes_lines]
         suspects += _suspects(history, fix, file, chosen)
-        if len({suspect.line and suspect.line.commit for suspect in suspects}) > 1:
+        authors = {suspect.line and suspect.line.commit for suspect in suspects}
+        if len(authors) > 1 or None in authors:
             return None
-    lines = [suspect.line for suspect in suspects if suspect.line]
-    if not lines or not any(map(_explains, suspects)):
+    if not (lines := [suspect.line for suspect in suspects if suspect.line]):
         return None
     culprit = history.commits[lines[0].commit]
-    return Bug("traced", fix, culprit, _spans(lines)) if is_reviewable(history, culprit) else None
+    if not is_reviewable(history, culprit):
+        return None
+    if any(_has_rival(history, fix, culprit, file) for file in mended):
+        return None
+    if not any(map(_explains, suspects)):
+        paths = [file.file.old_path for file in mended]
+        if history.count_touching(culprit.sha, fix.parent, paths) > _FEW_LATER_COMMITS:
+            return None
+    return Bug("traced", fix, culprit, _spans(lines))
+
+
+def _has_rival(history: History, fix: Commit, culprit: Commit, file: FileEdits) -> bool:
+    """Whether a later commit changed code beside the fix, and so may as well have broken it."""
+    beside = {
+        number
+        for edit in file.edits
+        for line in file.around(edit)
+        for number in range(max(1, line - _UNDISTURBED_LINES), line + _UNDISTURBED_LINES + 1)
+        if number <= len(file.old_code) and file.old_code[number - 1]
+    }
+    blamed = history.blame(
+        fix.parent, file.file.old_path, sorted(beside), since=culprit.time, after=culprit.sha
+    )
+    return bool(_writing_edits(history, list(blamed.values())))
 
 
 def _mended(history: History, fix: Commit, max_files: int, max_lines: int) -> list[FileEdits]:
@@ -110,7 +135,10 @@ def _suspects(history: History, fix: Commit, file: FileEdits, chosen: list[Edit]
         blamed = history.blame(
             fix.parent, file.file.old_path, sorted(mended_by), since=fix.time - _MAX_TRACED_AGE, ignore=passed
         )
-        if len(blamed) < len(mended_by):
+        if (
+            len(blamed) < len(mended_by)
+            or len({line.commit for line in blamed.values()}) > _MAX_REFORMATTINGS
+        ):
             break
         written = _writing_edits(history, list(blamed.values()))
         idle = {line.commit for line in blamed.values()} - {line.commit for line in written}

@@ -128,23 +128,37 @@ class History:
         return [line for line in body.split("\n") if line[:1] in (" ", "-", "+")]
 
     def blame(
-        self, start: str, path: str, numbers: Sequence[int] | None, *, since: int, ignore: Sequence[str] = ()
+        self,
+        start: str,
+        path: str,
+        numbers: Sequence[int] | None,
+        *,
+        since: int,
+        after: str | None = None,
+        ignore: Sequence[str] = (),
     ) -> dict[int, Line]:
         """Who wrote these lines of a file (None for all), looking through moves and changes of white space.
 
         Lines from before the time ``since`` are left out, which spares the walk through older history.
+        So are those of the commit ``after`` and its ancestors.
         """
         if numbers is not None and not numbers:
             return {}
         options = [f"-L{number},{number}" for number in numbers or ()]
         options += [f"--ignore-rev={sha}" for sha in ignore]
         options += ["--line-porcelain", "-w", "-M", "-C", f"--since=@{max(since - 1, 0)} +0000"]
-        listing = git.git(self.folder, "blame", *options, start, "--", path)
+        listing = git.git(self.folder, "blame", *options, f"{after}..{start}" if after else start, "--", path)
         return {
             int(found[3]): Line(found[1], found[4], int(found[2]))
             for found in _BLAMED.finditer(listing)
             if "\nboundary\n" not in found[0]
         }
+
+    def count_touching(self, old: str, new: str, paths: Sequence[str]) -> int:
+        """How many commits after ``old``, up to ``new``, changed these files."""
+        return int(
+            git.git(self.folder, "--literal-pathspecs", "rev-list", "--count", f"{old}..{new}", "--", *paths)
+        )
 
     def has_change(self, base: str | None, head: str) -> bool:
         """Whether both commits are there, and differ."""
