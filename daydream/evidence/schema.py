@@ -27,6 +27,7 @@ SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
         **_all(TEXT, "title overview"),
         **_all(COUNT, "files_changed lines_changed"),
         **_USAGE,
+        "cache_write_tokens": COUNT,  # like the cached tokens, they are part of the input
         "cost_source": TEXT,
         "duration_s": NUMBER,
         "outcome": TEXT,
@@ -90,6 +91,7 @@ SCHEMAS: Mapping[str, Mapping[str, pl.DataType]] = {
         "at": TIME,
         **_all(TEXT, "role phase model"),
         **_USAGE,
+        **_all(COUNT, "cache_write_tokens cache_write_1h_tokens"),  # the second is part of the first
     },
     "tool_calls": {
         **_all(TEXT, "run_id agent"),

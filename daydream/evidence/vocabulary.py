@@ -36,7 +36,7 @@ SEVERITY_OF = {word: level for level, words in _SPELLINGS.items() for word in wo
 
 REVIEW_MODES = ("review", "first-pass-full", "incremental-rereview")
 """Of the modes that ReviewPhin records in ``session_modes``, those that review the change."""
-SIDE_MODES = ("reply", "memory", "memory-consolidation", "follow-up-discussion")
+SIDE_MODES = ("reply", "memory", "memory-consolidation", "follow-up-discussion", "diagram")
 """Modes that are not a review of the change. ``select`` keeps them only when they are asked for."""
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from daydream.evidence.loading import duplicates
+from daydream.evidence.loading.same_attempts import moved_trajectories
 from daydream.evidence.loading.shards import (
     INDEX,
     LARGE_TABLES,
@@ -80,10 +81,18 @@ def merge(
     )
     runs, clashes = duplicates.resolve(runs.drop_nulls("run_id"), small["findings"], small["scores"])
     runs = taken(runs, runs.select(pl.arg_sort_by("started_at", "_id", nulls_last=True)).to_series())
+    moved = moved_trajectories(runs, parts["steps"])
+    if moved.height:
+        runs = runs.filter(~pl.col("_id").is_in(moved["_id"].implode()))
     owners = runs.select(UNIT, "run_id", "_id", shard=_of_unit(units, "shard"))
     if clashes:
         # When one unit holds two runs with one id, their other rows cannot be told apart: the first has them.
         owners = owners.unique([UNIT, "run_id"], keep="first", maintain_order=True)
+    if moved.height:
+        adopted = moved.filter("lacks_steps").select(
+            UNIT, "run_id", _id="trial", shard=_of_unit(units, "shard")
+        )
+        owners = pl.concat([owners, adopted])
 
     tables: dict[str, Table] = {"runs": tidy("runs", runs.with_columns(run_id="_id").drop(UNIT, "_id"))}
     for name in RUN_TABLES:
@@ -104,7 +113,10 @@ def merge(
         )
         .select(*SCHEMAS["problems"])
     )
-    tables[ACCOUNT] = small[ACCOUNT].drop(UNIT)
+    counted_once = moved.select(
+        path=_of_unit(units, "key"), reading=pl.format("counted as the Harbor trial {}", "trial")
+    )
+    tables[ACCOUNT] = pl.concat([small[ACCOUNT].drop(UNIT), counted_once], how="diagonal")
     return Evidence(tables)
 
 

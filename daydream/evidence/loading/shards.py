@@ -84,7 +84,7 @@ class StoredTable:
         return self.hashed().drop(ROW_HASH)
 
     def collect(self) -> pl.DataFrame:
-        return in_run_order(self.name, self.lazy().collect(), self.owners["_id"])
+        return in_run_order(self.name, self.lazy().collect(), self.owners["_id"].unique(maintain_order=True))
 
 
 def tidy(table: str, frame: pl.DataFrame) -> pl.DataFrame:

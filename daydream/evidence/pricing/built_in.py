@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from daydream.evidence.pricing.model_names import bedrock_model, spellings
 from daydream.support.code_keyed_cache import code_checksum, read_disposable, write_disposable
 
 _SNAPSHOT = re.compile(r"(?:[-@]\d{8}|-\d{4}-\d{2}-\d{2}|-latest)$")
@@ -19,6 +20,8 @@ class Rates(NamedTuple):
     input: float
     cached_input: float
     output: float
+    cache_write: float
+    cache_write_1h: float
     above: int = -1
 
 
@@ -68,7 +71,7 @@ def _version() -> int:
     """A checksum of the table's code and of ours."""
     package = find_spec("genai_prices")
     files = Path(package.origin).parent.glob("*.py") if package and package.origin else ()
-    return code_checksum([Path(__file__), *files])
+    return code_checksum([*Path(__file__).parent.glob("*.py"), *files])
 
 
 def _rates(entry: Any, at: datetime) -> list[Rates]:
@@ -76,8 +79,9 @@ def _rates(entry: Any, at: datetime) -> list[Rates]:
     fresh, output = prices.get("input_mtok"), prices.get("output_mtok")
     if fresh is None or output is None:
         return []
-    cached = prices.get("cache_read_mtok")
-    columns = (fresh, fresh if cached is None else cached, output)
+    cached, written = prices.get("cache_read_mtok"), prices.get("cache_write_mtok") or fresh
+    for_an_hour = prices.get("cache_write_1h_mtok") or written
+    columns = (fresh, fresh if cached is None else cached, output, written, for_an_hour)
     starts = sorted({-1, *(tier.start for column in columns for tier in getattr(column, "tiers", ()))})
     return [Rates._make([*(_in_tier(column, start) for column in columns), start]) for start in starts]
 
@@ -89,14 +93,23 @@ def _in_tier(column: Any, start: int) -> float:
 
 @cache
 def _entry(model: str) -> Any:
-    """The genai-prices entry of exactly this model, which may be written as PROVIDER/MODEL."""
+    """The genai-prices entry of exactly this model, however it is spelled."""
     try:
         from genai_prices.data import providers
     except ImportError:  # the programs that run in containers go without it
         return None
-    name = model.strip().lower()
+    entries = (_listed(name, providers) for name in spellings(model) if name == name.strip().lower())
+    return next(filter(None, entries), None)
+
+
+def _listed(name: str, providers: list[Any]) -> Any:
+    """The entry of a name, which may be written as PROVIDER/MODEL or as Bedrock's id."""
     prefix, _, rest = name.partition("/")
     by_id = {provider.id: provider for provider in providers}
+    if core := bedrock_model(name):
+        entry = by_id["aws"].find_model(name, all_providers=providers) if "aws" in by_id else None
+        if entry and bedrock_model(entry.id) == core:
+            return entry
     places: list[tuple[Any, str]] = [
         (provider, name)
         for provider in providers

@@ -19,8 +19,10 @@ from daydream.evidence.pricing.price_list import (
 )
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT, TIME
 
-_TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
-_RATES = {"_input": NUMBER, "_cached": NUMBER, "_output": NUMBER, "_above": COUNT}
+_TOKENS = ("input_tokens", "cached_tokens", "output_tokens", "cache_write_tokens")
+_RATES = dict.fromkeys(("_input", "_cached", "_output", "_written", "_written_1h"), NUMBER) | {
+    "_above": COUNT
+}
 _COST, _SOURCE = pl.col("cost_usd"), pl.col("cost_source")
 _USED = (pl.col("input_tokens").fill_null(0) + pl.col("output_tokens").fill_null(0)) > 0
 
@@ -38,7 +40,12 @@ def with_costs(evidence: Evidence, kept: Path | None = None) -> Evidence:
         evidence, costs = _settle(evidence, wanting, prices)
         runs = runs.update(costs, on="run_id")
         complaints = pl.DataFrame({"message": prices.complaints}, {"message": TEXT})
-        evidence = model.with_rows(evidence, problems=complaints.with_columns(path=pl.lit(str(prices.path))))
+        evidence = model.with_rows(
+            evidence,
+            problems=complaints.with_columns(
+                path=pl.lit(str(prices.path)), affects_verdict=True, column_name=pl.lit("cost_usd")
+            ),
+        )
     fallback = pl.when(_COST.is_null()).then(pl.lit(UNAVAILABLE)).otherwise(pl.lit(REPORTED))
     return model.with_tables(evidence, runs=runs.with_columns(_SOURCE.fill_null(fallback)))
 
@@ -61,6 +68,7 @@ def _settle(evidence: Evidence, runs: pl.DataFrame, prices: PriceList) -> tuple[
             *_TOKENS,
             "cost_usd",
             "pooled",
+            "cache_write_1h_tokens",
             model=pl.coalesce("model", "_model"),
             at=pl.coalesce("at", "started_at"),
             cost_source=_SOURCE.fill_null(pl.when(_COST.is_not_null()).then(pl.lit(REPORTED))),
@@ -116,7 +124,8 @@ def _priced(parts: pl.DataFrame, prices: PriceList) -> pl.DataFrame:
         {"model": TEXT, "_slot": TIME, **_RATES, "_source": TEXT},
         orient="row",
     )
-    tokens, cached, output = (pl.col(name).fill_null(0) for name in _TOKENS)
+    tokens, cached, output, written = (pl.col(name).fill_null(0) for name in _TOKENS)
+    written_1h = pl.min_horizontal(pl.col("cache_write_1h_tokens").fill_null(0), written)
     # Higher rates for long requests cannot be told from a total over many requests.
     request = pl.when(pl.col("pooled")).then(0).otherwise(tokens)
     costs = (
@@ -126,7 +135,14 @@ def _priced(parts: pl.DataFrame, prices: PriceList) -> pl.DataFrame:
         .unique("_part", keep="last")
         .select(
             "_part",
-            cost_usd=charge([pl.col(name) for name in _RATES], (tokens - cached).clip(0), cached, output),
+            cost_usd=charge(
+                [pl.col(name) for name in _RATES],
+                fresh=(tokens - cached - written).clip(0),
+                cached=cached,
+                output=output,
+                written=written - written_1h,
+                written_1h=written_1h,
+            ),
             cost_source="_source",
         )
     )

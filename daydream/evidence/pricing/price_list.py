@@ -12,6 +12,7 @@ from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.evidence.pricing.built_in import BuiltInPrices, Rates
+from daydream.evidence.pricing.model_names import spellings
 from daydream.support.files import read_text
 
 # The values of ``cost_source``. The first three are joined by "+" when a run's parts differ.
@@ -28,7 +29,7 @@ COST_SOURCES = (
 )
 
 MILLION = 1_000_000
-_RATE_NAMES = ("input", "cached_input", "output")
+_RATE_NAMES = ("input", "cached_input", "output", "cache_write", "cache_write_1h")
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,18 @@ class PriceList:
 
     def source(self, model: str) -> str | None:
         """Where this model's price comes from; None for a model that has none."""
-        return PRICE_FILE if model in self.own else BUILT_IN if self.built_in.has(model) else None
+        return PRICE_FILE if self._own(model) else BUILT_IN if self.built_in.has(model) else None
 
     def varies_by_hour(self, model: str) -> bool:
-        return model not in self.own and self.built_in.varies_by_hour(model)
+        return not self._own(model) and self.built_in.varies_by_hour(model)
 
     def rates(self, model: str, at: datetime | None = None) -> list[Rates]:
         """The rates in force at that time, the ordinary ones first and then those for long requests."""
-        return [self.own[model]] if model in self.own else self.built_in.rates(model, at or datetime.now(UTC))
+        own = self._own(model)
+        return [own] if own else self.built_in.rates(model, at or datetime.now(UTC))
+
+    def _own(self, model: str) -> Rates | None:
+        return next((self.own[name] for name in spellings(model) if name in self.own), None)
 
 
 def price(
@@ -92,9 +97,10 @@ def price(
     )
 
 
-def charge(rates: Any, fresh: Any, cached: Any, output: Any) -> Any:
-    """The one formula, for numbers and for Polars columns."""
-    return (fresh * rates[0] + cached * rates[1] + output * rates[2]) / MILLION
+def charge(rates: Any, fresh: Any, cached: Any, output: Any, written: Any = 0, written_1h: Any = 0) -> Any:
+    """The one formula, for numbers and for Polars columns. Each token is in one of the five counts."""
+    counts = (fresh, cached, output, written, written_1h)
+    return sum(count * rate for count, rate in zip(counts, rates, strict=False)) / MILLION
 
 
 def _entries(table: Any, names: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
@@ -117,10 +123,12 @@ def _own_rates(entry: Any) -> Rates:
     if unknown := [name for name in given if name not in _RATE_NAMES]:
         raise DaydreamError(f"{unknown[0]!r} is not one of {', '.join(_RATE_NAMES)}.")
     given.setdefault("cached_input", given.get("input"))
+    given.setdefault("cache_write", given.get("input"))
+    given.setdefault("cache_write_1h", given["cache_write"])
     for name in _RATE_NAMES:
         value = given.get(name)
         if value is None:
             raise DaydreamError(f"it has no {name}; give it in US dollars per million tokens.")
         if type(value) not in (int, float) or not 0 <= value < MILLION or not math.isfinite(value):
             raise DaydreamError(f"{name} is {ascii(value)[:40]}; write a number from 0 up, without quotes.")
-    return Rates(float(given["input"]), float(given["cached_input"]), float(given["output"]))
+    return Rates._make([*(float(given[name]) for name in _RATE_NAMES), -1])

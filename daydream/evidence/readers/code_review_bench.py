@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, read_json, stamp
 from daydream.evidence.rows import Rows
+from daydream.support.wording import counted
 
 Review = tuple[str, str]
 """A pull request's address and a tool."""
@@ -101,13 +102,48 @@ def _candidates(listed: list[dict[str, Any]], verdict: dict[str, Any]) -> list[d
     return found + [{"text": None}] * unnamed
 
 
-def _add_verdict(
-    rows: Rows, run_id: str, judge: str, case: _Case, listed: list[dict[str, Any]], verdict: dict[str, Any]
-) -> int:
+class _View(NamedTuple):
+    """What one judge made of one review."""
+
+    folder: Path
+    candidates: list[dict[str, Any]]
+    verdict: dict[str, Any]
+    duplicates: list[list[int]]
+    """Groups of candidates, by position, that the judge took for one finding."""
+
+
+def _repeats(view: _View) -> set[int]:
+    """The positions of the candidates for which another of their group stands: one that matched, if any."""
+    matched = {entry["matched_candidate"] for entry in view.verdict.get("true_positives") or []}
+    repeats: set[int] = set()
+    for group in view.duplicates:
+        members = [position for position in group if 0 <= position < len(view.candidates)]
+        kept = [position for position in members if view.candidates[position]["text"] in matched]
+        repeats |= set(members) - set(kept or members[:1])
+    return repeats
+
+
+def _failure(verdict: dict[str, Any]) -> str | None:
+    """Why the verdict says nothing of the review. The benchmark counts a call that failed as no match."""
+    if verdict.get("skipped"):
+        return str(verdict.get("reason") or "The judge skipped it.")
+    errors = verdict.get("errors") or []
+    if count := verdict.get("errors_count") or len(errors):
+        cause = errors[0].get("error") if errors and isinstance(errors[0], dict) else None
+        return f"The judge failed on {counted(count, 'pair')}" + (f": {cause}" if cause else ".")
+    return None
+
+
+def _add_verdict(rows: Rows, run_id: str, case: _Case, view: _View) -> int:
     """Add one judge's view of one review, and return the number of its findings."""
-    candidates = _candidates(listed, verdict)
+    judge, verdict, repeats = view.folder.name, view.verdict, _repeats(view)
+    candidates = {
+        position + 1: candidate
+        for position, candidate in enumerate(_candidates(view.candidates, verdict))
+        if position not in repeats
+    }
     finding_of: dict[str, str] = {}
-    for number, candidate in enumerate(candidates, 1):
+    for number, candidate in candidates.items():
         finding_id = f"{judge}:{number}"
         finding_of.setdefault(candidate["text"], finding_id)
         line = candidate.get("line")
@@ -119,16 +155,18 @@ def _add_verdict(
         return len(candidates)
 
     judgment = {"run_id": run_id, "judge": judge, "job": "match", "gold_version": case.version}
-    if verdict.get("skipped"):
-        rows.add(
-            "judgments", **judgment, state="failed", error=verdict.get("reason") or "The judge skipped it."
-        )
+    if failure := _failure(verdict):
+        rows.add("judgments", **judgment, state="failed", error=failure)
         return len(candidates)
     rows.add("judgments", **judgment, **{count: verdict.get(count) for count in ("tp", "fp", "fn")})
     for entry in verdict.get("true_positives") or []:
         same_text = [key for key, (body, _) in case.gold.items() if body == entry["golden_comment"]]
         if not same_text:
-            raise DaydreamError("A verdict names a golden comment that is not in golden_comments/.")
+            message = (
+                "A verdict names a golden comment that is not in golden_comments/. Its published counts "
+                "stand, but one-to-one counting cannot use that match."
+            )
+            rows.problem(view.folder / "evaluations.json", message, run_id, affects_verdict=True)
         for gold_id in same_text:
             pair = {"finding_id": finding_of[entry["matched_candidate"]], "gold_id": gold_id}
             why = {"confidence": entry.get("confidence"), "reason": entry.get("reasoning")}
@@ -158,23 +196,26 @@ def _read(source: Source, unit: Unit, rows: Rows) -> None:
     root = Path(unit.key)
     labels = _labels(root, rows)
     cases = _read_cases(root, rows, labels)
-    views: dict[Review, list[tuple[Path, Any, Any]]] = defaultdict(list)
+    views: dict[Review, list[_View]] = defaultdict(list)
     for folder in sorted(path for path in root.glob("results/*") if path.is_dir()):
         listed = _by_review(folder / "candidates.json", rows)
         verdicts = _by_review(folder / "evaluations.json", rows)
+        groups = _by_review(folder / "dedup_groups.json", rows)
         for review in listed | verdicts:
-            views[review].append((folder, listed.get(review) or [], verdicts.get(review) or {}))
+            view = _View(
+                folder, listed.get(review) or [], verdicts.get(review) or {}, groups.get(review) or []
+            )
+            views[review].append(view)
 
     for (url, tool), judged in views.items():
         if (case := cases.get(url)) is None:
-            rows.problem(
-                root / "golden_comments", f"{url} has reviews but no golden comments; they are left out."
-            )
+            message = f"{url} has reviews but no golden comments; they are left out."
+            rows.problem(root / "golden_comments", message, affects_verdict=True)
             continue
         run_id, counts = derive_id("code-review-bench", url, tool), []
-        for folder, candidates, verdict in judged:
-            with rows.attempt(folder / "evaluations.json", run_id):
-                counts.append(_add_verdict(rows, run_id, folder.name, case, candidates, verdict))
+        for view in judged:
+            with rows.attempt(view.folder / "evaluations.json", run_id):
+                counts.append(_add_verdict(rows, run_id, case, view))
         rows.add(
             "runs",
             run_id=run_id,

@@ -55,7 +55,7 @@ def read_run(rows: Rows, folder: RunFolder, indexed: Indexed) -> None:
         )
     unusable = [(str(folder.path), "It has neither a manifest nor a trajectory, so it is not a run.")]
     for path, message in [*folder.problems, *trajectory.problems] or unusable:
-        rows.problem(path, message)
+        rows.problem(path, message, affects_verdict=True)
 
 
 def add_run(
@@ -72,6 +72,10 @@ def add_run(
     status, error = _status(
         folder, trajectory, manifest, has_findings=shipped is not None, fix_failed=bool(fix_failures)
     )
+    ending = manifest.terminal_result or (posted.terminal_result if posted else None)
+    if status == "complete" and ending and ending.analysis_state not in (None, "complete"):
+        status = "failed" if ending.analysis_state == "failed" else "partial"
+        error = error or f"It records its analysis as {ending.analysis_state}."
     if status == "failed" and not shipped:
         shipped = None  # an empty list would pass for a clean review
 
@@ -124,7 +128,7 @@ def add_run(
         reads_recorded=(whole and backend != "command") if whole or folder.path else None,
     )
     for path, message in folder.problems:
-        rows.problem(path, message, run_id)
+        rows.problem(path, message, run_id, affects_verdict=True)
 
 
 def _identity(
@@ -149,7 +153,7 @@ def _identity(
         "case_id": f"{tenant}#{number}" if tenant and number else None,
         # The manifest's head is taken last, so after a fix commit it is not the one that was reviewed.
         "head_sha": posted.head_sha or extra.head_sha or manifest.git.head_sha,
-        "mode": _MODES.get(flow, flow),
+        "mode": "diagram" if "diagram" in (posted.kind or "") + flow else _MODES.get(flow, flow),
         "title": manifest.title or extra.title,
     }
 

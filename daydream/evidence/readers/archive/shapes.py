@@ -71,6 +71,12 @@ class PhaseStates(_Part, frozen=True):
     merge: PhaseState = PhaseState()
 
 
+class TerminalResult(_Part, frozen=True):
+    """How a run of a later upstream release ended."""
+
+    analysis_state: str | None = None
+
+
 class RunManifest(_Part, frozen=True):
     schema_version: str | float | None = None
     session_id: str | None = None
@@ -83,6 +89,7 @@ class RunManifest(_Part, frozen=True):
     error: str | None = None
     fix_failures: dict[str, Any] | None = None
     profile_digest: str | None = None
+    terminal_result: TerminalResult | None = None
     phase_states: PhaseStates = PhaseStates()
     daydream: Release = Release()
     run: RunSettings = RunSettings()
@@ -143,6 +150,8 @@ class PostedFinding(_Part, frozen=True):
 
 
 class PostedFindings(_Part, frozen=True):
+    kind: str | None = None
+    terminal_result: TerminalResult | None = None
     repo: str | None = None
     pr_number: int | None = None
     head_sha: str | None = None

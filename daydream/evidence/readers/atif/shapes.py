@@ -19,14 +19,43 @@ _VERSION = re.compile(r"(?:ATIF-)?v?(\d{1,6})(?:\.\d+)*", re.IGNORECASE)
 _LATER_VERSION = re.compile(rb'"schema_version"\s*:\s*"(ATIF-v(?!1[."])\d[\d.]{0,20})"')
 
 
+class CacheCreation(Struct, frozen=True, gc=False):
+    ephemeral_1h_input_tokens: Count | None = None
+
+
+class MetricsExtra(Struct, frozen=True, gc=False):
+    """ATIF has no field for what was written to the cache, so each agent has a name of its own for it."""
+
+    cache_creation_input_tokens: Count | None = None
+    cache_write_input_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    cache_creation: CacheCreation | None = None
+
+
 class Metrics(Struct, gc=False):
     prompt_tokens: Count | None = None
     cached_tokens: Count | None = None
     completion_tokens: Count | None = None
     cost_usd: Dollars | None = None
+    extra: MetricsExtra | None = None
+
+    @property
+    def cache_write_tokens(self) -> int | None:
+        if (extra := self.extra) is None:
+            return None
+        counts = (extra.cache_creation_input_tokens, extra.cache_write_input_tokens, extra.cache_write_tokens)
+        return next((count for count in counts if count is not None), None)
+
+    @property
+    def cache_write_1h_tokens(self) -> int | None:
+        """The part of those that is kept for an hour, at a higher price."""
+        creation = self.extra.cache_creation if self.extra else None
+        return creation.ephemeral_1h_input_tokens if creation else None
 
 
 class TotalsExtra(Struct, frozen=True, gc=False):
+    total_cache_creation_input_tokens: Count | None = None
+    total_cache_write_input_tokens: Count | None = None
     daydream_metric_scope: str | None = None
 
 
@@ -52,6 +81,7 @@ class Arguments(Struct, gc=False):
     cmd: Any = None
     keystrokes: Any = None
     workdir: Any = None
+    input: Any = None
 
 
 class ToolCall(Struct, gc=False):

@@ -8,9 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 from daydream.evidence.pricing.price_list import REPORTED
+from daydream.evidence.readers.atif.recount import backend_of
 from daydream.evidence.readers.atif.shapes import Metrics, Result, Step, text_of
 from daydream.evidence.readers.atif.tool_reads import OTHER_PHASES, checkout_prefixes, examine, subject
-from daydream.evidence.readers.atif.trajectory import Agent, Trajectory, backend_of
+from daydream.evidence.readers.atif.trajectory import Agent, Trajectory
 from daydream.evidence.readers.atif.usage import billed_steps, bills_whole_run, repeated_usage, usage_of
 from daydream.evidence.rows import Rows
 from daydream.evidence.schema import COUNT, FLAG, SCHEMAS, TEXT
@@ -23,6 +24,8 @@ _STEP_COLUMNS = {
         name: SCHEMAS["steps"][name]
         for name in ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
     },
+    "cache_write_tokens": COUNT,
+    "cache_write_1h_tokens": COUNT,
     "cost_source": TEXT,
     "pooled": FLAG,  # its tokens are the total of several requests
     "message_chars": COUNT,
@@ -77,7 +80,7 @@ def add_trajectory(
     root = trajectory.root
     prefixes = checkout_prefixes(root.extra.target_dir or next(iter(root.agent.extra.cwds or ()), None))
     for path, message in trajectory.problems:
-        rows.problem(path, message, run_id)
+        rows.problem(path, message, run_id, affects_verdict=True, column_name="input_tokens")
     times: list[datetime] = []
     for agent in trajectory.agents:
         rows.add_typed("steps", _STEP_COLUMNS, list(_steps(run_id, agent, billed_steps(agent, whole_run))))
@@ -119,6 +122,8 @@ def _steps(run_id: str, agent: Agent, billed: list[bool]) -> Iterator[tuple[Any,
             metrics.cached_tokens,
             metrics.completion_tokens,
             metrics.cost_usd,
+            metrics.cache_write_tokens,
+            metrics.cache_write_1h_tokens,
             REPORTED if is_billed and step.metrics else None,
             (step.llm_call_count or 1) > 1 or phase in pooling,
             len(text_of(step.message)) if by_agent else None,
@@ -162,7 +167,12 @@ def _tool_calls(
 
 
 def _doubts(agent: Agent, during: Span) -> Iterable[str]:
-    if repeated := repeated_usage(agent):
+    if agent.repeated:
+        yield (
+            f"Agent {agent.name} repeats the usage of the step before at {_listed(agent.repeated)}; "
+            "each model call is counted once."
+        )
+    elif repeated := repeated_usage(agent):
         yield (
             f"Agent {agent.name} repeats the usage of the step before at {_listed(repeated)}; "
             "one model call may be counted more than once."
@@ -196,4 +206,4 @@ def _doubts(agent: Agent, during: Span) -> Iterable[str]:
 def _listed(step_ids: list[int | None]) -> str:
     shown = ", ".join(map(str, step_ids[:5]))
     more = f" and {len(step_ids) - 5:,} more" if len(step_ids) > 5 else ""
-    return f"step{'s' * (len(step_ids) > 1)} {shown}{more}"
+    return f"{'steps' if len(step_ids) > 1 else 'step'} {shown}{more}"

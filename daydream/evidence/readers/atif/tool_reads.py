@@ -20,6 +20,7 @@ _TOOLS = {
     "search": "grep rg search search_file_content grep_search",
     "shell": "bash shell sh execute_bash bash_command run_shell_command exec_command local_shell terminal",
     "write": "write edit multiedit notebookedit patch apply_patch write_file edit_file create_file replace",
+    "script": "exec",
     "editor": "str_replace_editor str_replace_based_edit_tool file_editor",
 }
 _ACTION_OF = {name: action for action, names in _TOOLS.items() for name in names.split()}
@@ -31,6 +32,9 @@ _FAILED_READ = re.compile(
 )
 _SECOND_LINE = re.compile(rb'\\n(?!\\n|")')
 _COMPLAINT = re.compile(rb": (?:No such file or directory|Is a directory|Permission denied)")
+_JS_TEXT = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`)"""
+_SCRIPTED_CALL = re.compile(rf"""tools\.(?:exec|shell)_command\(\s*\{{((?:{_JS_TEXT}|[^"'`}}])*+)\}}""")
+_SCRIPTED_OPTION = re.compile(rf"""(\w+)["']?\s*:\s*({_JS_TEXT})""")
 _NEAR_START = 600
 _LONGEST_SUBJECT = 300
 
@@ -61,6 +65,21 @@ def _arguments(call: ToolCall) -> Arguments:
     return call.arguments if isinstance(call.arguments, Arguments) else Arguments()
 
 
+def _commands_in(call: ToolCall, arguments: Arguments) -> Iterator[Arguments]:
+    """Codex's ``exec`` runs JavaScript, which calls the shell as ``tools.exec_command({cmd: "..."})``."""
+    if arguments.command or arguments.cmd:  # other agents call their shell by this name
+        yield arguments
+        return
+    script = arguments.input or call.arguments
+    for options in _SCRIPTED_CALL.findall(script) if isinstance(script, str) else ():
+        texts = {name: _unescaped(text[1:-1]) for name, text in _SCRIPTED_OPTION.findall(options)}
+        yield Arguments(cmd=texts.get("cmd") or texts.get("command"), workdir=texts.get("workdir"))
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), text)
+
+
 def examine(call: ToolCall, result: Result | None, prefixes: tuple[str, ...]) -> tuple[str, list[str]]:
     """The call's action (read, search, shell, write or other) and the files that it read."""
     action = _ACTION_OF.get((call.function_name or "").lower(), "other")
@@ -71,6 +90,10 @@ def examine(call: ToolCall, result: Result | None, prefixes: tuple[str, ...]) ->
         if arguments.command != "view":
             return "write", []
         action = "read"
+    if action == "script":
+        calls = [_shell_reads(inner, result, failed=False) for inner in _commands_in(call, arguments)]
+        paths = {relative(path, prefixes): None for shown in calls for path in shown}
+        return ("shell" if calls else "other"), list(paths)
     failed = result and result.extra and (result.extra.is_error or result.extra.tool_result_is_error)
     if action == "shell":
         shown = _shell_reads(arguments, result, bool(failed))
@@ -92,6 +115,8 @@ def subject(call: ToolCall, prefixes: tuple[str, ...]) -> str | None:
     """What a call was about, in one short line: its command, or its pattern and file."""
     arguments = _arguments(call)
     command = arguments.command or arguments.cmd or arguments.keystrokes
+    if (call.function_name or "").lower() == "exec" and not command:
+        command = "; ".join(str(inner.cmd) for inner in _commands_in(call, arguments) if inner.cmd)
     path = arguments.file_path or arguments.path or arguments.filePath or arguments.absolute_path
     path = path or arguments.target_file
     words = [*(command if isinstance(command, list) else [command]), arguments.pattern]

@@ -1,12 +1,13 @@
 """A run's whole trajectory: a root, its continuations and its subagents, each step counted once."""
 
-import re
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.atif.shapes import Document, Step, read_document
+from daydream.evidence.readers.atif.recount import recount
+from daydream.evidence.readers.atif.shapes import Document, Step, Totals, read_document
 from daydream.evidence.rows import describe
 
 MAIN = "main"
@@ -25,6 +26,8 @@ class Agent:
     steps: list[Step] = field(default_factory=list)
     """Without those that were copied from another document."""
     children: list["Agent"] = field(default_factory=list)
+    repeated: list[int | None] = field(default_factory=list)
+    """The steps that repeated the usage of an earlier one, and no longer have any."""
 
 
 @dataclass
@@ -35,6 +38,8 @@ class Trajectory:
     """A path and a message for each."""
     lacks_files: bool = False
     partial: bool = False
+    stated: Totals | None = None
+    """The root's totals as its file gives them, before any correction."""
 
     @property
     def root(self) -> Document:
@@ -102,7 +107,7 @@ class _Gatherer:
         current: tuple[str, Document] | None = (path, document)
         while current:
             path, document = current
-            _count_cache_reads_as_input(document)
+            agent.repeated += recount(document)
             agent.documents.append(document)
             agent.steps += [step for step in document.steps or () if not step.is_copied_context]
             if document.extra.partial or path.endswith(".partial"):
@@ -151,6 +156,7 @@ def read_trajectory(path: str | Path) -> Trajectory:
     document, note = read_document(path)
     if note:
         gatherer.trajectory.problems.append((str(path), note))
+    gatherer.trajectory.stated = copy.copy(document.final_metrics)
     gatherer.seen.add(str(Path(path).resolve()))
     gatherer.agent(MAIN, str(path), document)
     return gatherer.trajectory
@@ -187,32 +193,3 @@ def read_run_files(roots: Iterable[str], children: Iterable[str], session: str |
         if label_of(reference) not in copies and label_of(reference) not in gatherer.names:
             gatherer.absent(trajectory.agents[0].path, reference)
     return trajectory
-
-
-def backend_of(document: Document, phase: str | None) -> str | None:
-    extra = document.extra
-    own = extra.fix_backend if phase == "fix" else extra.test_backend if phase == "test" else None
-    return own or extra.review_backend or extra.backend
-
-
-def _count_cache_reads_as_input(document: Document) -> None:
-    """Releases up to 0.27 stored Pi's uncached input as the prompt, and its $0 for "no price known"."""
-    extra = document.extra
-    backends = (extra.backend, extra.review_backend, extra.fix_backend, extra.test_backend)
-    if "pi" not in backends or extra.prompt_tokens_include_cached or not document.by_daydream:
-        return
-    usages = [
-        step.metrics
-        for step in document.steps or ()
-        if step.metrics and backend_of(document, step.extra.daydream_phase) == "pi"
-    ]
-    release = [int(part) for part in re.findall(r"\d{1,9}", str(document.agent.version))[:2]]
-    apart = release <= [0, 27] or any((use.cached_tokens or 0) > (use.prompt_tokens or 0) for use in usages)
-    for usage in usages:
-        if apart and usage.cached_tokens:
-            usage.prompt_tokens = (usage.prompt_tokens or 0) + usage.cached_tokens
-        usage.cost_usd = usage.cost_usd or None
-    if totals := document.final_metrics:
-        totals.total_cost_usd = totals.total_cost_usd or None
-        if apart and totals.total_cached_tokens and set(backends) <= {"pi", None}:
-            totals.total_prompt_tokens = (totals.total_prompt_tokens or 0) + totals.total_cached_tokens

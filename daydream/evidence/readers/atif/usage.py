@@ -55,6 +55,14 @@ def _run_total(trajectory: Trajectory, name: str) -> Any:
     return _sum(_total(agent, name) for agent in trajectory.agents if agent.name not in children)
 
 
+def _cache_writes(trajectory: Trajectory) -> int | None:
+    """The steps' sum comes first, as a recorded total of these may repeat a call."""
+    writes: int | None = _sum(_of_steps(agent.steps, "cache_write_tokens") for agent in trajectory.agents)
+    if writes is None and (totals := trajectory.root.final_metrics):
+        return totals.extra.total_cache_creation_input_tokens or totals.extra.total_cache_write_input_tokens
+    return writes
+
+
 def billed_steps(agent: Agent, whole_run: bool) -> list[bool]:
     """For each step, whether a reported cost covers it.
 
@@ -100,9 +108,9 @@ def _forget_zero_costs(trajectory: Trajectory) -> None:
 
 
 def usage_of(trajectory: Trajectory, *, trust_zero_cost: bool = True) -> dict[str, Any]:
-    """``input_tokens``, ``cached_tokens``, ``output_tokens``, ``cost_usd`` and ``cost_source`` of a run.
+    """A run's tokens, ``cost_usd`` and ``cost_source``, under the names of its columns.
 
-    The cost is null unless reported costs cover every token; ``prices.with_costs`` completes the rest.
+    The cost is null unless reported costs cover every token; ``costs.with_costs`` completes the rest.
     Without ``trust_zero_cost``, a cost of 0 is taken to mean that the agent knew no price.
     """
     if not trust_zero_cost:
@@ -112,6 +120,7 @@ def usage_of(trajectory: Trajectory, *, trust_zero_cost: bool = True) -> dict[st
         step.metrics for agent in trajectory.agents for step in agent.steps
     ):
         usage = dict.fromkeys(usage)  # totals of 0 that no step bears out are a writer's defaults
+    usage["cache_write_tokens"] = _cache_writes(trajectory)
     whole_run = bills_whole_run(trajectory)
     covered = whole_run or all(
         billed or not (step.metrics and (step.metrics.prompt_tokens or step.metrics.completion_tokens))
@@ -125,7 +134,7 @@ def usage_of(trajectory: Trajectory, *, trust_zero_cost: bool = True) -> dict[st
 
 
 def repeated_usage(agent: Agent) -> list[int | None]:
-    """Steps with the very usage of the step before. A conversation grows, so two real calls differ."""
+    """Steps that still have the very usage of the step before, which ``recount`` took for calls of their own."""
     return [
         step.step_id
         for before, step in pairwise(agent.steps)

@@ -28,6 +28,8 @@ LABELS_FILE = "task-labels.json"
 """What the verifier of a dataset made by ``daydream tasks build-harbor`` says about its task."""
 
 _COUNTS = ("tp", "fp", "fn")
+_FURTHER_SETTINGS = ("skills", "mcp_servers", "base_url", "model_api_format", "extra_allowed_hosts")
+_RECOUNTED = ("input_tokens", "cached_tokens", "output_tokens")
 _DAMAGE = (OSError, ValueError, RecursionError)
 
 
@@ -84,7 +86,8 @@ def _check_total(job: Path, found: int, rows: Rows) -> None:
         with rows.attempt(job / "result.json"):
             planned = part(read_json(job / "result.json"), "n_total_trials")
             if isinstance(planned, int) and planned > found:
-                rows.problem(job, f"The job planned {planned} trials, and only {found} are here.")
+                message = f"The job planned {planned} trials, and only {found} are here."
+                rows.problem(job, message, affects_verdict=True)
 
 
 def _settings(trial: Trial) -> dict[str, Any]:
@@ -96,6 +99,7 @@ def _settings(trial: Trial) -> dict[str, Any]:
     limit = f"{fixed} s" if fixed else "the task's own"
     effort = part(options, "reasoning_effort") or part(options, "thinking")
     identity = [part(agent, key) or None for key in ("name", "import_path", "model_name", "kwargs", "env")]
+    identity += [{key: value} for key in _FURTHER_SETTINGS if (value := part(agent, key))]
     return {
         "reviewer": part(environment, "DAYDREAM_ARM") or trial.agent,
         "agent_options": derive_id(json.dumps(identity, sort_keys=True))[:6],
@@ -132,13 +136,13 @@ def _add_scores(trial: Trial, rows: Rows) -> None:
         scores = {f"reward_{name}": value for name, value in trial.rewards.items()}
         if scores and not set(_COUNTS) <= trial.rewards.keys():
             message = "None of its rewards is named `reward`, so it counts as neither a pass nor a failure."
-            rows.problem(trial.folder, message, trial.run_id)
+            rows.problem(trial.folder, message, trial.run_id, affects_verdict=True)
     for metric, value in scores.items():
         rows.add("scores", run_id=trial.run_id, judge=RECORDED, metric=metric, value=value)
 
 
 def _add_steps(trial: Trial, rows: Rows) -> dict[str, Any]:
-    """Add the trial's ATIF trajectory, if it has one. Returns the usage that the trial itself lacks."""
+    """Add the trial's ATIF trajectory, if it has one. Returns the usage that the trial lacks or has wrong."""
     path = trial.folder / "agent" / "trajectory.json"
     with rows.attempt(path, trial.run_id):
         # Some agents keep a list of chat messages under this name.
@@ -154,6 +158,14 @@ def _add_steps(trial: Trial, rows: Rows) -> dict[str, Any]:
             value = float(claims_pass(said) and trial.reward < 1)
             rows.add("scores", run_id=trial.run_id, judge=RECORDED, metric="false_completion", value=value)
         lacking = {name: used[name] for name, value in trial.usage.items() if not value and used[name]}
+        lacking["cache_write_tokens"] = used["cache_write_tokens"]
+        # Harbor copies the trajectory's totals into the trial, with any call that they count twice.
+        stated = trajectory.stated
+        if stated and stated != trajectory.root.final_metrics:
+            if stated.total_prompt_tokens == trial.usage.get("input_tokens"):
+                lacking |= {name: used[name] for name in _RECOUNTED}
+            if stated.total_cost_usd and stated.total_cost_usd == trial.usage.get("cost_usd"):
+                lacking["cost_usd"] = used["cost_usd"]
         return lacking | ({"cost_source": used["cost_source"]} if "cost_usd" in lacking else {})
     return {}
 

@@ -18,6 +18,21 @@ _NOT_THE_AGENT = re.compile(
     r"Environment|Sandbox|Healthcheck|Setup|Verifier|Reward|AddTestsDir|"
     r"Docker|Daytona|Modal|E2B|GKE|Runloop|Vercel|Hosted"
 )
+_OF_THE_PROVIDER = re.compile(
+    # Harbor's own names, then those of LiteLLM and the providers' libraries, which escape from some agents.
+    r"(?:Unknown)?Api\w*Error|NetworkConnectionError|AgentAuthenticationError|ModelNotFoundError"
+    r"|Unsupported(?:ModelParameters|Params)Error|API\w*Error|Timeout|(?:RateLimit|InternalServer|Overloaded"
+    r"|ServiceUnavailable|BadGateway|BadRequest|UnprocessableEntity|BudgetExceeded|Authentication"
+    r"|PermissionDenied|NotFound)Error"
+)
+"""A full context window, too long an answer and a refusal are the agent's own failures, and are not here."""
+_OF_THE_HARNESS = re.compile(
+    r"(?:MemoryLimitExceeded|SSHAccess|RuntimeRequest|ServiceOperationsUnsupported|DspyImport|MissingExtra"
+    r"|Regrade)Error"
+)
+_OF_THE_AGENT = re.compile(
+    r"(?:Context(?:Window|Length)|Output(?:Token|Length))ExceededError|ContentPolicyViolationError"
+)
 _LAST_FRAME = re.compile(r'.*File "([^"]+)"', re.DOTALL)
 _USAGE = {
     "input_tokens": "n_input_tokens",
@@ -119,7 +134,7 @@ def _agent_seconds(result: dict[str, Any]) -> float | None:
 
 def _agents_fault(result: dict[str, Any], exception: str) -> bool:
     """Custom agents raise what they like, so an unknown exception is placed by when and where it arose."""
-    if exception == AGENT_TIMEOUT:
+    if exception == AGENT_TIMEOUT or _OF_THE_AGENT.fullmatch(exception):
         return True
     if exception in _CANCELLED or _NOT_THE_AGENT.search(exception):
         return False
@@ -127,7 +142,7 @@ def _agents_fault(result: dict[str, Any], exception: str) -> bool:
     if frame and "harbor/environments/" in frame[1].replace("\\", "/"):
         return False
     if _stages(result, "agent_execution"):
-        return "Agent" in exception or exception.startswith("Api") or not _stages(result, "verifier")
+        return "Agent" in exception or not _stages(result, "verifier")
     return "Agent" in exception and not result.get("agent_setup")
 
 
@@ -138,7 +153,9 @@ def _outcome(result: dict[str, Any]) -> dict[str, Any]:
     recorded = part(result, "verifier_result", "rewards") or {}
     if not isinstance(recorded, dict) or not all(map(_is_number, recorded.values())):
         raise DaydreamError("Its rewards are not all finite numbers; run the trial's verifier again.")
-    if recorded and (result.get("reward_valid") is False or recorded.get("verifier_error")):
+    if exception and (_OF_THE_PROVIDER.fullmatch(exception) or _OF_THE_HARNESS.fullmatch(exception)):
+        status = "unscored"  # whatever a verifier made of the work that was cut short
+    elif recorded and (result.get("reward_valid") is False or recorded.get("verifier_error")):
         status, error = "unscored", error or "The verifier marked its own reward as not valid."
     elif recorded:
         rewards = {name: float(value) for name, value in recorded.items()}

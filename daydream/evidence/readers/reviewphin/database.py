@@ -25,7 +25,8 @@ _TABLES = {
     "tenants": "id tenant_key",
     "interaction_run_metrics": (
         "interaction_run_id id created_at prompt_mode session_type prompt_context_changed_files input_tokens "
-        "output_tokens cache_read_tokens usage_unit usage_amount premium_requests usage_by_model_json"
+        "output_tokens cache_read_tokens cache_write_tokens usage_unit usage_amount "
+        "premium_requests usage_by_model_json"
     ),
     "review_findings": (
         "interaction_run_id id created_at severity category title body anchor_json suggestion_json status"

@@ -21,6 +21,7 @@ _OUTCOMES = {"resolved": "acted_on", "dismissed": "dismissed"}  # an open findin
 _TOKENS = {
     "input_tokens": "input_tokens",
     "cached_tokens": "cache_read_tokens",
+    "cache_write_tokens": "cache_write_tokens",
     "output_tokens": "output_tokens",
 }
 # Copilot's units are no currency and never add up with each other: (our column, its units in one of ours).

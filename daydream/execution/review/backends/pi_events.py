@@ -67,6 +67,7 @@ def _turn(message: dict[str, Any]) -> Turn:
         reasoning=_joined(message, "thinking"),
         model=message.get("responseModel") or message.get("model"),
         usage=_usage(message.get("usage") or {}),
+        cache_write_tokens=(message.get("usage") or {}).get("cacheWrite", 0),
         calls={call["id"]: (call["name"], call.get("arguments") or {}) for call in calls},
         error=(message.get("errorMessage") or "no reason given") if failed else None,
     )

@@ -31,6 +31,7 @@ class Turn:
     reasoning: str = ""
     model: str | None = None
     usage: Usage = field(default_factory=Usage)
+    cache_write_tokens: int = 0
     calls: dict[str, tuple[str, dict[str, Any]]] = field(default_factory=dict)
     results: dict[str, tuple[str, bool]] = field(default_factory=dict)
     """The output, and whether the tool failed."""
@@ -190,7 +191,7 @@ class Recording:
                 "reasoning_content": turn.reasoning or None,
                 "tool_calls": calls or None,
                 "observation": {"results": results} if results else None,
-                "metrics": _metrics(turn.usage) or None,
+                "metrics": _turn_metrics(turn) or None,
                 "llm_call_count": None if turn.from_model else 0,
                 "extra": _known(
                     {"daydream_phase": phase, "daydream_run_flow": self.flow, "error": turn.error}
@@ -201,6 +202,11 @@ class Recording:
 
 def _started(agents: list[Agent]) -> list[Agent]:
     return [agent for agent in agents if agent.steps]
+
+
+def _turn_metrics(turn: Turn) -> dict[str, Any]:
+    written = {"extra": {"cache_creation_input_tokens": turn.cache_write_tokens}}
+    return _metrics(turn.usage) | (written if turn.cache_write_tokens else {})
 
 
 def _metrics(usage: Usage) -> dict[str, Any]:
