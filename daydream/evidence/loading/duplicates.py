@@ -9,7 +9,7 @@ from daydream.evidence.readers.base import derive_id
 from daydream.evidence.rows import UNIT
 
 # These can differ between two records of one run: a live folder and its archive, a source and its export.
-_INCIDENTAL = {"source", "format", "outcome", "limitation", "head_sha", "cost_source", UNIT}
+_INCIDENTAL = {"source", "format", "outcome", "error", "limitation", "head_sha", "cost_source", UNIT}
 
 Facts = dict[Any, Any]
 
