@@ -134,7 +134,7 @@ def usage_of(trajectory: Trajectory, *, trust_zero_cost: bool = True) -> dict[st
 
 
 def repeated_usage(agent: Agent) -> list[int | None]:
-    """Steps that still have the very usage of the step before, which ``recount`` took for calls of their own."""
+    """Steps with the very usage of the step before, which ``recount`` took for calls of their own."""
     return [
         step.step_id
         for before, step in pairwise(agent.steps)
