@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from daydream.analysis.advice.variants import what_if
     from daydream.analysis.behaviour.cost import costs, spend
     from daydream.analysis.behaviour.evaluation import evaluate
+    from daydream.analysis.behaviour.likely_misses import likely_misses
+    from daydream.analysis.behaviour.yardsticks import yardsticks
     from daydream.analysis.comparing.comparison import (
         cases_won_and_lost,
         compare,
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     from daydream.evidence.readers.custom import register_reader
     from daydream.judging.assessing import assess
     from daydream.judging.classifying import classify
+    from daydream.judging.extracting import extract
+    from daydream.judging.fix_checking import check_fixes
     from daydream.judging.matching import match
     from daydream.sources import load
 
@@ -48,6 +52,7 @@ __all__ = [
     "attempts",
     "cases_won_and_lost",
     "changes",
+    "check_fixes",
     "classify",
     "compare",
     "compare_by_repository",
@@ -55,8 +60,10 @@ __all__ = [
     "costs",
     "eras",
     "evaluate",
+    "extract",
     "hits",
     "leaderboard",
+    "likely_misses",
     "load",
     "match",
     "measure",
@@ -69,6 +76,7 @@ __all__ = [
     "task_results",
     "verdicts_by_judge",
     "what_if",
+    "yardsticks",
 ]
 
 _HOMES = {
@@ -80,6 +88,7 @@ _HOMES = {
     "attempts": "daydream.analysis.tasks",
     "cases_won_and_lost": "daydream.analysis.comparing.comparison",
     "changes": "daydream.analysis.history.change_verdicts",
+    "check_fixes": "daydream.judging.fix_checking",
     "classify": "daydream.judging.classifying",
     "compare": "daydream.analysis.comparing.comparison",
     "compare_by_repository": "daydream.analysis.comparing.comparison",
@@ -87,8 +96,10 @@ _HOMES = {
     "costs": "daydream.analysis.behaviour.cost",
     "eras": "daydream.analysis.history.eras",
     "evaluate": "daydream.analysis.behaviour.evaluation",
+    "extract": "daydream.judging.extracting",
     "hits": "daydream.analysis.gold.hits",
     "leaderboard": "daydream.analysis.gold.leaderboard",
+    "likely_misses": "daydream.analysis.behaviour.likely_misses",
     "load": "daydream.sources",
     "match": "daydream.judging.matching",
     "measure": "daydream.analysis.frames",
@@ -101,6 +112,7 @@ _HOMES = {
     "task_results": "daydream.analysis.tasks",
     "verdicts_by_judge": "daydream.analysis.judges.frames",
     "what_if": "daydream.analysis.advice.variants",
+    "yardsticks": "daydream.analysis.behaviour.yardsticks",
 }
 
 if not TYPE_CHECKING:

@@ -52,6 +52,9 @@ def _add_options(service: argparse.ArgumentParser, repository: str, address_help
     service.add_argument("--out", required=True, metavar="DIR", help="folder for the tables")
     service.add_argument("--api-url", metavar="URL", help=address_help)
     service.add_argument(
+        "--extract", action="store_true", help="split reviews written as one Markdown text into findings"
+    )
+    service.add_argument(
         "--refresh", action="store_true", help="read unchanged pull requests again, for late reactions"
     )
 
@@ -86,7 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
     from daydream.support.dates import Period
     from daydream.support.progress import notice
 
-    request = Request.parse(arguments.bots, Period.parse(arguments.since, arguments.until))
+    request = Request.parse(arguments.bots, Period.parse(arguments.since, arguments.until), arguments.extract)
     out = Path(arguments.out).expanduser()
     connect = _on_github if arguments.service == "github" else _on_gitlab
     with connect(arguments.repositories, arguments.api_url) as projects:
@@ -119,7 +122,7 @@ def _print_summary(result: "Imported", out: Path) -> None:
     if unknown := runs["finding_count"].null_count():
         print(
             f"The findings of {counted(unknown, 'review')} in free text are unknown; "
-            "daydream.extract splits such texts."
+            "--extract splits lists, headings and tables, and daydream.extract any text."
         )
     if problems := result.tables["problems"].height:
         print(f"{out / 'problems.csv'} lists {counted(problems, 'problem')} with what was read.")

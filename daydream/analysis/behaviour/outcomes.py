@@ -47,7 +47,9 @@ def findings_with_runs(evidence: Evidence) -> pl.DataFrame:
     runs = evidence.runs.select(
         "run_id", "format", "source", "reviewer", "tenant", *LABELS, "started_at", "run_kind", case=case_key()
     )
-    own = "run_id finding_id title body severity path category outcome outcome_evidence"
+    own = (
+        "run_id finding_id title body severity path category placement outcome outcome_basis outcome_evidence"
+    )
     joined = findings.select(own.split()).join(runs, on="run_id", maintain_order="left")
     return joined.filter(tracked.any().over("source", "reviewer", "run_kind"))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from daydream.analysis.behaviour.common_evidence import on_common_evidence
 from daydream.analysis.judges import choice, offline_fallback
 from daydream.analysis.labels import as_text, noun, short
 from daydream.analysis.metric_values import Measure, Measurer
@@ -23,7 +24,7 @@ class MeasuredSides:
     """The baseline's rows of ``runs``, and the candidate's."""
     measures: list[Measure]
     judging: list[str]
-    """How the judges were chosen."""
+    """How the judges were chosen, and which evidence of outcomes was left out."""
 
 
 def measured(
@@ -39,6 +40,7 @@ def measured(
     wants_scores = (judge == OFFLINE and not metrics) or set(metrics) & set(DIMENSIONS)
     if wants_scores and judge in (None, OFFLINE) and not choice.choose_judge(evidence, "assess", judge):
         evidence = offline_fallback.assessed(evidence)
+    evidence, caveats = on_common_evidence(evidence) if by == "reviewer" else (evidence, [])
     column = as_text(evidence.runs, by)
     first, second = (np.flatnonzero(column.eq_missing(value).to_numpy()) for value in values)
     ids = [evidence.runs["run_id"][rows] for rows in (first, second)]
@@ -58,7 +60,7 @@ def measured(
                     f"cannot be compared on {measure.metric.name}; have one judge score both, such as "
                     "--judge offline."
                 )
-    return MeasuredSides(evidence.runs, (first, second), measures, measurer.notes)
+    return MeasuredSides(evidence.runs, (first, second), measures, [*measurer.notes, *caveats])
 
 
 def _other_ground(evidence: Evidence, measure: Measure, rows: Codes, run_ids: pl.Series) -> str | None:

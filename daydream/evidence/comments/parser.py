@@ -9,6 +9,7 @@ from dataclasses import replace
 from daydream.evidence.comments import labels, status
 from daydream.evidence.comments.boilerplate import readable, visible
 from daydream.evidence.comments.bots import bot_of
+from daydream.evidence.comments.free_text import split_review
 from daydream.evidence.comments.markup import Markup, Unreadable, folds
 from daydream.evidence.comments.records import Comment, Count, Summary
 
@@ -44,12 +45,18 @@ def is_finding(body: str | None, *, inline: bool = False) -> bool:
         return True
 
 
-def parse_summary(body: str | None, login: str | None = None) -> Summary:
-    """A review's own text, or a comment in the conversation, with the findings that it holds."""
+def parse_summary(body: str | None, login: str | None = None, *, split: bool = False) -> Summary:
+    """A review's own text, or a comment in the conversation, with the findings that it holds.
+
+    With ``split``, findings are also looked for in a text whose layout is not known.
+    """
     try:
         markup, bot = Markup(body), bot_of(login, body)
         known = bot.read_summary(markup) if bot and bot.read_summary else None
-        return _with_unread_folds(known or _in_no_known_layout(markup))
+        summary = known or _in_no_known_layout(markup)
+        if split and summary.kind == "unknown" and (findings := split_review(summary.text)):
+            return replace(summary, kind="review", findings=findings)
+        return _with_unread_folds(summary)
     except Unreadable as error:
         return Summary("unknown", parse_comment(_start_of(body)).body, problem=str(error))
 

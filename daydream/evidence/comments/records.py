@@ -32,6 +32,8 @@ class Comment:
     end_line: int | None = None
     echo: Literal["repeated", "listed"] | None = None
     """The bot says that it has raised this before; or this is a list, which holds its inline comments too."""
+    is_extracted: bool = False
+    """It was split out of free text, and so not marked as a finding by its author."""
     problem: str | None = None
     """Why only its start was read. It completes "The comment ..."."""
 

@@ -94,14 +94,15 @@ def _add(note: Note, summary: Summary, review: BotReview, trail: CommitTrail) ->
     review.listed += _listed(note, summary, review, trail)
 
 
-def _submitted(pull: Pull, login: str, trail: CommitTrail) -> list[BotReview]:
+def _submitted(pull: Pull, login: str, trail: CommitTrail, split: bool) -> list[BotReview]:
     threads: dict[str, list[Thread]] = defaultdict(list)
     for thread in pull.threads:
         if thread.comment.is_by(login) and is_finding(thread.comment.body, inline=True):
             threads[thread.review_id].append(thread)
     reviews: list[BotReview] = []
     for note in sorted((note for note in pull.reviews if note.is_by(login)), key=lambda note: note.at):
-        summary = parse_summary(note.body, note.author)
+        # Beside inline comments, a list in free text most likely sums them up.
+        summary = parse_summary(note.body, note.author, split=split and not threads[note.id])
         has_text = summary.kind != "other"
         if summary.kind in ("other", "description") and not threads[note.id] and not note.approves:
             continue  # a notice, or the empty review that GitHub wraps around a reply
@@ -123,9 +124,13 @@ def _submitted(pull: Pull, login: str, trail: CommitTrail) -> list[BotReview]:
     return reviews
 
 
-def _conversation(pull: Pull, login: str) -> list[tuple[Note, Summary]]:
+def _conversation(pull: Pull, login: str, split: bool) -> list[tuple[Note, Summary]]:
     """What the bot said outside threads that may belong to a review. Descriptions come last."""
-    said = [(note, parse_summary(note.body, note.author)) for note in pull.comments if note.is_by(login)]
+    said = [
+        (note, parse_summary(note.body, note.author, split=split))
+        for note in pull.comments
+        if note.is_by(login)
+    ]
     if (bot := bot_of(login, None)) and bot.approves_by_thumb:
         said += [(note, Summary("review")) for note in pull.thumbs_up if note.is_by(login)]
     kept = [
@@ -162,11 +167,11 @@ def _home_of(summary: Summary, own: BotReview, reviews: list[BotReview]) -> BotR
     return homes[0] if homes else None
 
 
-def reviews_by(pull: Pull, login: str, trail: CommitTrail) -> list[BotReview]:
-    """The reviews of the bot with this login, oldest first."""
-    reviews = _submitted(pull, login, trail)
+def reviews_by(pull: Pull, login: str, trail: CommitTrail, *, split: bool) -> list[BotReview]:
+    """The reviews of the bot with this login, oldest first. ``split`` looks for findings in free text too."""
+    reviews = _submitted(pull, login, trail, split)
     submits_reviews = bool(reviews)
-    for note, summary in _conversation(pull, login):
+    for note, summary in _conversation(pull, login, split):
         own = _as_review(note, summary, trail)
         is_review = summary.kind == "review" or (summary.kind == "unknown" and not submits_reviews)
         if home := _home_of(summary, own, reviews):

@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from daydream.errors import DaydreamError
 from daydream.evidence import export
+from daydream.evidence.comments.bots import bot_key
 from daydream.execution.git import GitError
 from daydream.execution.importing import state
 from daydream.execution.importing.commit_trail import CommitTrail, commits_named
@@ -40,6 +41,8 @@ def _list(project: Project, store: RepositoryStore, request: Request) -> Listing
             advance(1)
     listing.forge, listing.host, listing.name = project.forge, project.host, project.name
     listing.aliases |= request.aliases
+    if request.split:
+        listing.split = sorted({*listing.split, *map(bot_key, request.bots)})
     listing.start = listing.start if covered else since
     listing.end = max((listed.updated for listed in listing.pulls.values()), default=listing.start or "")
     store.save_listing(listing)
@@ -85,9 +88,7 @@ def _surveys(
     listing, surveys = store.listing(), []
     for number in numbers:
         if fetched := store.fetched(number):
-            survey = Survey(
-                request, listing.pulls.get(number), fetched, store.traced(number), listing.aliases
-            )
+            survey = Survey(request, listing, fetched, store.traced(number))
             authors.add(survey)
             if survey.has_news:
                 surveys.append(survey)
@@ -116,7 +117,7 @@ def _trace(origin: Origin, store: RepositoryStore, surveys: Sequence[Survey], fa
     with progress(f"{origin.name}: following lines", len(surveys)) as advance:
         for survey in surveys:
             try:
-                rows = PullRows(origin, CommitTrail(survey.pull, mirror), survey.bots)
+                rows = PullRows(origin, CommitTrail(survey.pull, mirror), survey.bots, survey.split)
                 store.save_traced(survey.pull.number, survey.record(rows))
             except GitError as error:
                 failures.append(f"{origin.name}#{survey.pull.number} is left out: {error}")

@@ -8,9 +8,9 @@ from typing import Self
 from daydream.errors import DaydreamError
 from daydream.evidence.comments.bots import bot_key, bot_of
 from daydream.evidence.readers.base import derive_id
-from daydream.execution.importing.records import Listed, Note
+from daydream.execution.importing.records import Note
 from daydream.execution.importing.rows import PullRows, Tables
-from daydream.execution.importing.state import Fetched, Traced
+from daydream.execution.importing.state import Fetched, Listing, Traced
 from daydream.support.dates import Period, parse_time, to_second
 
 
@@ -20,9 +20,11 @@ class Request:
     period: Period = field(default_factory=Period)
     aliases: Mapping[str, str] = field(default_factory=dict)
     """For a bot that posts under several logins, its name by the key of each."""
+    split: bool = False
+    """Split these bots' free text into findings."""
 
     @classmethod
-    def parse(cls, entries: Sequence[str], period: Period) -> Self:
+    def parse(cls, entries: Sequence[str], period: Period, split: bool) -> Self:
         """``entries`` are those of ``--bot``: logins, lists of them, or ``NAME=LOGIN+LOGIN``."""
         bots: list[str] = []
         aliases: dict[str, str] = {}
@@ -35,7 +37,7 @@ class Request:
             aliases |= {bot_key(login): name for login in logins}
         if not bots:
             raise DaydreamError("--bot names no login; give that of the bot whose reviews you want.")
-        return cls(bots, period, aliases)
+        return cls(bots, period, aliases, split)
 
     def overlaps(self, first: str, last: str) -> bool:
         since, until = to_second(self.period.since), to_second(self.period.until)
@@ -49,14 +51,9 @@ class Request:
 class Survey:
     """One pull request: what is asked for now, and what was imported before."""
 
-    def __init__(
-        self,
-        request: Request,
-        listed: Listed | None,
-        fetched: Fetched,
-        traced: Traced,
-        aliases: Mapping[str, str],
-    ) -> None:
+    def __init__(self, request: Request, listing: Listing, fetched: Fetched, traced: Traced) -> None:
+        listed, aliases = listing.pulls.get(fetched.pull.number), listing.aliases
+        self.split = listing.split
         self.pull, self._before = fetched.pull, traced
         self.opened = parse_time(listed.created) if listed else None
         if aliases:
@@ -68,7 +65,7 @@ class Survey:
             self.bots |= set(map(bot_key, request.bots))
         self.needs_commits = any(note.is_by(bot) for note in notes for bot in self.bots)
         self._digest = derive_id(
-            fetched.digest, sorted(self.wanted), sorted(self.bots), sorted(aliases.items())
+            fetched.digest, sorted(self.wanted), sorted(self.bots), sorted(aliases.items()), self.split
         )
         self.has_news = bool(self.bots) and traced.digest != self._digest
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from daydream.evidence.comments.bots import bot_key, bot_of
 from daydream.evidence.comments.parser import is_finding
+from daydream.evidence.vocabulary import OFFLINE
 from daydream.execution.importing.bot_reviews import BotReview, Posting, inline_posting, reviews_by
 from daydream.execution.importing.commit_trail import CommitTrail
 from daydream.execution.importing.line_history import WHOLE_FILE, Anchor
@@ -43,12 +44,14 @@ class Origin:
 
 
 class PullRows:
-    """The rows of one pull request, for the bots with these keys."""
+    """One pull request's rows, for the bots with these keys. Those in ``split`` write free text."""
 
-    def __init__(self, origin: Origin, trail: CommitTrail, bots: Collection[str]) -> None:
+    def __init__(
+        self, origin: Origin, trail: CommitTrail, bots: Collection[str], split: Collection[str]
+    ) -> None:
         self.origin, self.trail, self.pull = origin, trail, trail.pull
         self.case_id = f"{origin.name}#{self.pull.number}"
-        self.reviews = {bot: reviews_by(self.pull, bot, trail) for bot in sorted(bots)}
+        self.reviews = {bot: reviews_by(self.pull, bot, trail, split=bot in split) for bot in sorted(bots)}
         self._gone = f"The commit that it was written on is no longer on {_FORGES[origin.forge]}."
         if not origin.has_commits:
             self._gone = "The repository's commits could not be fetched."
@@ -163,6 +166,7 @@ class PullRows:
             "confidence": first.comment.confidence,
             "diff_hunk": first.thread.diff_hunk if first.thread else None,
             "placement": first.comment.placement,
+            "extractor": OFFLINE if first.comment.is_extracted else None,
             "times_posted": len(finding.postings),
             "thread_outcome": outcomes.without_bot_note,
             "similar_spans": len(similar) if similar else None,
@@ -175,7 +179,8 @@ class PullRows:
             yield {"run_id": review.id, "kind": "description", "text": pull.body}
         commented = {anchor.path for finding in findings if (anchor := finding.postings[0].anchor)}
         yield from _diff_rows(review.id, "diff", trail.diff(review.commit), commented)
-        is_settled = findings and pull.state != "open" and trail.has(review.commit, pull.head)
+        may_have_findings = findings or not review.is_itemised()
+        is_settled = may_have_findings and pull.state != "open" and trail.has(review.commit, pull.head)
         if is_settled and review.commit and pull.head and review.commit != pull.head:
             # Other files changed only because the base branch was taken in.
             own = commented | {

@@ -37,6 +37,8 @@ class Listing(_Stored, kw_only=True):
     name: str = ""
     """Version 1 recorded neither the name nor the host."""
     aliases: dict[str, str] = {}
+    split: list[str] = []
+    """The keys of the bots whose free text is split into findings."""
     start: str | None = None
     """Empty for the beginning of time, and None before the first listing."""
     end: str = ""

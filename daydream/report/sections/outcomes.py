@@ -6,13 +6,14 @@ from dataclasses import replace
 import polars as pl
 
 from daydream.analysis.behaviour import outcomes
+from daydream.analysis.behaviour.common_evidence import on_common_evidence
 from daydream.analysis.comparing.comparison import comparison
 from daydream.analysis.history.eras import LABELS, SMALL_ERA
 from daydream.analysis.labels import short
 from daydream.analysis.metric_values import per_run
 from daydream.analysis.metrics import ACTED_ON_PER_CASE, VOLUME
 from daydream.evidence.model import Evidence
-from daydream.evidence.vocabulary import SEVERITIES
+from daydream.evidence.vocabulary import OUTCOMES, SEVERITIES
 from daydream.report import figures
 from daydream.report.document import (
     Beside,
@@ -24,13 +25,14 @@ from daydream.report.document import (
     Lanes,
     Note,
     Paragraph,
+    Rows,
     Section,
     Table,
     Tile,
     Tiles,
     Verdict,
 )
-from daydream.report.sections import effects
+from daydream.report.sections import effects, yardsticks
 from daydream.support.wording import counted, days, formatted, sentence_case, span
 
 RATES = ("acted_on_rate", "dismissed_rate")
@@ -44,13 +46,16 @@ _LEFT_OPEN = (
     "ReviewPhin leaves an ignored finding open, like one that is still waiting, so its rates count only the "
     "findings that were resolved or dismissed."
 )
+_SETTLED = pl.col("outcome").is_in(OUTCOMES).fill_null(False)
+_PLACES = {"inline": "on the code", "folded": "folded away", "summary": "in the summary"}
 _FROM_REVIEWPHIN = pl.col("format").eq_missing("reviewphin")
 _METHOD = (
-    "In a history from GitHub, acted on means that the commented lines changed in a later commit, or that "
-    "the suggestion was applied; dismissed is a thumbs-down, or resolved with no change; ignored is neither. "
-    "Other sources record their own outcomes. Rates count only findings whose outcome is settled, so a "
-    "recent era is not marked down for its open pull requests. Intervals are 95%, and allow for the "
-    "findings of one pull request going together."
+    "In an imported history, acted on means that the suggestion was applied, the commented lines changed, a "
+    "reply says that it was fixed, the bot marked it as addressed and its file changed, or it got a "
+    "thumbs-up. Dismissed is a reply that turns it down, a thumbs-down, or resolved with no change. "
+    "Ignored is neither. Other sources record their own outcomes. Rates count only findings whose "
+    "outcome is settled, so a recent era is not marked down for its open pull requests. Intervals "
+    "are 95%, and allow for the findings of one pull request going together."
 )
 
 
@@ -69,9 +74,11 @@ def section(evidence: Evidence, roll_ups: Sequence[Block] | None = None) -> Sect
     blocks = [
         _tiles(findings, overall, pulls),
         Note(" ".join(_cautions(findings))),
+        yardsticks.charts(evidence),
         _over_time(evidence, findings),
-        _by_set_up(findings),
+        _by_set_up(evidence, findings),
         *roll_ups,
+        _by_placement(findings),
         _ignored(findings),
         _volume(pulls),
         Details("How outcomes are decided", [Paragraph(_METHOD), *filter(None, [_reasons(findings)])]),
@@ -84,20 +91,25 @@ def answer(evidence: Evidence) -> list[Block]:
     findings = outcomes.findings_with_runs(evidence)
     if not findings.height or not (overall := outcomes.rates(findings))["settled"].item():
         return []
-    reviewers = outcomes.rates(findings, ["reviewer"]).drop_nulls(["reviewer", "value"])
+    fair, caveats = on_common_evidence(evidence)
+    fair_findings = outcomes.findings_with_runs(fair) if caveats else findings
+    reviewers = outcomes.rates(fair_findings, ["reviewer"]).drop_nulls(["reviewer", "value"])
     if reviewers.height < 2:
         kinds = outcomes.ignored_kinds(findings).filter(pl.col("kind") != outcomes.OTHER).head(1)
         said = [
             f"The kind of comment ignored most was {kind} ({ignored:,} of {settled:,})."
             for kind, ignored, settled in kinds["kind", "ignored", "settled"].rows()
         ]
+        said = [*yardsticks.sentences(evidence), *said]
         chart = _by_severity(findings) or _by_area(findings)
         return [
             Verdict("What developers did", _sentence(overall), [*said, *_cautions(findings)], chart=chart)
         ]
     busiest, *rivals = reviewers.sort("settled", "reviewer", descending=[True, False])["reviewer"]
     ranked = reviewers.sort("value", "reviewer", descending=[True, False])
-    chart = _intervals(ranked, "reviewer", "Findings acted on, by reviewer", _CAUTION)
+    chart = _intervals(
+        ranked, fair_findings, "reviewer", "Findings acted on, by reviewer", " ".join([_CAUTION, *caveats])
+    )
     return [
         _rivalry(evidence, busiest, rival, None if place else chart)
         for place, rival in enumerate(rivals[:_MOST_RIVALS])
@@ -137,11 +149,17 @@ def _tiles(findings: pl.DataFrame, overall: pl.DataFrame, pulls: pl.DataFrame) -
             continue
         row = outcomes.rates(findings, outcome=outcome).row(0, named=True)
         detail = f"{row[outcome]:,} of {row['settled']:,}; {span(row['low'], row['high'], 'percent')}"
-        tiles.append(Tile(label, formatted(row["value"], "percent"), detail))
-    if waiting := findings.height - overall["settled"].item():
         tiles.append(
-            Tile("Not settled", f"{waiting:,}", f"of {counted(findings.height, 'finding')}; in no rate")
+            Tile(
+                label,
+                formatted(row["value"], "percent"),
+                detail,
+                opens=Rows(findings.filter(outcome=outcome)),
+            )
         )
+    if waiting := findings.height - overall["settled"].item():
+        detail = f"of {counted(findings.height, 'finding')}; in no rate"
+        tiles.append(Tile("Not settled", f"{waiting:,}", detail, opens=Rows(findings.filter(~_SETTLED))))
     each = " from each reviewer" if pulls["reviewer"].n_unique() > 1 else ""
     detail = f"mean{each}, on {counted(pulls['case'].n_unique(), 'pull request')}"
     return Tiles(
@@ -168,10 +186,12 @@ def _over_time(evidence: Evidence, findings: pl.DataFrame) -> Block | None:
     return Lanes(lanes, "Outcomes of every review", caption)
 
 
-def _by_set_up(findings: pl.DataFrame) -> Block | None:
+def _by_set_up(evidence: Evidence, findings: pl.DataFrame) -> Block | None:
     keys = [key for key in ("reviewer", *LABELS) if findings[key].n_unique() > 1]
     if not keys:
         return None
+    evidence, caveats = on_common_evidence(evidence)
+    findings = outcomes.findings_with_runs(evidence) if caveats else findings
     dismissed = outcomes.rates(findings, keys, "dismissed").select(
         *keys, pl.col("value", "low", "high").name.prefix("dismissed_")
     )
@@ -204,15 +224,17 @@ def _by_set_up(findings: pl.DataFrame) -> Block | None:
         Column("name", noun, note="period", flag="small"),
         Column("value", "Acted on", "percent", interval=("low", "high"), bar=True),
         Column("dismissed_value", "Dismissed", "percent", interval=("dismissed_low", "dismissed_high")),
-        Column("settled", "Settled", "count"),
+        Column("settled", "Settled", "count", opens=Rows(findings.filter(_SETTLED), by=keys)),
         Column("cases", "In pull requests", "count", missing="0"),
-        Column("waiting", "Not settled", "count"),
+        Column("waiting", "Not settled", "count", opens=Rows(findings.filter(~_SETTLED), by=keys)),
     ]
     caption = "Plain rates, not adjusted for what was reviewed; the verdicts at the top are."
-    return Table(table, columns, f"Outcomes by {noun.lower()}", caption)
+    return Table(table, columns, f"Outcomes by {noun.lower()}", " ".join([caption, *caveats]))
 
 
-def _intervals(table: pl.DataFrame, key: str, title: str, caption: str | None = None) -> Figure:
+def _intervals(
+    table: pl.DataFrame, findings: pl.DataFrame, key: str, title: str, caption: str | None = None
+) -> Figure:
     label = pl.format("{}  ({} of {})", pl.col(key).fill_null("not given"), "acted_on", "settled")
     ignored = pl.when(pl.col("ignored") > 0).then(pl.format("{} ignored", "ignored"))
     detail = pl.concat_str(pl.format("{} dismissed", "dismissed"), ignored, separator=", ", ignore_nulls=True)
@@ -220,7 +242,20 @@ def _intervals(table: pl.DataFrame, key: str, title: str, caption: str | None = 
         table.with_columns(label=label, detail=detail), title, style="percent", caption=caption
     )
     figure.spec["layout"]["xaxis"] |= {"range": [-0.03, 1.03], "dtick": 0.5}
-    return figure
+    return replace(figure, opens=Rows(findings.filter(_SETTLED), by=[key]).for_each(table))
+
+
+def _by_placement(findings: pl.DataFrame) -> Figure | None:
+    findings = findings.drop_nulls("placement").with_columns(pl.col("placement").replace(_PLACES))
+    table = (
+        outcomes.rates(findings, ["placement"])
+        .drop_nulls("value")
+        .sort("settled", "placement", descending=True)
+    )
+    if table.height < 2:
+        return None
+    caption = "Only a comment on the code has a thread, in which it can get replies and thumbs."
+    return _intervals(table, findings, "placement", "Acted on, by where it was posted", caption)
 
 
 def _by_severity(findings: pl.DataFrame) -> Figure | None:
@@ -228,21 +263,26 @@ def _by_severity(findings: pl.DataFrame) -> Figure | None:
     if not table["severity"].count():
         return None
     ordered = table.sort(pl.col("severity").cast(pl.Enum(SEVERITIES)), nulls_last=True)
-    return _intervals(ordered, "severity", "Acted on, by severity", "Severity is the reviewer's own.")
+    return _intervals(
+        ordered, findings, "severity", "Acted on, by severity", "Severity is the reviewer's own."
+    )
 
 
 def _by_area(findings: pl.DataFrame) -> Figure | None:
-    table = outcomes.rates(outcomes.with_areas(findings), ["area"]).drop_nulls(["area", "value"])
-    if not table.height or table["area"].to_list() == ["top level"]:
-        table = outcomes.rates(findings.with_columns(area="path"), ["area"]).drop_nulls(["area", "value"])
-    if not table.height:
+    findings = outcomes.with_areas(findings)
+    table = outcomes.rates(findings, ["area"]).drop_nulls(["area", "value"])
+    if table.height < 2:  # as in a shared report, which has no folders
         return None
     busiest = table.sort("settled", "area", descending=[True, False]).head(_MOST_ROWS)
     caption = (
         f"The {_MOST_ROWS} with most findings, of {table.height:,}." if table.height > _MOST_ROWS else None
     )
     return _intervals(
-        busiest.sort("value", "area", descending=[True, False]), "area", "Acted on, by path", caption
+        busiest.sort("value", "area", descending=[True, False]),
+        findings,
+        "area",
+        "Acted on, by path",
+        caption,
     )
 
 
@@ -250,9 +290,10 @@ def _ignored(findings: pl.DataFrame) -> Block | None:
     table = outcomes.ignored_kinds(findings)
     if not (table["kind"] != outcomes.OTHER).any():
         return None
+    ignored = outcomes.with_kinds(findings.filter(outcome="ignored"))
     columns = [
         Column("kind", "Kind"),
-        Column("ignored", "Ignored", "count"),
+        Column("ignored", "Ignored", "count", opens=Rows(ignored, by=["kind"])),
         Column("value", "Share of its kind", "percent", interval=("low", "high"), count="settled", bar=True),
         *([Column("example", "For example", "prose", run="run_id")] if table["example"].count() else []),
     ]
@@ -284,14 +325,20 @@ def _reasons(findings: pl.DataFrame) -> Table | None:
     names = {"acted_on": "Acted on", "dismissed": "Dismissed", "ignored": "Ignored"}
     outcome = pl.col("outcome").replace_strict(names, default="Not settled")
     reason = pl.col("outcome_evidence").str.replace(r"commit [0-9a-f]{7,}", "a later commit")
+    reason = (
+        pl.when(pl.col("outcome_basis") == "judge")
+        .then(pl.lit("A judge read the later changes."))
+        .otherwise(reason)
+    )
+    findings = findings.with_columns(outcome, outcome_evidence=reason)
     table = (
-        findings.group_by(outcome, reason)
+        findings.group_by("outcome", "outcome_evidence")
         .len()
         .sort("outcome", "len", "outcome_evidence", descending=[False, True, False])
     )
     columns = [
         Column("outcome", "Outcome"),
         Column("outcome_evidence", "Evidence", "prose"),
-        Column("len", "Findings", "count"),
+        Column("len", "Findings", "count", opens=Rows(findings, by=["outcome", "outcome_evidence"])),
     ]
     return Table(table, columns, limit=20)
