@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from daydream.analysis.advice.variants import what_if
     from daydream.analysis.behaviour.cost import costs, spend
     from daydream.analysis.behaviour.evaluation import evaluate
-    from daydream.analysis.behaviour.likely_misses import likely_misses
     from daydream.analysis.behaviour.yardsticks import yardsticks
     from daydream.analysis.comparing.comparison import (
         cases_won_and_lost,
@@ -38,6 +37,7 @@ if TYPE_CHECKING:
     from daydream.judging.classifying import classify
     from daydream.judging.extracting import extract
     from daydream.judging.fix_checking import check_fixes
+    from daydream.judging.likely_misses import likely_misses
     from daydream.judging.matching import match
     from daydream.sources import load
 
@@ -99,7 +99,7 @@ _HOMES = {
     "extract": "daydream.judging.extracting",
     "hits": "daydream.analysis.gold.hits",
     "leaderboard": "daydream.analysis.gold.leaderboard",
-    "likely_misses": "daydream.analysis.behaviour.likely_misses",
+    "likely_misses": "daydream.judging.likely_misses",
     "load": "daydream.sources",
     "match": "daydream.judging.matching",
     "measure": "daydream.analysis.frames",
