@@ -15,7 +15,7 @@ from daydream.judging.match_inputs import contests, matchable
 from daydream.judging.model import assessment_schema, budget, pair_question
 from daydream.judging.model.answer_checks import Json
 from daydream.judging.model.assessment_schema import ENVELOPE, REPEAT_KIND
-from daydream.judging.model.packets import MAX_FINDINGS, brief, packets
+from daydream.judging.model.packets import MAX_FINDINGS, brief, packets_with_digests
 from daydream.judging.model.prompting import MATCH, prompt
 from daydream.judging.model.rubric import FIRST, Rubric, mention_latest, rubric_for
 from daydream.judging.resolve import AGENTS_KIND, Judge
@@ -49,12 +49,12 @@ def _packet(run_id: str, judge: Judge, version: str, evidence: Json) -> Json:
 
 def _assessing_tasks(evidence: Evidence, judge: Judge, rubric: Rubric) -> Iterator[_Task]:
     version = rubric.version
-    for run_id, content in packets(evidence, judge.name):
+    for run_id, content, input_digest in packets_with_digests(evidence, judge.name):
         if len(content["reviewOutput"]["findings"]) > MAX_FINDINGS:
             warn(f"Run {run_id} has more than {MAX_FINDINGS} findings, and is not assessed.")
             continue
-        packet = _packet(run_id, judge, version, content)
-        key = assessment_schema.cache_key(judge.name, version, packet["inputDigest"])
+        packet = _packet(run_id, judge, version, content) | {"inputDigest": input_digest}
+        key = assessment_schema.cache_key(judge.name, version, input_digest)
         expected = Expectation("assess", assessment_schema.facts(content, rubric.own_dimensions), [key])
         # The first edition's answer quotes the findings' ids, so its packets cannot be cut down.
         yield _Task(packet, Item(content if rubric.edition == FIRST else brief(content), expected))

@@ -9,12 +9,12 @@ from typing import Any
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
-from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.cache import ScoreCache
 from daydream.judging.function_judges import Assessor, assess_by
 from daydream.judging.model import assessment_schema, budget, compact_answer
 from daydream.judging.model.asking import JudgeAnswer, Question
 from daydream.judging.model.assessment_schema import KIND, REPEAT_KIND
-from daydream.judging.model.packets import MAX_FINDINGS, assessable, packets
+from daydream.judging.model.packets import MAX_FINDINGS, assessable, packets_with_digests
 from daydream.judging.model.prompting import fenced
 from daydream.judging.model.rubric import FIRST, Rubric, mention_latest, rubric_for
 from daydream.judging.resolve import Judge, Options, choose, models_kind, replace_rows
@@ -113,7 +113,7 @@ def questions(evidence: Evidence, judge: Judge, rubric: Rubric) -> Iterator[tupl
     """Each run's id, cache key and question. A review that is too long to assess has no question."""
     version = rubric.version
     base_tokens, tokens_per_finding = (450, 150) if rubric.edition == FIRST else (150, 60)
-    for run_id, packet in packets(evidence, judge.name):
+    for run_id, packet, input_digest in packets_with_digests(evidence, judge.name):
         count = len(packet["reviewOutput"]["findings"])
         facts = assessment_schema.facts(packet, rubric.own_dimensions)
         question = Question(
@@ -123,7 +123,7 @@ def questions(evidence: Evidence, judge: Judge, rubric: Rubric) -> Iterator[tupl
             expected_tokens=base_tokens + tokens_per_finding * count,
             schema=None if rubric.edition == FIRST else compact_answer.schema(facts),
         )
-        key = assessment_schema.cache_key(judge.name, version, digest(packet))
+        key = assessment_schema.cache_key(judge.name, version, input_digest)
         yield run_id, key, question if count <= MAX_FINDINGS else None
 
 

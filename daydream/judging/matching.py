@@ -15,6 +15,7 @@ from daydream.judging.match_inputs import MAX_PAIRS, MatchInput, contests, gold_
 from daydream.judging.model import budget, pair_question
 from daydream.judging.model.asking import JudgeAnswer, Question
 from daydream.judging.model.client import Usage
+from daydream.judging.model.key_redaction import redact_for_key
 from daydream.judging.model.packets import rows_by
 from daydream.judging.offline.match import Estimate, across_languages, estimate_all
 from daydream.judging.offline.matcher.model import fitted
@@ -109,8 +110,13 @@ def match_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
 
 def pair_keys(contest: MatchInput, judge: str, prompt_digest: str) -> dict[Pair, str]:
     """A verdict's key holds the two texts and no id, so it outlives a change to the case's other gold."""
-    ours = {name: digest(pair_question.content(defect)) for name, defect in contest.findings.items()}
-    theirs = {name: digest(pair_question.content(defect)) for name, defect in contest.gold.items()}
+    ours = {
+        name: digest(pair_question.content(defect, redact_for_key))
+        for name, defect in contest.findings.items()
+    }
+    theirs = {
+        name: digest(pair_question.content(defect, redact_for_key)) for name, defect in contest.gold.items()
+    }
     return {pair: digest(judge, prompt_digest, ours[pair[0]], theirs[pair[1]]) for pair in contest.pairs}
 
 

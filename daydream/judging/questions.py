@@ -26,6 +26,7 @@ from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.model import budget
 from daydream.judging.model.asking import Invalid, JudgeAnswer, Question
 from daydream.judging.model.client import JudgeEndpoint, Usage
+from daydream.judging.model.key_redaction import redact_for_key
 from daydream.judging.model.prompting import clipped, fenced
 from daydream.judging.resolve import AGENTS_KIND, Judge, Options
 from daydream.support.files import encodable
@@ -103,7 +104,10 @@ def ask_judge(
     with ScoreCache(options.output_dir) as cache:
         chosen, version = _judge(cache, judge, question.purpose), digest(instructions)
         shown = {name: cleaned(value) for name, value in inputs.items()}
-        keys = {name: digest(chosen.name, version, value) for name, value in shown.items()}
+        keys = {
+            name: digest(chosen.name, version, cleaned(value, redact_for_key))
+            for name, value in inputs.items()
+        }
         distinct = {keys[name]: value for name, value in shown.items()}
         outcomes = {} if options.force else _usable(cache, question, distinct)
         pending = {} if options.cached_only else {k: v for k, v in distinct.items() if k not in outcomes}
@@ -128,14 +132,14 @@ def ask_judge(
     return Answers(chosen.name, values, by_name, batches)
 
 
-def cleaned(value: Any) -> Any:
+def cleaned(value: Any, hide: Callable[[str], str] = redact) -> Any:
     """A JSON value with each of its texts redacted and bounded."""
     if isinstance(value, dict):
-        return {name: cleaned(item) for name, item in value.items()}
+        return {name: cleaned(item, hide) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [cleaned(item) for item in value]
+        return [cleaned(item, hide) for item in value]
     if isinstance(value, str):
-        text = redact(encodable(value))
+        text = hide(encodable(value))
         return text if len(text) <= _MAX_TEXT else clipped(text, _MAX_TEXT)
     return value
 

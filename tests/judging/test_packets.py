@@ -3,8 +3,10 @@ import json
 import polars as pl
 
 import daydream
-from daydream.judging.model.packets import packets
-from tests.support.judging import NULL_USER, TYPO, history, tables
+from daydream.judging.match_inputs import contests, matchable
+from daydream.judging.matching import pair_keys
+from daydream.judging.model.packets import packets, packets_with_digests
+from tests.support.judging import NULL_USER, TYPO, contest, history, tables
 
 
 def packet_of(**changed):
@@ -108,3 +110,12 @@ def test_the_packets_shape_is_fixed_since_any_change_would_cost_users_their_cach
             "No result of the reviewer's tools was recorded.",
         ],
     }
+
+
+def test_a_better_redaction_changes_what_is_sent_and_no_key():
+    """The digests are those of the first release, which took this setting for a secret."""
+    evidence = contest(['SSO_AUTH="DISABLED" turns the check off.'], ["The check is off."])
+    [(_, packet, key)] = packets_with_digests(evidence, "j")
+    [pair_key] = pair_keys(*contests(evidence, "j", matchable(evidence)), "j", "p").values()
+    assert "DISABLED" in packet["reviewOutput"]["findings"][0]["body"]
+    assert (key[:16], pair_key[:16]) == ("089c5bf1ae141df9", "7af494fd5c3035d9")

@@ -14,6 +14,7 @@ from daydream.judging.cache import ScoreCache
 from daydream.judging.model.asking import JudgeAnswer, Question, ask, concurrently
 from daydream.judging.model.client import Client, JudgeEndpoint, Usage
 from daydream.support.progress import notice, progress, warn
+from daydream.support.wording import counted
 
 _CHARACTERS_PER_TOKEN = 3.5
 _THINKING_KIND = "thinking-tokens"
@@ -98,7 +99,7 @@ def announce(settings: JudgeEndpoint, questions: Collection[Question], budget: B
     )
     cost = None if (one := _price(settings, each)) is None else one * count
     estimate = f"about {dollars(cost)}" if cost is not None else "its price is not known"
-    calls = f"{count:,} call{'s' * (count != 1)} to {settings.model} at {settings.host}"
+    calls = f"{counted(count, 'call')} to {settings.model} at {settings.host}"
     notice(f"{purpose}: {calls}, about {total.input_tokens:,} input tokens; {estimate}.")
     if budget.limit is not None and (cost > budget.left if cost is not None else budget.left <= 0):
         raise DaydreamError(

@@ -6,18 +6,21 @@ became of the findings, which must not invalidate a score.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
+from daydream.judging.cache import digest
+from daydream.judging.model.key_redaction import redact_for_key
 from daydream.judging.model.prompting import clipped
 from daydream.support.diff import HUNK_HEADER
 from daydream.support.redaction import redact
 
 Row = dict[str, Any]
+Redaction = Callable[..., str]
 
 MAX_FINDINGS = 100
 """A judge must answer for every finding, so a run with more is not assessed."""
@@ -51,7 +54,7 @@ def assessable(evidence: Evidence) -> pl.DataFrame:
     )
 
 
-def packets(evidence: Evidence, judge: str) -> Iterator[tuple[str, Row]]:
+def packets(evidence: Evidence, judge: str, hide: Redaction = redact) -> Iterator[tuple[str, Row]]:
     """Each assessable run's id and packet."""
     findings = model.findings_for(evidence, judge).lazy()
     for runs in assessable(evidence).iter_slices(_BATCH):
@@ -62,7 +65,14 @@ def packets(evidence: Evidence, judge: str) -> Iterator[tuple[str, Row]]:
         reads = rows_by("run_id", calls)
         for run in runs.iter_rows(named=True):
             run_id = run["run_id"]
-            yield run_id, _packet(run, found[run_id], context[run_id], reads[run_id])
+            yield run_id, _packet(hide, run, found[run_id], context[run_id], reads[run_id])
+
+
+def packets_with_digests(evidence: Evidence, judge: str) -> Iterator[tuple[str, Row, str]]:
+    """``packets``, each with the digest that its scores are kept under."""
+    for_keys = packets(evidence, judge, redact_for_key)
+    for (run_id, packet), (_, keyed) in zip(packets(evidence, judge), for_keys, strict=True):
+        yield run_id, packet, digest(keyed)
 
 
 def brief(packet: Row) -> Row:
@@ -90,15 +100,15 @@ def rows_by(column: str, frame: pl.DataFrame) -> defaultdict[Any, list[Row]]:
     return grouped
 
 
-def _text(text: str | None, limit: int) -> str | None:
+def _text(hide: Redaction, text: str | None, limit: int) -> str | None:
     """Redaction reads a little past the limit, so that a cut cannot disguise a credential."""
     if not text:
         return None
     text, reach = text.replace("\r\n", "\n"), limit + 500
-    return clipped(redact(text[:reach], homes=True) + text[reach:], limit)
+    return clipped(hide(text[:reach], homes=True) + text[reach:], limit)
 
 
-def _packet(run: Row, findings: list[Row], context: list[Row], calls: list[Row]) -> Row:
+def _packet(hide: Redaction, run: Row, findings: list[Row], context: list[Row], calls: list[Row]) -> Row:
     of_kind: defaultdict[str, list[Row]] = defaultdict(list)
     for row in sorted(context, key=lambda row: (row["path"] or "", row["text"] or "")):
         of_kind[row["kind"]].append(row)
@@ -108,22 +118,24 @@ def _packet(run: Row, findings: list[Row], context: list[Row], calls: list[Row])
     cited = {finding["path"] for finding in findings}
     description = "\n\n".join(row["text"] for row in of_kind["description"] if row["text"])
     change = {
-        "title": _text(run["title"], 2 * _NAME),
-        "description": _text(description, _PROSE),
-        "changedFiles": _changed_files(of_kind["diff"], findings, absent),
-        "instructions": _pieces("instructions", of_kind["instructions"], absent),
-        "discussions": _pieces("discussion", of_kind["discussion"], absent),
+        "title": _text(hide, run["title"], 2 * _NAME),
+        "description": _text(hide, description, _PROSE),
+        "changedFiles": _changed_files(hide, of_kind["diff"], findings, absent),
+        "instructions": _pieces(hide, "instructions", of_kind["instructions"], absent),
+        "discussions": _pieces(hide, "discussion", of_kind["discussion"], absent),
     }
     review: Row = {
-        "overview": _text(run["overview"], _PROSE),
+        "overview": _text(hide, run["overview"], _PROSE),
         "findingsRecorded": recorded,
-        "findings": [_finding(row, _BUDGETS["findings"] // len(findings)) for row in findings],
+        "findings": [_finding(hide, row, _BUDGETS["findings"] // len(findings)) for row in findings],
     }
     session = {
         "filesRead": [
-            _text(path, _NAME) for path in sorted(read, key=lambda path: path not in cited)[:MAX_FILES]
+            _text(hide, path, _NAME) for path in sorted(read, key=lambda path: path not in cited)[:MAX_FILES]
         ],
-        "inspectionEvidence": _pieces("inspection", _by_relevance(of_kind["inspection"], findings), absent),
+        "inspectionEvidence": _pieces(
+            hide, "inspection", _by_relevance(of_kind["inspection"], findings), absent
+        ),
     }
     lacks = {
         _NO_OVERVIEW: not review["overview"],
@@ -134,7 +146,7 @@ def _packet(run: Row, findings: list[Row], context: list[Row], calls: list[Row])
         _NO_RESULTS: not session["inspectionEvidence"],
     }
     return {
-        "run": {"id": run["run_id"], "promptMode": _text(run["mode"], _NAME)},
+        "run": {"id": run["run_id"], "promptMode": _text(hide, run["mode"], _NAME)},
         "codeReview": change,
         "reviewOutput": review,
         "sessionEvidence": session,
@@ -142,20 +154,24 @@ def _packet(run: Row, findings: list[Row], context: list[Row], calls: list[Row])
     }
 
 
-def _finding(row: Row, room: int) -> Row:
-    anchor = {"path": _text(row["path"], _NAME), "startLine": row["start_line"], "endLine": row["end_line"]}
+def _finding(hide: Redaction, row: Row, room: int) -> Row:
+    anchor = {
+        "path": _text(hide, row["path"], _NAME),
+        "startLine": row["start_line"],
+        "endLine": row["end_line"],
+    }
     return {
         "id": row["finding_id"],
         "severity": row["severity"],
-        "title": _text(row["title"], _NAME),
-        "body": _text(row["body"], min(room * 3 // 5, _PROSE)),
+        "title": _text(hide, row["title"], _NAME),
+        "body": _text(hide, row["body"], min(room * 3 // 5, _PROSE)),
         "anchor": anchor | {"side": row["side"] or "new"} if row["path"] else None,
-        "suggestion": _text(row["suggestion"], min(room // 5, _PROSE)),
-        "diffHunk": _text(row["diff_hunk"], min(room // 5, _PROSE)),
+        "suggestion": _text(hide, row["suggestion"], min(room // 5, _PROSE)),
+        "diffHunk": _text(hide, row["diff_hunk"], min(room // 5, _PROSE)),
     }
 
 
-def _changed_files(rows: list[Row], findings: list[Row], absent: list[str]) -> list[Row]:
+def _changed_files(hide: Redaction, rows: list[Row], findings: list[Row], absent: list[str]) -> list[Row]:
     """The files that findings point at come first, as they get the room for diffs first."""
     anchors: defaultdict[str, list[int]] = defaultdict(list)
     for finding in findings:
@@ -168,7 +184,7 @@ def _changed_files(rows: list[Row], findings: list[Row], absent: list[str]) -> l
             diff, left_out = None, left_out + 1
         elif diff and len(diff) > limit:
             diff = _anchored_hunks_first(diff, anchors.get(row["path"], []))
-        files.append({"path": _text(row["path"], _NAME), "diff": (diff := _text(diff, limit))})
+        files.append({"path": _text(hide, row["path"], _NAME), "diff": (diff := _text(hide, diff, limit))})
         room -= len(diff or "")
     if not rows:
         absent.append("The changed files and their diffs were not recorded.")
@@ -200,7 +216,7 @@ def _by_relevance(rows: list[Row], findings: list[Row]) -> list[Row]:
     )
 
 
-def _pieces(kind: str, rows: list[Row], absent: list[str]) -> list[Row]:
+def _pieces(hide: Redaction, kind: str, rows: list[Row], absent: list[str]) -> list[Row]:
     distinct = dict.fromkeys((row["path"], row["text"]) for row in rows if row["text"])
     pieces: list[Row] = []
     room = _BUDGETS[kind]
@@ -210,6 +226,8 @@ def _pieces(kind: str, rows: list[Row], absent: list[str]) -> list[Row]:
                 f"{len(distinct) - len(pieces):,} pieces of recorded {kind} were left out for size."
             )
             break
-        pieces.append({"path": _text(path, _NAME), "content": (content := _text(text, min(room, _PIECE)))})
+        pieces.append(
+            {"path": _text(hide, path, _NAME), "content": (content := _text(hide, text, min(room, _PIECE)))}
+        )
         room -= len(content or "")
     return pieces

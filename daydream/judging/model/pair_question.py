@@ -1,6 +1,6 @@
 """A model's verdict on whether a finding and a golden finding are one defect. A light module."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from daydream.judging.cache import digest
@@ -28,10 +28,10 @@ _SCHEMA = object_schema(
 Defect = Mapping[str, Any]
 
 
-def content(defect: Defect) -> dict[str, Any]:
+def content(defect: Defect, hide: Callable[[str], str] = redact) -> dict[str, Any]:
     """The known fields of a finding or gold entry, redacted and bounded."""
     fields = {
-        name: clipped(redact(defect.get(name) or ""), _LIMITS[name]) if name in _LIMITS else defect.get(name)
+        name: clipped(hide(defect.get(name) or ""), _LIMITS[name]) if name in _LIMITS else defect.get(name)
         for name in CONTENT
     }
     return {name: value for name, value in fields.items() if value is not None}
