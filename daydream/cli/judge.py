@@ -37,8 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     prepare.add_argument(
         "--job",
-        choices=["assess", "match", "classify"],
-        help="only the dimensions, only matching, or the findings' kinds",
+        choices=["assess", "match", "classify", "fixes"],
+        help="only the dimensions, only matching, the findings' kinds, or whether imported ones were fixed",
     )
     prepare.add_argument("--force", action="store_true", help="have the selected runs judged again")
 
@@ -101,8 +101,8 @@ def _prepare(arguments: argparse.Namespace) -> int:
     if (model := (arguments.judge_model or "").strip() or _UNNAMED) == _UNNAMED:
         warn("Without --judge-model, scores from different models cannot be told apart.")
     report += f" --judge {shlex.quote(f'agent:{model}')}"
-    if arguments.job == "classify":
-        return _prepare_classifying(arguments, evidence, model)
+    if arguments.job in ("classify", "fixes"):
+        return _prepare_questions(arguments, evidence, model)
     jobs = (arguments.job,) if arguments.job else agent.JOBS
     path, manifest = agent.prepare(
         evidence, model, arguments.out, jobs=jobs, force=arguments.force, report_command=report
@@ -123,13 +123,14 @@ def _prepare(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _prepare_classifying(arguments: argparse.Namespace, evidence: "Evidence", model: str) -> int:
-    from daydream.judging.classifying import ask_about
+def _prepare_questions(arguments: argparse.Namespace, evidence: "Evidence", model: str) -> int:
+    from daydream.judging import classifying, fix_checking
     from daydream.judging.resolve import Options
 
-    answers = ask_about(evidence, f"agent:{model}", Options(arguments.out, arguments.force))
+    job, done = (classifying, "classified") if arguments.job == "classify" else (fix_checking, "checked")
+    answers = job.ask_about(evidence, f"agent:{model}", Options(arguments.out, arguments.force))
     cached, pending = len(answers.values), sum(batch["items"] for batch in answers.batches)
-    text = f"{counted(cached, 'finding')} classified, {pending:,} pending."
+    text = f"{counted(cached, 'finding')} {done}, {pending:,} pending."
     _say(arguments, text, {"selected": evidence.runs.height, "cached": cached, "pending": pending})
     return 0
 

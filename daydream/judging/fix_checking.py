@@ -73,9 +73,19 @@ def check_fixes(
         >>> daydream.check_fixes(evidence, "agent:claude").findings.equals(evidence.findings)
         True
     """
-    answers = ask_about(
+    if not has_later_changes(evidence):
+        warn("No run records later changes, which come from `daydream import`; there are no fixes to check.")
+    return check_fixes_with(
         evidence, judge, Options(output_dir, force, Budget(max_cost), cached_only=cached_only)
     )
+
+
+def has_later_changes(evidence: Evidence) -> bool:
+    return not model.scan(evidence, "context").filter(kind="later_diff").head(1).collect().is_empty()
+
+
+def check_fixes_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
+    answers = ask_about(evidence, judge, options)
     rows = [
         (*key, answer.verdict == "fixed", answer.reason)
         for key, answer in answers.values.items()
@@ -104,10 +114,6 @@ def ask_about(evidence: Evidence, judge: str, options: Options) -> Answers[tuple
     """A model's or agent's answers, by run and finding."""
     context = model.scan(evidence, "context").select("run_id", "kind", "path", "text")
     later = rows_by("run_id", context.filter(kind="later_diff").collect())
-    if not later:
-        warn(
-            "No run records later changes, so there are no fixes to check; they come from `daydream import`."
-        )
     basis = pl.col("outcome_basis")
     is_settled = basis.is_in(["suggestion", "reply"]) | (
         (basis == "reaction") & (pl.col("outcome") == "dismissed")

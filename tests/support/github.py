@@ -67,9 +67,11 @@ class LoopbackGitHub:
         ("POST", _ISSUE + "/comments", "post_conversation"),
     )
 
+    GIT_USER = "x-access-token"
+
     def __init__(self, folder, *, token=TOKEN, viewer="daydream[bot]", page_size=100, at_root=False):
         """``at_root`` serves the API at ``/repos`` and ``/graphql``, as api.github.com does."""
-        self.at_root = at_root
+        self.at_root, self.api_path = at_root, r"(/.*)" if at_root else _ENTERPRISE_PATH
         self.folder, self.token, self.viewer, self.page_size = Path(folder), token, viewer, page_size
         self.repositories, self.renamed = {}, {}  # renamed: old name -> new name
         self.requests, self.git_requests = [], []
@@ -224,7 +226,7 @@ class LoopbackGitHub:
         self.git_requests.append(request)
         name = request.path[1:].partition(".git/")[0]
         repository = self.find(self.renamed.get(name, name))
-        expected = "Basic " + base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
+        expected = "Basic " + base64.b64encode(f"{self.GIT_USER}:{self.token}".encode()).decode()
         if not repository:
             return Reply(404, b"")
         if repository.private and request.headers.get("Authorization") != expected:
@@ -274,15 +276,14 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, address.path, dict(parse_qsl(address.query)), data, self.headers)
         if ".git/" in address.path:
             reply = github.serve_git(request)
-        elif api := re.fullmatch(r"(/.*)" if github.at_root else _ENTERPRISE_PATH, address.path):
+        elif api := re.fullmatch(github.api_path, address.path):
             reply = github.answer(request._replace(path=api[1] or api[2], body=json.loads(data or "null")))
         else:
             reply = Reply(404, b"<html>Not found</html>")
         body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
-        self.send_response(reply.status)
-        headers = {"Content-Type": "application/json", "Content-Length": str(len(body))} | (
-            reply.headers or {}
-        )
+        self.send_response_only(reply.status)
+        headers = {"Content-Type": "application/json", "Content-Length": str(len(body))}
+        headers |= {"Date": self.date_time_string()} | (reply.headers or {})
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()

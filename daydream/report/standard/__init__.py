@@ -3,6 +3,7 @@
 A function returns None when the evidence does not support its section, and ``Report.add`` skips that.
 """
 
+from daydream.report.standard.imported import misses
 from daydream.report.standard.improving import about_reviewer, brief, next_change, proposals
 from daydream.report.standard.judge_panel import agreement, disagreements, judge_effects, panel, write_sample
 from daydream.report.standard.reviews import accuracy, answer, cost, outcomes, quality, question
@@ -33,6 +34,7 @@ __all__ = [
     "gained_and_lost",
     "judge_effects",
     "known_defects",
+    "misses",
     "next_change",
     "one_run",
     "outcomes",
