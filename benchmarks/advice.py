@@ -113,7 +113,7 @@ def simulated(
 
 
 def intervals(trials: int) -> None:
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(1)
     for cases, dated in ((50, False), (150, False), (150, True), (600, True)):
         held = []
         for _ in range(trials):

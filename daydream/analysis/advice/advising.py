@@ -1,7 +1,9 @@
 """``daydream.advise``: filters that would remove noise, each with its effect on unseen pull requests."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -137,7 +139,7 @@ def advice_for(
             continue
         seen.add(drops.tobytes())
         dropped = search.dropped_unseen(useful)
-        if not (effect := _effect(findings, dropped, unseen, goal)):
+        if not (effect := _effect(findings, dropped, unseen, search)):
             continue
         # Rules of one family are tested only after the search among all clauses has beaten chance. That keeps
         # the risk of any false advice at that one test's.
@@ -215,21 +217,25 @@ def _f_score(hits: int, noise: int, known: float, beta: float) -> float:
     return (1 + beta**2) * hits / (beta**2 * known + hits + noise)
 
 
-def _effect(findings: pl.DataFrame, dropped: Flags, unseen: Flags, goal: Goal) -> Effect | None:
+def _effect(findings: pl.DataFrame, dropped: Flags, unseen: Flags, search: Search) -> Effect | None:
     """None when the unseen pull requests are too few, or lack hits or noise."""
     cases = _by_case(findings, dropped, unseen)
     totals = cases.drop("case_id").sum().row(0, named=True)
     if cases.height < MIN_CASES or not totals["hits"] or not totals["noise"]:
         return None
-    shares = {
-        "noise_removed": pooled(cases, (), "noise_dropped", "noise"),
-        "hits_kept": pooled(cases, (), pl.col("hits") - pl.col("hits_dropped"), "hits"),
-    }
-    estimates = {
-        name + suffix: share[column][0]
-        for name, share in shares.items()
-        for suffix, column in (("", "value"), ("_low", "low"), ("_high", "high"))
-    }
+    useful, goal, estimates = findings["useful"].to_numpy(), search.goal, dict[str, Any]()
+    for name, part, whole, among in (
+        ("noise_removed", pl.col("noise_dropped"), "noise", ~useful),
+        ("hits_kept", pl.col("hits") - pl.col("hits_dropped"), "hits", useful),
+    ):
+        value, low, high = pooled(cases, (), part, whole).select("value", "low", "high").row(0)
+        # Cross-validation needs wider limits. Its folds chose each other's rules, which can double the
+        # variance, and the rule that is proposed may differ from those that were measured.
+        widening = 1.0 if len(search.parts) == 1 else math.sqrt(2)
+        allowance = 2 * search.instability(useful, among)
+        estimates[name] = value
+        estimates[f"{name}_low"] = max(value - math.hypot(widening * (value - low), allowance), 0.0)
+        estimates[f"{name}_high"] = min(value + math.hypot(widening * (high - value), allowance), 1.0)
     hits, noise, beta = totals["hits"], totals["noise"], goal.beta or 1.0
     known = hits * (1 + goal.misses_per_hit)
     return Effect(

@@ -85,6 +85,17 @@ class Search:
             dropped |= self.dropped_by(self._choose(useful, part.searched)) & part.unseen & self.own
         return dropped
 
+    def instability(self, useful: Flags, among: Flags) -> float:
+        """How far the proposed rule is from the measured ones, in the share of these findings that it drops.
+
+        It is 0 unless the rules were cross-validated, since otherwise the proposed rule is the measured one.
+        """
+        if len(self.parts) == 1:
+            return 0.0
+        rules = [self.rule(useful), *(self._choose(useful, part.searched) for part in self.parts)]
+        proposed, *measured = (self.dropped_by(rule)[among & self.own].mean() for rule in rules)
+        return float(np.sqrt(np.mean((np.array(measured) - proposed) ** 2)))
+
     def dropped_by(self, clauses: list[int]) -> Flags:
         dropped = np.zeros_like(self.own)
         for clause in clauses:
