@@ -5,6 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from daydream.cli import options
+
 _GOLD_COMMANDS = ("import-prs", "mine", "add", "curate", "upgrade")
 MINED_KINDS = ("named", "traced", "replanted")
 
@@ -25,6 +27,13 @@ def add_mining(parser: argparse._ActionsContainer) -> None:
     )
     parser.add_argument("--since", metavar="DATE", help="leave out older history: a date, or 90d")
     parser.add_argument("--limit", type=positive, metavar="N", help="at most this many cases (50)")
+
+
+def add_filters(parser: argparse.ArgumentParser) -> None:
+    options.add_rules(parser)
+    parser.add_argument(
+        "--diff-only", action="store_true", help="hold back the findings on lines that the change left alone"
+    )
 
 
 def _add_profile(parser: argparse.ArgumentParser) -> None:
@@ -150,6 +159,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     sub.add_argument("--attempts", type=positive, default=1, metavar="N", help="reviews of each case")
     sub.add_argument("--label", metavar="NAME", help="the run's name in reports and `compare --by label`")
     sub.add_argument("--concurrency", type=positive, default=4, metavar="N", help="trials at once (4)")
+    add_filters(sub)
     _add_profile(sub)
     command("calibrate-judge", "try the judge on 24 model-written pairs", yes="do not ask before spending")
     command(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.cli.benchmark_output import confirm, described, say_next
-from daydream.cli.options import emit_json
+from daydream.cli.options import emit_json, rules
 from daydream.errors import DaydreamError, UsageError
 from daydream.evidence.readers.workspace.manifest import Origin, Privacy, host_name
 from daydream.evidence.readers.workspace.results import find_run, load_results
@@ -114,6 +114,7 @@ def build_harbor(arguments: Namespace) -> None:
 
 def run(arguments: Namespace) -> None:
     from daydream.execution.benchmark import harbor_dataset, running
+    from daydream.execution.benchmark.holding_back import Filters
     from daydream.execution.benchmark.plan import BenchmarkPlan, preflight
     from daydream.execution.benchmark.profile import BenchmarkProfile
 
@@ -121,6 +122,9 @@ def run(arguments: Namespace) -> None:
         raise UsageError(
             "--local uses no container, so it goes with neither --base-image nor --daydream-wheel."
         )
+    filters = Filters(rules(arguments), arguments.diff_only)
+    if arguments.oracle and filters.label:
+        raise UsageError("The Oracle submits all the gold, so it goes with neither --rules nor --diff-only.")
     workspace = Workspace.open(arguments.workspace)
     with workspace.running():
         profile = BenchmarkProfile.resolve(workspace, _options(arguments))
@@ -130,7 +134,11 @@ def run(arguments: Namespace) -> None:
             name: getattr(arguments, name) for name in ("oracle", "local", "attempts", "concurrency", "label")
         }
         plan = BenchmarkPlan(
-            workspace, profile, harbor_dataset.runnable(workspace, profile.ready_only), **choices
+            workspace,
+            profile,
+            harbor_dataset.runnable(workspace, profile.ready_only),
+            filters=filters,
+            **choices,
         )
         preflight(plan)
         notice(plan.describe())

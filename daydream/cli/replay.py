@@ -7,6 +7,7 @@ from daydream.cli import benchmark
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
+        "--rules filters the candidate, which without --candidate is the baseline with those rules. "
         "With --gate the exit status is 3 when the candidate is worse by more than a margin, 4 when the "
         "evidence cannot settle that, and otherwise 0."
     )
@@ -27,6 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             f"--{side}-model", metavar="MODEL", help=f"the {side}'s model, in place of --model"
         )
+
+    benchmark.add_filters(parser)
 
     group = parser.add_argument_group("the cases")
     benchmark.add_mining(group)

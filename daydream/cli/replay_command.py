@@ -17,6 +17,7 @@ from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import estimates
 from daydream.execution.benchmark.gold import reviewed_commits
+from daydream.execution.benchmark.holding_back import Filters
 from daydream.execution.benchmark.plan import BenchmarkPlan, preflight
 from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.execution.benchmark.replay import sides, sources, trials
@@ -40,6 +41,14 @@ def replay(arguments: Namespace) -> int:
             f"{arguments.source} is not a folder; give a git clone, an imported history or a workspace."
         )
     bot = _recorded_baseline(arguments, source)
+    filters = {
+        BASELINE: Filters(None, arguments.diff_only),
+        CANDIDATE: Filters(options.rules(arguments), arguments.diff_only),
+    }
+    if arguments.rules and not arguments.candidate and bot is None:
+        arguments.candidate = arguments.baseline
+        arguments.candidate_profile = arguments.candidate_profile or arguments.baseline_profile
+        arguments.candidate_model = arguments.candidate_model or arguments.baseline_model
     settings = {
         name: _settings(arguments, name) for name in (BASELINE, CANDIDATE) if name == CANDIDATE or bot is None
     }
@@ -51,7 +60,7 @@ def replay(arguments: Namespace) -> int:
         trials.close_unfinished(workspace)
         running: list[Side] = []
         for name, given in settings.items():
-            plan = _plan(arguments, workspace, cases, given)
+            plan = replace(_plan(arguments, workspace, cases, given), filters=filters[name])
             running.append(side := Side.of(name, plan, unlike=running[0] if running else None))
             preflight(side.plan)
             side.collect(afresh=name in arguments.again)

@@ -27,7 +27,7 @@ def of_reviews(workspace: Workspace, profile: BenchmarkProfile, cases: Sequence[
     if costs := [cost for cost in map(cost_of, earlier) if cost is not None]:
         return f"about {formatted(mean(costs) * len(cases), 'usd')}, going by its earlier reviews"
     if backend.name != "pi":
-        return "no cost that Daydream knows of (a command pays for its own model calls, if it makes any)"
+        return "no known cost, unless the command calls a model"
     inputs = [
         _REVIEW_INPUT_TOKENS + _TOKENS_PER_CHANGED_LINE * (case.snapshot.lines_changed or 0) for case in cases
     ]

@@ -177,4 +177,6 @@ def summary(*recorded: Results) -> str:
         rated = f"precision {share(tp, tp + fp)}, recall {share(tp, tp + fn)}, F1 {f1}"
     failed = totals["failed_review_count"]
     failures = f" {counted(failed, 'review')} failed." if failed else ""
-    return f"{scored} of {trials} trials scored: {rated}.{failures}"
+    held = sum(len(attempt.held_back) for attempt in attempts)
+    held_back = f" {counted(held, 'finding')} held back." if held else ""
+    return f"{scored} of {trials} trials scored: {rated}.{failures}{held_back}"

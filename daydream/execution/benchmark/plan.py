@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from textwrap import shorten
+from typing import Any
 from urllib.parse import urlsplit
 
 from daydream.errors import DaydreamError
@@ -11,6 +12,7 @@ from daydream.evidence.readers.workspace.results import Attempt
 from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import estimates, harbor_dataset
+from daydream.execution.benchmark.holding_back import Filters
 from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.support.wording import counted
 
@@ -28,6 +30,7 @@ class BenchmarkPlan:
     attempts: int
     concurrency: int
     label: str | None
+    filters: Filters = field(default_factory=Filters)
     side_sha256: str | None = None
     """Given by ``replay``, as is ``input_files``; see ``Run``."""
     input_files: Mapping[str, str] = field(default_factory=dict)
@@ -50,7 +53,16 @@ class BenchmarkPlan:
         if backend.name == "command":
             reviewer = f"`{shorten(backend.command or '', 200)}`"
         reviewer += f" at {urlsplit(url).hostname}" if url else ""
-        return reviewer + (f", prompts {prompts.name} ({prompts.digest[:12]})" if prompts else "")
+        reviewer += f", prompts {prompts.name} ({prompts.digest[:12]})" if prompts else ""
+        reviewer += ", on changed lines only" if self.filters.diff_only else ""
+        return reviewer + (f", with {self.filters.rule.label}" if self.filters.rule else "")
+
+    def reviewer_identity(self) -> dict[str, Any]:
+        """A reviewer whose findings are filtered is another reviewer."""
+        identity = self.profile.reviewer_identity()
+        if self.filters.label:
+            identity["profile_digest"] = defects.digest([identity["profile_digest"], self.filters.label])
+        return identity
 
     def describe(self) -> str:
         sizes = [len(case.gold()) for case in self.cases]

@@ -12,6 +12,7 @@ from daydream.evidence.readers.workspace.store import now
 from daydream.execution import process
 from daydream.execution.benchmark import harbor_dataset, on_host
 from daydream.execution.benchmark.containers import docker_engine, harbor_job, image_files
+from daydream.execution.benchmark.holding_back import Filters
 from daydream.execution.benchmark.plan import BenchmarkPlan
 from daydream.support.progress import notice, progress
 from daydream.support.wording import counted
@@ -31,7 +32,7 @@ def start(plan: BenchmarkPlan, announce: Callable[[Run], None]) -> tuple[Run, Re
     """Run to the end, or resume an unfinished run of the same plan. The caller holds ``running``."""
     if plan.local and plan.profile.judge and not plan.oracle and not plan.has_receipt():
         notice("The Oracle has not passed for this dataset and judge, so it goes first.")
-        start(replace(plan, oracle=True, attempts=1, label=None), lambda run: None)
+        start(replace(plan, oracle=True, attempts=1, label=None, filters=Filters()), lambda run: None)
     run, recorded = open_run(plan)
     announce(run)
     with process.deferring_signals() as cancel, progress("Trials", recorded.planned) as advance:
@@ -52,11 +53,13 @@ def finish(
     plan: BenchmarkPlan, run: Run, recorded: Results, watch: Watch, cancel: process.Interruption
 ) -> None:
     """Make the trials that a run lacks, saving each as it ends. The run stays open if it is cancelled."""
+    cases = {case.case_id: case for case in plan.cases}
 
     def record(attempts: list[Attempt]) -> None:
         known = {attempt.trial for attempt in recorded.attempts}
         for attempt in attempts:
             if attempt.trial not in known:
+                plan.filters.apply(attempt, cases[attempt.case_id])
                 recorded.attempts.append(attempt)
                 results.save_results(plan.workspace, run, recorded)
                 _stop_if_refused(attempt)
@@ -90,7 +93,7 @@ def _stop_if_refused(attempt: Attempt) -> None:
 def open_run(plan: BenchmarkPlan) -> tuple[Run, Results]:
     """A new run in the ledger, or an unfinished one of the same plan."""
     workspace, profile = plan.workspace, plan.profile
-    identity = profile.judge_identity() | ({} if plan.oracle else profile.reviewer_identity())
+    identity = profile.judge_identity() | ({} if plan.oracle else plan.reviewer_identity())
     if plan.local:
         code, inputs = image_files.own_code()[1], harbor_dataset.gold_digest(plan.cases)
     else:

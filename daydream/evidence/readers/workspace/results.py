@@ -129,6 +129,8 @@ class Attempt(Stored):
     """The judge's provider turned the request down for a cause that holds for every trial."""
     account: Account = Account()
     findings: list[dict[str, Any]] | None = None
+    held_back: list[dict[str, Any]] = Field(default_factory=list)
+    """The findings that ``--rules`` or ``--diff-only`` took out, each with ``why``."""
     reward: Reward | None = None
     verdicts: list[dict[str, Any]] = Field(default_factory=list)
     """Those in which the judge saw a match, however unsure it was."""

@@ -142,7 +142,7 @@ class History:
         Lines from before the time ``since`` are left out, which spares the walk through older history.
         So are those of the commit ``after`` and its ancestors.
         """
-        if numbers is not None and not numbers:
+        if after == start or (numbers is not None and not numbers):
             return {}
         options = [f"-L{number},{number}" for number in numbers or ()]
         options += [f"--ignore-rev={sha}" for sha in ignore]

@@ -31,7 +31,7 @@ class Side:
         backend = plan.profile.backend
         command = commands.anchored(backend.command or "") if backend.name == "command" else ""
         identity = {
-            **plan.profile.reviewer_identity(),
+            **plan.reviewer_identity(),
             "command": command,
             "release": None if command else __version__,
             "image": None if plan.local else [plan.profile.base_image],
@@ -45,7 +45,15 @@ class Side:
             {name: commands.file_digest(name) for name in commands.named_files(command)} if plan.local else {}
         )
         inputs = {name: digest for name, digest in files.items() if digest}
-        return cls(name, replace(plan, label=plan.label or _label(plan), side_sha256=key, input_files=inputs))
+        return cls(
+            name,
+            replace(
+                plan,
+                label=(plan.label or _label(plan)) + plan.filters.label.removeprefix("+diff-only"),
+                side_sha256=key,
+                input_files=inputs,
+            ),
+        )
 
     def runs(self) -> list[Run]:
         """The workspace's runs of this very reviewer: the same settings, and the same files."""

@@ -12,6 +12,7 @@ from daydream.evidence.readers.workspace.results import Attempt, Results, Run
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution import process
 from daydream.execution.benchmark import commands, running
+from daydream.execution.benchmark.holding_back import off_the_diff
 from daydream.execution.benchmark.replay.sides import Side
 from daydream.support.progress import notice, progress, warn
 from daydream.support.wording import counted
@@ -58,7 +59,7 @@ def run(sides: Sequence[Side]) -> None:
         raise KeyboardInterrupt
     for side in sides:
         side.collect()
-        _mention_failures(side)
+        _mention_gaps(side)
 
 
 def _run_side(
@@ -96,12 +97,25 @@ def _leave_out_outputs(side: Side) -> None:
             results.save_run(side.plan.workspace, run)
 
 
-def _mention_failures(side: Side) -> None:
+def _mention_gaps(side: Side) -> None:
     attempts = side.attempts()
     if failed := [attempt for attempt in attempts if attempt.status == "failed"]:
         warn(
             f"The {side.name} failed in {len(failed)} of {counted(len(attempts), 'review')}, which counts "
             f"their bugs as missed. {failed[0].error}"
+        )
+    if held := sum(len(attempt.held_back) for attempt in attempts):
+        notice(f"Held back {counted(held, 'finding')} of the {side.name}.")
+    off = [
+        is_off
+        for case in side.plan.cases
+        for _, attempt in side.reviews[case.case_id]
+        for is_off in off_the_diff(attempt.findings or [], case)
+    ]
+    if 2 * sum(off) > len(off) > len(attempts):
+        notice(
+            f"{sum(off):,} of the {side.name}'s {len(off):,} findings are on lines that were not changed, and "
+            "count as volume. If your bot would not post those, add --diff-only."
         )
     if lacking := len(side.lacking()):
         warn(
