@@ -3,8 +3,8 @@
     python benchmarks/tracing.py CLONE... [--since DATE] [--until DATE] [--sample N]
 
 The fixes are those whose message names a commit of the history as their cause. Reverts are left out, as blame
-cannot get them wrong. Tracing sees the diff alone. The baseline takes a fix when plain ``git blame`` gives all
-the lines that it changed or removed to one commit.
+cannot get them wrong. Tracing sees the diff alone. The baseline takes a fix when plain ``git blame`` gives
+all the lines that it changed or removed to one commit.
 """
 
 import argparse

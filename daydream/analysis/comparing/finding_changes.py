@@ -26,9 +26,10 @@ def finding_changes(evidence: Evidence, sides: pl.DataFrame) -> pl.DataFrame:
         .join(sides, on="run_id")
         .filter(pl.col("is_candidate").n_unique().over("case_id", "head_sha") == 2)
     )
+    every = findings_for(evidence, None)
+    rule = pl.col("rule") if "rule" in every.columns else pl.lit(None)
     findings = (
-        findings_for(evidence, None)
-        .select("run_id", "finding_id", *CONTENT, "rule", "category")
+        every.select("run_id", "finding_id", *CONTENT, "category", rule=rule.cast(pl.String))
         .join(runs, on="run_id")
         .sort("case_id", "path", "start_line", "run_id", "finding_id")
         .unique([*_SAME, "is_candidate"], keep="first", maintain_order=True)

@@ -1,6 +1,7 @@
 """``benchmark import-prs``: fetch a pull request's discussion and code, and make or refresh its cases."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -29,6 +30,7 @@ from daydream.execution.github.client import GitHub
 from daydream.execution.importing.line_history import Anchor, follow
 from daydream.execution.importing.mirror import Mirror
 from daydream.support.dates import parse_time
+from daydream.support.progress import warn
 
 
 class Importer:
@@ -135,9 +137,7 @@ class Importer:
     ) -> list[Case]:
         workspace, pull = self.workspace, imported.pull_request
         held = {case.snapshot.original_head_sha: case for case in self._held(pull.number)}
-        commented = [
-            commit for commit, _ in candidates.commented_commits(imported.evidence, pull).most_common()
-        ]
+        commented = _commented(imported)
         asked = [*heads, *([] if kept else entry.requested_heads)]
         if kept and {_commit(head, pull.head.sha, commented) for head in asked} <= held.keys():
             return list(held.values())
@@ -153,6 +153,8 @@ class Importer:
         wanted = [
             _commit(head, pull.head.sha, [sha for sha in commented if sha not in gone]) for head in asked
         ]
+        if COMMENTED in asked and not set(commented) - gone:
+            warn(f"#{pull.number} has no commented commit that can be fetched, so its final head is taken.")
         points = [comment for comment in imported.evidence if candidates.raises_a_point(comment)]
         fixes = {comment.source_id: _followed_by_fix(mirror, comment, imported, gone) for comment in points}
         changed = False
@@ -214,6 +216,18 @@ class Importer:
     def _held(self, number: int) -> list[Case]:
         paths = sorted(self.workspace.path("cases").glob(f"pr-{number:06}-{'?' * 12}.yaml"))
         return [self.workspace.case(path.stem) for path in paths]
+
+
+def _commented(imported: Imported) -> list[str]:
+    """The commits with people's inline comments, the most first, and then those with only bots'."""
+    by_people = candidates.commented_commits(imported.evidence, imported.pull_request)
+    by_bots = Counter(
+        comment.commit
+        for comment in imported.evidence
+        if comment.is_bot and comment.commit and comment.kind == "inline_comment"
+        if candidates.raises_a_point(comment)
+    )
+    return [commit for tally in (by_people, by_bots) for commit, _ in tally.most_common()]
 
 
 def _commit(head: str, final: str, commented: list[str]) -> str:

@@ -114,8 +114,8 @@ def _mention_gaps(side: Side) -> None:
     ]
     if 2 * sum(off) > len(off) > len(attempts):
         notice(
-            f"{sum(off):,} of the {side.name}'s {len(off):,} findings are on lines that were not changed, and "
-            "count as volume. If your bot would not post those, add --diff-only."
+            f"{sum(off):,} of the {side.name}'s {len(off):,} findings are on lines that were not changed, "
+            "and count as volume. If your bot would not post those, add --diff-only."
         )
     if lacking := len(side.lacking()):
         warn(
