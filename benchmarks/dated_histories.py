@@ -56,7 +56,7 @@ class Timeline:
         level += self.shocks * weekly[(day // 7).astype(int)]
         author = np.zeros(self.cases, np.intp)
         if self.authors:
-            before, after = (random.choice(20, self.cases, p=mix) for mix in random.dirichlet([1] * 20, 2))
+            before, after = (random.choice(20, self.cases, p=mix) for mix in random.dirichlet([0.5] * 20, 2))
             author = 1 + np.where(treated, after, before)
             level += random.normal(0, self.authors, 21)[author]
         unknown = np.full(self.cases, np.nan)

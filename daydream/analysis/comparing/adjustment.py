@@ -5,7 +5,8 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from daydream.analysis.comparing.ordinary import OrdinaryMoves, QuietEra, Weeks
+from daydream.analysis.comparing.ordinary import Calendar, OrdinaryMoves, QuietEra
+from daydream.analysis.stats.bundles import MANY_RUNS, Bundles
 from daydream.analysis.stats.design import SIZE, Covariates, Design, distinct, overlap
 from daydream.analysis.stats.intervals import MIN_CASES, Codes, Flags, Floats
 from daydream.analysis.stats.movement import MovementModel, Step
@@ -31,6 +32,16 @@ def _apart(first: Floats, second: Floats) -> bool:
     return bool(larger.mean() - smaller.mean() > np.log(2) or np.ptp(smaller) == np.ptp(larger) == 0)
 
 
+@dataclass(frozen=True)
+class Fit:
+    difference: float
+    variance: float
+    degrees_of_freedom: float
+    gap: dict[str, float]
+    """How much of the raw difference each factor accounts for."""
+    residuals: Floats
+
+
 class Adjustment:
     """As many of the factors as these runs can separate from the change. The rest are ``tangled`` with it."""
 
@@ -46,6 +57,11 @@ class Adjustment:
         if size is not None and _apart(size[treated], size[~treated]):
             self.tangled, size = [SIZE], None
         bent = size is not None and sizes_differ(size, treated, case)
+        self._bundles = None
+        if len(case) > MANY_RUNS:
+            self._bundles = bundles = Bundles(treated, case, factors, size, counts)
+            treated, case, factors = bundles.treated, bundles.cluster, bundles.factors
+            size, counts = bundles.size, bundles.counts
         while True:
             self._regression = cache(partial(Regression, treated, case, factors, size, counts, bent=bent))
             if self._regression(USUAL_LIKENESS).usable:
@@ -62,12 +78,19 @@ class Adjustment:
             factors = {name: codes for name, codes in factors.items() if name != least}
         self.names = tuple(factors) if size is None else (*factors, SIZE)
 
-    def regression_for(self, values: Floats) -> Regression | None:
-        usual = self._regression(USUAL_LIKENESS)
-        if not usual.usable:
+    def fit(self, values: Floats) -> Fit | None:
+        """None when the runs cannot show the estimate's noise."""
+        regression = self._regression(USUAL_LIKENESS)
+        if not regression.usable:
             return None
-        fitted = self._regression(usual.likeness(values))
-        return fitted if fitted.usable else usual
+        rows = self._bundles.means(values) if self._bundles else values
+        if (reweighted := self._regression(regression.likeness(rows))).usable:
+            regression = reweighted
+        difference, variance, degrees = regression.fit(rows)
+        gap, residuals = regression.explain(rows, difference)
+        if self._bundles:
+            residuals = values - (rows - residuals)[self._bundles.of_run]
+        return Fit(difference, variance, degrees, gap, residuals)
 
 
 @dataclass(frozen=True)
@@ -91,7 +114,7 @@ class TimeAndPeople:
         self._author: Codes | None = None
         if self._on_both_sides(~np.isnan(day), _MOSTLY) and np.nanmax(day) > np.nanmin(day):
             # The few runs without a date are put in the middle of their side.
-            middles = np.where(treated, np.nanmedian(day[treated]), np.nanmedian(day[~treated]))
+            middles = np.where(treated, np.nanmean(day[treated]), np.nanmean(day[~treated]))
             self._day = np.where(np.isnan(day), middles, day)
         # One name on each side is no mix of people: it is the bot's own, or the very thing compared.
         if by != "author" and self._on_both_sides(author > 0, 0.5):
@@ -119,6 +142,11 @@ class TimeAndPeople:
         layout = (self._treated, self._case, self._day, self._author, self._counts)
         return MovementModel(*layout, drifting=self.drifting)
 
+    @cached_property
+    def _calendar(self) -> Calendar:
+        assert self._day is not None
+        return Calendar(self._day, self._case, self._treated, self._counts)
+
     def allowance(self, residuals: Floats, others: list[QuietEra]) -> Allowance:
         """``residuals`` are what the regression left, and ``others`` the history's other eras."""
         if self._model is None:
@@ -126,10 +154,6 @@ class TimeAndPeople:
         if self._day is None or not self.drifting:
             return Allowance(self._model.step(residuals), None)
         elsewhere = np.sum([era.log_likelihood for era in others], axis=0) if others else None
-        weights = np.ones(len(residuals)) if self._counts is None else self._counts
-        sides = [
-            Weeks.of(self._day[side], self._case[side], residuals[side], weights[side])
-            for side in (~self._treated, self._treated)
-        ]
+        sides = self._calendar.weeks(residuals)
         ordinary = OrdinaryMoves.of(sides, [era.weeks for era in others])
         return Allowance(self._model.step(residuals, elsewhere), ordinary)

@@ -20,6 +20,7 @@ from daydream.analysis.comparing.verdicts import Result, decide
 from daydream.analysis.labels import short
 from daydream.analysis.metric_values import Measure
 from daydream.analysis.metrics import BASES, Basis
+from daydream.analysis.stats.bundles import MANY_RUNS
 from daydream.analysis.stats.design import SIZE, Covariates, distinct
 from daydream.analysis.stats.intervals import Codes
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
@@ -145,14 +146,21 @@ class Comparer:
         """``history`` gives the eras to learn ordinary movement from, if ``runs`` do not hold them."""
         self.runs, self.covariates, self._history = runs, Covariates.of(runs), history
         self._eras = QuietEras(self.covariates, list(measures))
-        self._place = runs["run_id"].rank("ordinal").to_numpy()
         self.measures = sorted(
             measures, key=lambda m: (m.metric.family == "cost", BASES.index(m.metric.basis))
         )
 
+    def _in_order(self, rows: Codes) -> Codes:
+        """A sum's last digit depends on its order, so runs are put in one that the user cannot affect.
+
+        For very many runs that digit is not worth the time, and they stay in the table's order.
+        """
+        if len(rows) > MANY_RUNS:
+            return np.sort(rows)
+        return rows.take(self.runs["run_id"].gather(rows).arg_sort().to_numpy())
+
     def study(self, by: str, baseline: Codes, candidate: Codes) -> EffectEstimator:
-        # Sums of floats depend on their order, so the runs are put in one that the user cannot affect.
-        first, second = (side[np.argsort(self._place[side])] for side in (baseline, candidate))
+        first, second = self._in_order(baseline), self._in_order(candidate)
         history = self._history or partial(self.other_eras, np.concatenate([first, second]))
         return EffectEstimator(self.covariates, by, first, second, history)
 

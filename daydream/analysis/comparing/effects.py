@@ -240,10 +240,9 @@ class EffectEstimator:
             allowed_for=setting.allowed_for,
             unchecked=setting.unchecked,
         )
-        if (regression := adjustment.regression_for(values)) is None:
+        if (fit := adjustment.fit(values)) is None:
             return effect
-        difference, variance, degrees = regression.fit(values)
-        gap, residuals = regression.explain(values, difference)
+        difference, variance, gap, residuals = fit.difference, fit.variance, dict(fit.gap), fit.residuals
         gap[REPEATS] = (effect.raw_difference or 0) - difference - sum(gap.values())
         if np.abs(residuals).max() > 1e-9 * scale:
             allowance = setting.allowance(residuals, self._elsewhere(measure) if setting.drifting else [])
@@ -257,7 +256,7 @@ class EffectEstimator:
         cases = effect.baseline.cases, effect.candidate.cases
         if measure.metric.unit != "count" and is_binary(values):
             variance += binary_allowance(*cases)
-        estimate = Estimate.of(difference, variance, degrees, min(cases), scale)
+        estimate = Estimate.of(difference, variance, fit.degrees_of_freedom, min(cases), scale)
         if chosen.span:
             estimate = estimate.after_looks(weekly_looks(chosen.span[1] - chosen.span[0] - 1))
         return replace(effect, estimate=estimate, gap=gap)

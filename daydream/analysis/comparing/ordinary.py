@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from daydream.analysis.metric_values import Measure
 from daydream.analysis.stats.design import SETTINGS, Covariates, dense, distinct
-from daydream.analysis.stats.intervals import MIN_CASES, Codes, Floats
+from daydream.analysis.stats.intervals import MIN_CASES, Codes, Flags, Floats
 from daydream.analysis.stats.movement import WEEK, MovementModel
 
 _MOST_ERAS, _FEWEST_CASES, _SHORTEST_DAYS = 8, 20, 2 * WEEK
@@ -22,12 +23,6 @@ class Weeks:
     weights: Floats
     cases: Floats
 
-    @classmethod
-    def of(cls, day: Floats, case: Codes, residuals: Floats, weights: Floats) -> "Weeks":
-        week = ((day - day.min()) // WEEK).astype(np.intp)
-        parts = (residuals * weights, weights, 1 / np.bincount(case)[case])
-        return cls(*(np.bincount(week, part).astype(float) for part in parts))
-
     def moves(self, length: int) -> Floats:
         """At each week's end, the mean of the next ``length`` weeks less the mean of the last."""
         if len(self.sums) < 2 * length:
@@ -38,6 +33,25 @@ class Weeks:
         means = np.where(cases >= MIN_CASES, sums / np.maximum(weights, 1e-12), np.nan)
         moves = means[length:] - means[:-length]
         return np.asarray(moves[~np.isnan(moves)])
+
+
+class Calendar:
+    """The week of each run, counted from the start of its side. ``counts`` weigh a pooled rate's runs."""
+
+    def __init__(self, day: Floats, case: Codes, treated: Flags, counts: Floats | None) -> None:
+        self._counts, self._week = counts, np.zeros(len(day), np.intp)
+        self._ends = [0]
+        for side in filter(np.any, (~treated, treated)):
+            self._week[side] = self._ends[-1] + ((day[side] - day[side].min()) / WEEK).astype(np.intp)
+            self._ends.append(int(self._week[side].max()) + 1)
+        self._weights = np.bincount(self._week, counts).astype(float)
+        self._cases = np.bincount(self._week, 1 / np.bincount(case)[case]).astype(float)
+
+    def weeks(self, residuals: Floats) -> list[Weeks]:
+        """One for each side."""
+        sums = np.bincount(self._week, residuals if self._counts is None else residuals * self._counts)
+        parts = (sums.astype(float), self._weights, self._cases)
+        return [Weeks(*(part[start:end] for part in parts)) for start, end in pairwise(self._ends)]
 
 
 @dataclass(frozen=True)
@@ -87,6 +101,7 @@ class QuietEras:
         self._covariates = covariates
         self._measures = {(measure.metric.name, measure.judge): measure for measure in measures}
         self._fitted: dict[tuple[str, int], QuietEra | None] = {}
+        self._layouts: dict[int, tuple[bytes, Codes, MovementModel, Calendar]] = {}
 
     @cached_property
     def _era(self) -> Codes:
@@ -121,27 +136,31 @@ class QuietEras:
             return []
         for era in eras:
             if (own.metric.name, era) not in self._fitted:
-                self._fitted[own.metric.name, era] = self._fit(own, self._rows[era])
+                self._fitted[own.metric.name, era] = self._fit(own, era)
         return [found for era in eras if (found := self._fitted[own.metric.name, era])]
 
-    def _fit(self, measure: Measure, rows: Codes) -> QuietEra | None:
-        known = self._covariates
-        rows = rows[~np.isnan(measure.numerator[rows]) & (measure.denominator[rows] > 0)]
+    def _fit(self, measure: Measure, era: int) -> QuietEra | None:
+        known, rows = self._covariates, self._rows[era]
+        has = ~np.isnan(measure.numerator[rows]) & (measure.denominator[rows] > 0)
+        rows = rows[has]
         if len(rows) < _FEWEST_CASES or distinct(known.case[rows]) < _FEWEST_CASES:
             return None
-        weights, day = measure.denominator[rows], known.day[rows]
-        case, author = known.case[rows], known.author[rows]
+        weights = measure.denominator[rows]
+        counts = weights if measure.metric.pooled else None
+        key = has.tobytes() + (b"" if counts is None else counts.tobytes())
+        if era not in self._layouts or self._layouts[era][0] != key:  # most metrics have the same runs
+            day, case, author = known.day[rows], known.case[rows], known.author[rows]
+            one_side = np.zeros(len(rows), bool)
+            self._layouts[era] = (
+                key,
+                dense(known.labels["tenant"][rows], known.labels["mode"][rows]),
+                MovementModel(one_side, case, day, author if author.any() else None, counts),
+                Calendar(day, case, one_side, counts),
+            )
+        _, kind, model, calendar = self._layouts[era]
         values = measure.numerator[rows] / weights
-        kind = dense(known.labels["tenant"][rows], known.labels["mode"][rows])
         residuals = net_of_mix(values, kind, known.size[rows], weights)
         if residuals.std() <= 1e-9 * np.abs(values).max():
             return None
-        model = MovementModel(
-            np.zeros(len(rows), bool),
-            case,
-            day,
-            author if author.any() else None,
-            weights if measure.metric.pooled else None,
-        )
         fit = model.log_likelihood(residuals)
-        return None if fit is None else QuietEra(fit, Weeks.of(day, case, residuals, weights))
+        return None if fit is None else QuietEra(fit, calendar.weeks(residuals)[0])

@@ -70,6 +70,12 @@ class Comparers:
         return self._made[assessor]
 
 
+@lru_cache(maxsize=1)
+def comparers_of(history: Evidence, judge: str | None, counting: str) -> Comparers:
+    """The changes of a history and the search for unexplained shifts share one measuring of it."""
+    return Comparers(history, judge, counting)
+
+
 def _markers(
     runs: pl.DataFrame, since: datetime | None, limit: int
 ) -> Iterator[tuple[dict[str, Any], Codes, Codes]]:
@@ -115,7 +121,7 @@ def _judged_changes(
     marked = list(_markers(history.runs, since, limit))
     if not marked:
         return []
-    comparers, found = Comparers(history, judge, counting), []
+    comparers, found = comparers_of(history, judge, counting), []
     for mark, before, after in marked:
         comparer, notes = comparers.for_rows(before, after)
         values = mark["previous"], mark["value"]

@@ -11,7 +11,8 @@ from daydream.analysis.comparing.comparer import Comparer
 from daydream.analysis.comparing.ordinary import net_of_mix
 from daydream.analysis.comparing.phrases import source
 from daydream.analysis.comparing.verdicts import wanted_effect
-from daydream.analysis.history.change_verdicts import Comparers
+from daydream.analysis.gold.counting import ONE_TO_ONE
+from daydream.analysis.history.change_verdicts import comparers_of
 from daydream.analysis.history.eras import LABELS
 from daydream.analysis.metric_values import Measure
 from daydream.analysis.stats.design import dense
@@ -60,7 +61,7 @@ def level_shifts(evidence: Evidence, since: datetime | None = None, judge: str |
         .filter(pl.col("row").list.len() >= 2 * _FEWEST)
     )
     found: list[tuple[object, ...]] = []
-    comparers = Comparers(evidence, judge)
+    comparers = comparers_of(evidence, judge, ONE_TO_ONE)
     for listed in setups["row"]:
         rows = listed.to_numpy().astype(np.intp)
         found += _shifts(comparers.for_rows(rows)[0], rows, _ALPHA / setups.height)

@@ -40,12 +40,10 @@ class Covariates:
     @classmethod
     def of(cls, runs: pl.DataFrame) -> "Covariates":
         # Codes follow the values' order, not the rows', so that no result depends on the order of rows.
-        codes = runs.select(
-            pl.col(*_COLUMNS, "author").rank("dense").fill_null(0), case=_case(runs).rank("dense")
-        )
+        named = [runs[name] for name in (*_COLUMNS, "author")]
+        labels = {column.name: _codes(column) for column in [*named, runs.select(case=_case(runs))["case"]]}
         lines, files = (runs[name] for name in SIZES)
         size = lines if 2 * lines.count() >= files.count() else files
-        labels = {name: codes[name].to_numpy().astype(np.intp) for name in codes.columns}
         live = pl.col("run_kind") == "review"
         days = runs.select(pl.when(live).then(pl.col("started_at", "closed_at").dt.epoch("s") / 86_400))
         case, author = labels.pop("case"), labels.pop("author")
@@ -60,10 +58,21 @@ class Covariates:
         )
 
 
+def _codes(column: pl.Series) -> Codes:
+    """Each value's place among the distinct values, from 1. Unknown is 0."""
+    if len(column) < 10_000 or column.head(10_000).n_unique() > 2_000:
+        return column.rank("dense").fill_null(0).to_numpy().astype(np.intp)
+    # With few distinct values, only those need sorting.
+    places = column.cast(pl.Enum(column.drop_nulls().unique().sort())).to_physical().cast(pl.Int64) + 1
+    return places.fill_null(0).to_numpy().astype(np.intp)
+
+
 def _case(runs: pl.DataFrame) -> pl.Expr:
     """Runs without a ``case_id`` are one case when they reviewed one commit. Otherwise each stands alone."""
     alone = pl.lit("\0") + pl.col("run_id")
-    if not runs["case_id"].has_nulls() or runs["head_sha"].drop_nulls().n_unique() < 2:
+    if not runs["case_id"].has_nulls():
+        return pl.col("case_id")
+    if runs["head_sha"].drop_nulls().n_unique() < 2:
         return pl.coalesce("case_id", alone)
     commit = pl.format("\1{}\1{}", pl.col("tenant").fill_null(""), "head_sha")
     named = pl.when(commit.is_not_null()).then(pl.col("case_id").min().over("tenant", "head_sha"))
@@ -87,12 +96,17 @@ class Design:
 
 def dense(*columns: Codes) -> Codes:
     """Codes from 0 for the distinct combinations of these codes."""
-    codes = np.zeros(len(columns[0]), np.intp)
-    for column in columns:
-        codes = codes * (int(column.max(initial=0)) + 1) + column
-        if codes.max(initial=0) > 2**31:
-            codes = np.unique(codes, return_inverse=True)[1]
-    return np.unique(codes, return_inverse=True)[1]
+    codes = columns[0]
+    for column in columns[1:]:
+        levels = int(column.max(initial=0)) + 1
+        if int(codes.max(initial=0)) * levels > 2**40:
+            codes = dense(codes)
+        codes = codes * levels + column
+    if codes.max(initial=0) > 16 * len(codes):
+        return np.unique(codes, return_inverse=True)[1]
+    present = np.zeros(codes.max(initial=0) + 1, bool)  # counting is quicker than sorting
+    present[codes] = True
+    return np.asarray((np.cumsum(present) - 1)[codes])
 
 
 def distinct(codes: Codes) -> int:

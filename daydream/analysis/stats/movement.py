@@ -10,6 +10,7 @@ Cases are summed into authors and periods first, so the matrices have a row per 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -75,6 +76,34 @@ def _weights(log_likelihood: Floats, prior: Floats) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
+class _Authors:
+    """Bursts of work, explained by a level for each period and a random effect for each author.
+
+    Every result has a row for each of the ``sizes`` that the authors' effects may have.
+    """
+
+    def __init__(self, weight: Floats, author: Codes, cell: Codes, sizes: Floats, determinant: float) -> None:
+        self._weight, self._author, self._cell = weight, author, cell
+        cells, writers = int(cell.max()) + 1, int(author.max()) + 1
+        self._table = table = np.bincount(author * cells + cell, weight, writers * cells).reshape(
+            writers, cells
+        )
+        work = sizes[:, None] * table.sum(axis=1)
+        self._shrink = sizes[:, None] / (1 + work)
+        precision = np.diag(table.sum(axis=0)) - (table.T * self._shrink[:, None]) @ table
+        self.covariance = np.linalg.inv(precision)
+        self.determinant = determinant + np.log1p(work).sum(axis=1) + np.linalg.slogdet(precision)[1]
+
+    def fit(self, means: Floats, squares: float) -> tuple[Floats, Floats]:
+        """Each period's level, and the sum of squares that is left. ``squares`` is that within bursts."""
+        weighted = self._weight * means
+        totals = np.bincount(self._author, weighted)
+        score = np.bincount(self._cell, weighted) - (self._shrink * totals) @ self._table
+        levels = np.einsum("gij,gj->gi", self.covariance, score)
+        left = squares + weighted @ means - self._shrink @ totals**2 - (levels * score).sum(axis=1)
+        return levels, np.maximum(left, 1e-12)
+
+
 class MovementModel:
     """The layout of some runs in time and among authors, ready for any measure that they have.
 
@@ -110,7 +139,7 @@ class MovementModel:
         if day is not None:
             since = np.full(cases, np.inf)
             np.minimum.at(since, self._case, day)
-            since -= max(since[side == level].min() for level in np.unique(side))
+            since -= max(since[side == level].min() for level in (0, side.max()))
 
         # A burst is one author's cases of one day. Without dates, each case is one.
         date = np.arange(cases) if day is None else np.floor(since).astype(np.intp)
@@ -138,39 +167,28 @@ class MovementModel:
     def _of_cases(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self._case, values * self._counts) / self._totals)
 
-    def _net_of_authors(
-        self, means: Floats, squares: float, burst: float, authors: Floats
-    ) -> tuple[list[_Periods], Floats]:
-        """The periods and their log likelihood, for one size of bursts and each of these sizes of authors."""
-        cells, writers = len(self._levels), int(self._author_of.max()) + 1
+    def _among_authors(self, burst: float, sizes: Floats) -> _Authors:
         weight = 1 / (1 / self._burst_weight + burst)
-        place = self._author_of * cells + self._cell_of
-        table, sums = (
-            np.bincount(place, part, writers * cells).reshape(writers, cells)
-            for part in (weight, weight * means)
-        )
-        work, total = table.sum(axis=1), sums.sum(axis=1)
-        shrink = authors[:, None] / (1 + authors[:, None] * work)
-        precision = np.diag(table.sum(axis=0)) - (table.T * shrink[:, None]) @ table
-        covariance = np.linalg.inv(precision)
-        score = sums.sum(axis=0) - (shrink * total) @ table
-        levels = np.einsum("gij,gj->gi", covariance, score)
-        left = squares + weight @ means**2 - shrink @ total**2 - (levels * score).sum(axis=1)
-        left = np.maximum(left, 1e-12)
-        determinant = np.log1p(burst * self._burst_weight).sum() + np.linalg.slogdet(precision)[1]
-        determinant += np.log1p(authors[:, None] * work).sum(axis=1)
-        periods = [_Periods(*parts) for parts in zip(levels, covariance, left, strict=True)]
-        return periods, -(determinant + (len(self._weight) - cells) * np.log(left)) / 2
+        determinant = float(np.log1p(burst * self._burst_weight).sum())
+        return _Authors(weight, self._author_of, self._cell_of, sizes, determinant)
+
+    @cached_property
+    def _candidates(self) -> list[_Authors]:
+        return [self._among_authors(burst, self._authors[:, 0]) for burst in self._bursts[:, 0]]
 
     def _periods_of(self, values: Floats) -> _Periods:
         """The periods at the expected sizes of authors and bursts, which the spread within periods shows."""
         means = np.bincount(self._burst, self._weight * values) / self._burst_weight
         squares = float(self._weight @ (values - means[self._burst]) ** 2)
-        sizes = self._authors[:, 0]
-        fits = [self._net_of_authors(means, squares, burst, sizes)[1] for burst in self._bursts[:, 0]]
+        free = len(values) - len(self._levels)
+        fits = [
+            -(each.determinant + free * np.log(each.fit(means, squares)[1])) / 2 for each in self._candidates
+        ]
         weights = _weights(np.array(fits), np.outer(self._bursts[:, 1], self._authors[:, 1]))
-        burst, author = weights.sum(axis=1) @ self._bursts[:, 0], weights.sum(axis=0) @ sizes
-        return self._net_of_authors(means, squares, burst, np.array([author]))[0][0]
+        burst, author = weights.sum(axis=1) @ self._bursts[:, 0], weights.sum(axis=0) @ self._authors[:, 0]
+        chosen = self._among_authors(burst, np.array([author]))
+        levels, left = chosen.fit(means, squares)
+        return _Periods(levels[0], chosen.covariance[0], float(left[0]))
 
     def _fit(self, values: Floats) -> tuple[Floats, Floats, Floats]:
         """For each size of movement: its log likelihood, the last level's estimate, and its variance."""
