@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--split", metavar="A:B", help="in a live trial, the planned shares of the two sides (default: equal)"
     )
     options.add_sources(parser)
-    options.add_period(parser)
+    options.add_period(parser, where=True)
     options.add_judging(parser)
     parser.set_defaults(counting="one-to-one")
     group = parser.add_argument_group("gating")
@@ -118,7 +118,7 @@ def run(arguments: argparse.Namespace) -> int:
     margins, effects = (
         {column_named(name, columns): size for name, size in given.items()} for given in (margins, effects)
     )
-    selected = loaded.select(arguments.since, arguments.until, arguments.modes)
+    selected = options.sliced(loaded, arguments).select(arguments.since, arguments.until, arguments.modes)
     evidence, values = two_sides(selected, by, arguments.baseline, arguments.candidate)
     evidence = judged_for(
         evidence,

@@ -8,10 +8,10 @@ from daydream.cli import options
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_sources(parser, out=False)
-    options.add_period(parser)
+    options.add_period(parser, where=True)
     parser.add_argument("--out", required=True, metavar="DIR", help="folder for the tables")
     parser.add_argument("--format", choices=("csv", "jsonl", "parquet"), default="csv", help="default: csv")
-    parser.epilog = "Every run is written, unless --from, --to or --modes select some."
+    parser.epilog = "Every run is written, unless --from, --to, --modes or --where select some."
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -25,6 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     export.refuse_sources(folder, sources)
     export.check_destination(folder, "export")
     evidence = load(sources, **options.loading(arguments))
+    evidence = options.sliced(evidence, arguments)
     if arguments.since or arguments.until or arguments.modes:
         evidence = evidence.select(arguments.since, arguments.until, arguments.modes)
     tables = {name: model.table(evidence, name) for name in TABLES}

@@ -13,6 +13,7 @@ from daydream.support.paths import output_folder
 
 if TYPE_CHECKING:
     from daydream.analysis.advice.rules import Rule
+    from daydream.evidence.model import Evidence
 
 
 def add_sources(parser: argparse.ArgumentParser, *, out: bool = True) -> None:
@@ -32,11 +33,26 @@ def add_sources(parser: argparse.ArgumentParser, *, out: bool = True) -> None:
         parser.add_argument("--out", metavar="DIR", help="folder for reports and caches (benchmark-report)")
 
 
-def add_period(parser: argparse.ArgumentParser) -> None:
+def add_period(parser: argparse.ArgumentParser, *, where: bool = False) -> None:
     group = parser.add_argument_group("selecting")
     group.add_argument("--from", dest="since", metavar="DATE", help="first day (UTC), a timestamp, or 7d")
     group.add_argument("--to", dest="until", metavar="DATE", help="last day (UTC), included")
     group.add_argument("--modes", metavar="A,B", help="modes to keep, in place of reviews of the change")
+    if where:
+        group.add_argument(
+            "--where",
+            action="append",
+            default=[],
+            metavar="COLUMN=VALUE",
+            help="keep only such runs, as in tenant=shop; repeat it for other columns or further values",
+        )
+
+
+def sliced(evidence: "Evidence", arguments: argparse.Namespace) -> "Evidence":
+    """The part of the evidence that ``--where`` names."""
+    from daydream.analysis import slices
+
+    return slices.sliced(evidence, slices.parse_where(arguments.where))
 
 
 def add_judging(parser: argparse.ArgumentParser, *, force: bool = False) -> None:

@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "With no SOURCE it reads the exports in data/, and when there are none, a simulated sample."
     )
     options.add_sources(parser)
-    options.add_period(parser)
+    options.add_period(parser, where=True)
     options.add_judging(parser, force=True)
     group = parser.add_argument_group("writing")
     group.add_argument("--share", action="store_true", help="write only numbers and opaque labels")
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     from daydream.report import notebook_runner
     from daydream.report.notebook import Report
 
-    named = ("since", "until", "modes", "judge", "force", "max_cost", "counting", "share")
+    named = ("since", "until", "modes", "where", "judge", "force", "max_cost", "counting", "share")
     given = {name: getattr(arguments, name) for name in named} | options.loading(arguments)
     given |= {"sources": options.source_paths(arguments), "output_dir": arguments.out}
     variables = notebook_runner.run(

@@ -9,10 +9,10 @@ from daydream.cli import options
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", metavar="QUERY", help="DuckDB SQL; `show tables` lists the tables")
     options.add_sources(parser)
-    options.add_period(parser)
+    options.add_period(parser, where=True)
     parser.add_argument("--format", choices=("table", "csv", "json"), default="table")
     parser.epilog = (
-        "Every run is there, failed and chatter included, unless --from, --to or --modes select some."
+        "Failed runs and chatter are there too, unless --from, --to or --modes select the reviews."
     )
 
 
@@ -28,6 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     evidence = load(
         options.source_paths(arguments), **options.loading(arguments), output_dir=options.cache_dir(arguments)
     )
+    evidence = options.sliced(evidence, arguments)
     if arguments.since or arguments.until or arguments.modes:
         evidence = evidence.select(arguments.since, arguments.until, arguments.modes)
     result = evidence.sql(arguments.query)

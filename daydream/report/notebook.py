@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from daydream import __version__
+from daydream.analysis import slices
 from daydream.analysis.comparing.comparison import two_sides
 from daydream.analysis.history.change_verdicts import change_table
 from daydream.analysis.labels import find_value
@@ -62,6 +63,7 @@ class Report:
         evidence: Evidence that you have loaded or edited, in place of ``sources``.
         sources: Paths or frames, as for ``daydream.load``. By default ``data/``, or else the sample.
         since, until, modes: Which runs to keep, as for ``Evidence.select``.
+        where: A slice of the runs: ``"tenant=shop"``, a list of those, or a mapping from columns to values.
         judge: ``offline``, ``model``, ``cascade``, ``agent``, or a judge that is recorded with the runs.
         counting: ``one-to-one`` or ``published``, as for ``daydream.leaderboard``.
         share: Give the runs opaque labels and drop their texts, for a page that can leave your team.
@@ -91,6 +93,7 @@ class Report:
         since: Moment = None,
         until: Moment = None,
         modes: str | Iterable[str] | None = None,
+        where: Any = None,
         judge: str | None = None,
         counting: str | None = None,
         share: bool = False,
@@ -107,6 +110,7 @@ class Report:
             "since": since,
             "until": until,
             "modes": modes,
+            "where": where,
             "judge": judge,
             "counting": counting,
             "share": share or None,
@@ -218,6 +222,7 @@ class Report:
         else:
             loaded = with_changes(self._given, settings.changes)
         loaded = with_baselines(loaded, settings.changes) if baseline else loaded
+        loaded = slices.sliced(loaded, settings.where)
         evidence = study.selected(loaded, settings) if select else loaded
         evidence = study.narrowed(evidence, narrow(evidence)) if narrow else evidence
         self._private = evidence.runs
@@ -367,7 +372,7 @@ class Report:
         holds = "It holds only numbers and opaque labels." if settings.share else limits.HOLDS
         document = Document(
             title=self.title,
-            facts=header.facts(study),
+            facts=[*header.facts(study), *header.slice_named(settings)],
             notices=header.notices(study, settings.share),
             sections=sections,
             footer=f"Made by Daydream {__version__} on {day(datetime.now(UTC))}. Times are UTC. {holds}",

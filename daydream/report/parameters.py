@@ -12,12 +12,13 @@ from typing import Any
 import polars as pl
 
 from daydream.analysis.gold.counting import ONE_TO_ONE, check_counting
+from daydream.analysis.slices import Where, parse_where
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence
 from daydream.support.dates import Period
 
-READING = ("output_dir", "logs", "columns", "changes", "scheduler", "force", "max_cost")
-"""Options that say how to read and judge. Every notebook takes them, declared or not."""
+READING = ("output_dir", "logs", "columns", "changes", "scheduler", "force", "max_cost", "where")
+"""Options that say what to read and how to judge it. Every notebook takes them, declared or not."""
 _INJECTED = "# Parameters\n"
 """How papermill begins the cell that it injects."""
 
@@ -30,6 +31,7 @@ class ReportSettings:
     since: str | None = None
     until: str | None = None
     modes: str | None = None
+    where: Where = ()
     judge: str | None = None
     counting: str = ONE_TO_ONE
     share: bool = False
@@ -53,6 +55,8 @@ class ReportSettings:
                 values[name] = tuple(_source(item) for item in as_list(value))
             elif name == "modes":
                 values[name] = ",".join(as_names(value))
+            elif name == "where":
+                values[name] = parse_where(value)
             elif name == "max_cost":
                 values[name] = _dollars(value)
             elif name == "columns":
@@ -170,6 +174,7 @@ def command(settings: ReportSettings, notebook: str, own: Mapping[str, Any]) -> 
         options |= {"--changes": None if settings.changes is None else _path(settings.changes)}
         options |= {"--out": settings.output_dir}
         more = [word for pair in (settings.columns or {}).items() for word in ("--map", "=".join(pair))]
+        more += [word for pair in settings.where for word in ("--where", "=".join(pair))]
         more += [
             word for name, value in own.items() for word in ("-p", name, ",".join(map(str, as_list(value))))
         ]

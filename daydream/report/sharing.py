@@ -14,6 +14,7 @@ import polars as pl
 
 from daydream.analysis.history.eras import LABELS
 from daydream.analysis.metrics import METRICS
+from daydream.analysis.slices import OUTSIDE_SLICE
 from daydream.analysis.task_readiness import recorded_thresholds
 from daydream.evidence import kinds, model, vocabulary
 from daydream.evidence.model import Evidence
@@ -101,7 +102,7 @@ _WORDS: dict[str, Collection[str]] = {
     "reviewer": ("raw", "omni", "baseline"),
     "difficulty": ("easy", "simple", "medium", "hard", "long"),
     "reason": (
-        *(OUTSIDE_PERIOD, NOT_ASKED_FOR, "the review failed", "the review did not finish"),
+        *(OUTSIDE_PERIOD, OUTSIDE_SLICE, NOT_ASKED_FOR, "the review failed", "the review did not finish"),
         "no start time, so not known to be in the period",
         *(
             f"mode {mode} {why}"

@@ -2,8 +2,10 @@
 
 import polars as pl
 
+from daydream.analysis import slices
 from daydream.judging.assess_and_match import left_by_agents
 from daydream.report.document import Note
+from daydream.report.parameters import ReportSettings
 from daydream.report.study import Study
 from daydream.support.wording import counted, days
 
@@ -25,6 +27,13 @@ def facts(study: Study) -> list[str]:
     if len(tenants):
         found.append(tenants[0] if len(tenants) == 1 else counted(len(tenants), "repository", "repositories"))
     return found
+
+
+def slice_named(settings: ReportSettings) -> list[str]:
+    """What ``--where`` narrowed the report to. A shared report does not name it."""
+    if not settings.where:
+        return []
+    return ["a slice of the runs" if settings.share else f"only {slices.in_words(settings.where)}"]
 
 
 def unscored(study: Study) -> int:
