@@ -10,7 +10,7 @@ from daydream.analysis.comparing.comparison import Comparison, comparison
 from daydream.analysis.labels import UNKNOWN, case_key
 from daydream.analysis.stats.intervals import pooled
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.model import Evidence, from_frames
+from daydream.evidence.model import Evidence, from_frames, with_columns_held
 from daydream.evidence.readers.omnibench.results import SETTINGS
 from daydream.evidence.schema import FLAG, NUMBER, SCHEMAS, TEXT
 from daydream.evidence.vocabulary import RECORDED
@@ -93,15 +93,8 @@ def attempts(evidence: Evidence) -> pl.DataFrame:
         2
     """
     runs = evidence.runs.filter(pl.col("run_kind") == "task")
-    runs = runs.drop(*_SCORES, "arm", "round", strict=False).with_columns(
-        *(
-            pl.col(name).cast(dtype, strict=False)
-            if name in runs.columns
-            else pl.lit(None, dtype).alias(name)
-            for name, dtype in _FURTHER.items()
-        ),
-        case_id=case_key().str.strip_prefix("\0"),
-    )
+    runs = with_columns_held(runs.lazy().drop(*_SCORES, "arm", "round", strict=False), **_FURTHER).collect()
+    runs = runs.with_columns(case_id=case_key().str.strip_prefix("\0"))
     scores = (
         evidence.scores.filter(
             pl.col("judge").fill_null(RECORDED) == RECORDED, pl.col("metric").is_in(_SCORES)

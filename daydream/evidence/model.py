@@ -254,6 +254,15 @@ def scan(evidence: Evidence, name: str) -> pl.LazyFrame:
     return evidence._tables.get(name, empty(name)).lazy()
 
 
+def with_columns_held(rows: pl.LazyFrame, **columns: pl.DataType) -> pl.LazyFrame:
+    """The rows with these further columns, null where no reader supplied them."""
+    held = rows.collect_schema()
+    return rows.with_columns(
+        (pl.col(name) if name in held else pl.lit(None)).cast(dtype, strict=False).alias(name)
+        for name, dtype in columns.items()
+    )
+
+
 def reviews_only(evidence: Evidence) -> Evidence:
     """Drop chatter and unfinished reviews, unless ``select`` has already decided what to keep."""
     if evidence.excluded.height or not selection.split(evidence.runs, Period(), None, {})[1].height:

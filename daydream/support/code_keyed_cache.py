@@ -2,16 +2,29 @@
 
 import json
 import zlib
-from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from daydream.support.files import write_atomic
+from daydream.support.paths import PACKAGE
+
+_SOURCES = {".py", ".txt", ".json", ".csv"}
 
 
-def code_checksum(files: Iterable[Path], versions: str = "") -> int:
-    return zlib.crc32(b"".join([versions.encode(), *(file.read_bytes() for file in sorted(files))]))
+@cache
+def code_version(*libraries: str) -> int:
+    """A checksum of the package's code, word lists and weights, and of these libraries' versions.
+
+    It covers the whole package, so that no cache can be left stale by a file that its key forgot.
+    """
+    files = sorted(
+        path for path in PACKAGE.rglob("*") if path.suffix in _SOURCES and "_bundled" not in path.parts
+    )
+    versions = [f"{name} {metadata.version(name)}".encode() for name in libraries]
+    return zlib.crc32(b"".join([*versions, *(file.read_bytes() for file in files)]))
 
 
 def read_disposable(path: Path, code: int) -> Any:

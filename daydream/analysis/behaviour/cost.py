@@ -2,11 +2,10 @@
 
 import polars as pl
 
-from daydream.analysis.behaviour.files_read import with_columns_held
 from daydream.analysis.gold.counting import ONE_TO_ONE, choose_gold_basis, run_counts
 from daydream.analysis.labels import configurations
 from daydream.evidence import model
-from daydream.evidence.model import Evidence
+from daydream.evidence.model import Evidence, with_columns_held
 from daydream.evidence.schema import NUMBER, TEXT
 from daydream.evidence.vocabulary import RECORDED
 

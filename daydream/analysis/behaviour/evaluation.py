@@ -5,9 +5,9 @@ from functools import cached_property
 import polars as pl
 
 from daydream.analysis.behaviour.cost import run_facts
-from daydream.analysis.behaviour.files_read import Reading, reader_of_agent, with_columns_held
+from daydream.analysis.behaviour.files_read import Reading, reader_of_agent
 from daydream.evidence import model
-from daydream.evidence.model import Evidence
+from daydream.evidence.model import Evidence, with_columns_held
 from daydream.evidence.readers.atif.trajectory import MAIN
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
 

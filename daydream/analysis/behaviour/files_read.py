@@ -3,7 +3,7 @@
 import polars as pl
 
 from daydream.evidence import model
-from daydream.evidence.model import Evidence
+from daydream.evidence.model import Evidence, with_columns_held
 from daydream.evidence.readers.atif.tool_reads import OTHER_PHASES
 from daydream.evidence.schema import FLAG, TEXT
 from daydream.evidence.vocabulary import RECORDED
@@ -19,15 +19,6 @@ _SOURCE_ENDINGS = (
 _WORD = r"[\w@~/.:+-]*\.[A-Za-z]\w*\(?"
 # A dot inside the first part would make it a host name.
 _LOOKS_LIKE_PATH = rf"^\.?[^./]*/.+\.(?:{'|'.join(_SOURCE_ENDINGS.split())})$"
-
-
-def with_columns_held(table: pl.LazyFrame, **columns: pl.DataType) -> pl.LazyFrame:
-    """The table with these further columns, null where no reader supplied them."""
-    held = table.collect_schema()
-    return table.with_columns(
-        (pl.col(name) if name in held else pl.lit(None)).cast(dtype).alias(name)
-        for name, dtype in columns.items()
-    )
 
 
 def _name_in_run() -> pl.Expr:

@@ -9,28 +9,17 @@ import uuid
 import zlib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 from daydream.evidence.loading.shards import Part
-from daydream.support.code_keyed_cache import code_checksum, read_disposable, write_disposable
+from daydream.support.code_keyed_cache import code_version, read_disposable, write_disposable
 from daydream.support.files import write_atomic
-from daydream.support.paths import PACKAGE
 
-FORMAT_VERSION = 1
 GRACE_SECONDS = 3600
 """How long a shard outlives its last use, since another process may still be reading it."""
 MAX_SMALL_SHARDS = 16
 SMALL_SHARD = 100
 _READING_LIBRARIES = ("polars", "msgspec", "pydantic", "pyyaml")
-
-
-@cache
-def _code_version() -> int:
-    """Readers import from several folders, so any change to the package makes a new cache."""
-    libraries = [f"{name} {metadata.version(name)}" for name in _READING_LIBRARIES]
-    return code_checksum(PACKAGE.rglob("*.py"), f"{FORMAT_VERSION} {libraries}")
 
 
 def _checksum(path: Path) -> int:
@@ -59,7 +48,11 @@ class ShardStore:
 
     def reuse(self, tokens: Collection[str]) -> None:
         """Take from the cache every intact shard that is still mostly made of these units."""
-        shards = read_disposable(self._folder / "index", _code_version()) if self._folder else None
+        shards = (
+            read_disposable(self._folder / "index", code_version(*_READING_LIBRARIES))
+            if self._folder
+            else None
+        )
         if shards is None:
             return
         self._saved = {token: name for name, shard in shards.items() for token in shard["units"]}
@@ -94,7 +87,7 @@ class ShardStore:
             name: {"units": tokens, "size": self._sizes[name], "tables": self._checksums[name]}
             for name, tokens in units.items()
         }
-        write_disposable(self._folder / "index", _code_version(), shards)
+        write_disposable(self._folder / "index", code_version(*_READING_LIBRARIES), shards)
         just_dropped = set((self._saved or {}).values())
         for file in self._folder.glob("*/*"):
             with suppress(OSError):

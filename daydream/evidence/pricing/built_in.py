@@ -4,12 +4,11 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from daydream.evidence.pricing.model_names import bedrock_model, spellings
-from daydream.support.code_keyed_cache import code_checksum, read_disposable, write_disposable
+from daydream.support.code_keyed_cache import code_version, read_disposable, write_disposable
 
 _SNAPSHOT = re.compile(r"(?:[-@]\d{8}|-\d{4}-\d{2}-\d{2}|-latest)$")
 
@@ -34,7 +33,9 @@ class BuiltInPrices:
 
     def __init__(self, kept: Path | None = None) -> None:
         self._kept = kept
-        self._schedules: dict[str, Schedule] = (kept and read_disposable(kept, _version())) or {}
+        self._schedules: dict[str, Schedule] = (
+            kept and read_disposable(kept, code_version("genai-prices"))
+        ) or {}
 
     def has(self, model: str) -> bool:
         return self._schedule(model) != []
@@ -62,16 +63,8 @@ class BuiltInPrices:
             ]
             if self._kept:
                 with suppress(OSError):
-                    write_disposable(self._kept, _version(), self._schedules)
+                    write_disposable(self._kept, code_version("genai-prices"), self._schedules)
         return self._schedules[model]
-
-
-@cache
-def _version() -> int:
-    """A checksum of the table's code and of ours."""
-    package = find_spec("genai_prices")
-    files = Path(package.origin).parent.glob("*.py") if package and package.origin else ()
-    return code_checksum([*Path(__file__).parent.glob("*.py"), *files])
 
 
 def _rates(entry: Any, at: datetime) -> list[Rates]:

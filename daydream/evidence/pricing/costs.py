@@ -52,13 +52,8 @@ def with_costs(evidence: Evidence, kept: Path | None = None) -> Evidence:
 
 def _settle(evidence: Evidence, runs: pl.DataFrame, prices: PriceList) -> tuple[Evidence, pl.DataFrame]:
     """The evidence with these runs' steps priced, and each run's ``cost_usd`` and ``cost_source``."""
-    steps = model.scan(evidence, "steps")
-    held = steps.collect_schema()
-    steps = steps.with_columns(
-        pl.lit(None, dtype).alias(name)
-        for name, dtype in (("cost_source", TEXT), ("pooled", FLAG))
-        if name not in held
-    ).with_row_index("_row")
+    steps = model.with_columns_held(model.scan(evidence, "steps"), cost_source=TEXT, pooled=FLAG)
+    steps = steps.with_row_index("_row")
     own = (
         steps.filter(_USED | _COST.is_not_null())
         .join(runs.lazy().select("run_id", "started_at", _model="model"), on="run_id")

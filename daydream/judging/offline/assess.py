@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ from daydream.evidence.schema import NUMBER, TEXT
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
 from daydream.judging.cache import ScoreCache
 from daydream.judging.offline.rules import against_change, text_only
-from daydream.support.code_keyed_cache import code_checksum
+from daydream.support.code_keyed_cache import code_version
 from daydream.support.parallel import map_batches
 
 BATCH = 2500
@@ -50,11 +49,6 @@ class _Batch(NamedTuple):
     calls: pl.DataFrame
 
 
-@cache
-def _rules_version() -> int:
-    return code_checksum(Path(__file__).parent.rglob("*.py"), pl.__version__)
-
-
 def _estimate(batch: _Batch) -> pl.Series:
     """Each run's values and reasons, as the JSON that is cached."""
     both = text_only.estimate(batch.runs, batch.findings).hstack(
@@ -80,7 +74,7 @@ def _keys(evidence: Evidence, runs: pl.DataFrame, findings: pl.DataFrame) -> pl.
     sums = pl.concat(seen).group_by("run_id").agg(pl.col("hash").sum())
     joined = runs.lazy().join(sums, on="run_id", how="left", maintain_order="left")
     return (
-        joined.select(pl.format(f"{_rules_version():x}-{{}}", pl.struct(pl.all()).hash()))
+        joined.select(pl.format(f"{code_version('polars'):x}-{{}}", pl.struct(pl.all()).hash()))
         .collect()
         .to_series()
     )

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import nullcontext
-from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -11,8 +10,9 @@ import polars as pl
 from daydream.judging.cache import ScoreCache, digest
 from daydream.judging.match_inputs import MatchInput
 from daydream.judging.offline.language import differ, languages
-from daydream.judging.offline.matcher.model import WEIGHTS_FILE, chances, fitted, reason
+from daydream.judging.offline.matcher.model import chances, fitted, reason
 from daydream.judging.resolve import Options
+from daydream.support.code_keyed_cache import code_version
 from daydream.support.parallel import Processes, map_batches
 from daydream.support.progress import progress
 
@@ -28,13 +28,6 @@ class Estimate(NamedTuple):
     chances: list[float]
     reasons: list[str | None]
     reused: bool = False
-
-
-@cache
-def _version() -> str:
-    """Any change to the matcher's code, words or weights makes new keys."""
-    files = sorted(path for path in WEIGHTS_FILE.parent.iterdir() if path.suffix in (".py", ".txt", ".json"))
-    return digest([file.read_text(encoding="utf-8") for file in files])
 
 
 def _estimate(contest: MatchInput) -> Estimate:
@@ -59,7 +52,10 @@ def _stored(text: str) -> Estimate | None:
 
 
 def estimate_all(contests: list[MatchInput], options: Options) -> list[Estimate]:
-    keys = [digest(_version(), [*each.findings.values()], [*each.gold.values()]) for each in contests]
+    keys = [
+        digest(code_version("snowballstemmer"), [*each.findings.values()], [*each.gold.values()])
+        for each in contests
+    ]
     with ScoreCache(options.output_dir) if options.output_dir and contests else nullcontext() as store:
         texts = store.get_many(KIND, keys) if store and not options.force else {}
         estimates = {key: estimate for key, text in texts.items() if (estimate := _stored(text))}
