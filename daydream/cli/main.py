@@ -24,6 +24,7 @@ COMMANDS = {
     "notebook": ("notebook", "copy a built-in notebook here, to change its analysis"),
     "plan": ("plan", "say how many weeks a live trial of two set-ups needs"),
     "assign": ("assign", "print the arm of a pull request in a live trial"),
+    "check": ("check", "say how each file and column is read, and what did not join"),
     "sql": ("sql", "query the tables with DuckDB"),
     "export": ("export", "write the tables as plain files"),
     "summarize": ("summarize", "print a trajectory or a run folder as Markdown"),

@@ -48,8 +48,7 @@ def _spellings(evidence: Evidence) -> Iterator[_Problem]:
             yield {
                 "path": source if isinstance(source, str) else "gold",
                 "message": alike_sentence(groups, name),
-                # A label of the user's matters only to a comparison by it, and that looks for itself.
-                "affects_verdict": name in KEY_LABELS,
+                "affects_verdict": True,
                 "column_name": name,
             }
     for table, name in (("scores", "metric"), ("judgments", "judge"), ("findings", "category")):

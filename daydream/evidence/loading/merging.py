@@ -64,9 +64,15 @@ def _cases_and_gold(cases: pl.DataFrame, gold: pl.DataFrame) -> dict[str, Table]
 
 
 def merge(
-    shards: Mapping[str, Mapping[str, Part]], units: pl.DataFrame, problems: Sequence[Mapping[str, Any]]
+    shards: Mapping[str, Mapping[str, Part]],
+    units: pl.DataFrame,
+    problems: Sequence[Mapping[str, Any]],
+    unused: Mapping[str, str],
 ) -> Evidence:
-    """``units`` has a row per unit: its token, ``shard``, ``key``, ``format`` and ``source``."""
+    """``units`` has a row per unit: its token, ``shard``, ``key``, ``format`` and ``source``.
+
+    ``unused`` has the files that no reader took, each with the reason.
+    """
     parts = {
         table: {shard: tables[table] for shard, tables in shards.items() if table in tables}
         for table in (*TABLES, ACCOUNT)
@@ -116,7 +122,8 @@ def merge(
     counted_once = moved.select(
         path=_of_unit(units, "key"), reading=pl.format("counted as the Harbor trial {}", "trial")
     )
-    tables[ACCOUNT] = pl.concat([small[ACCOUNT].drop(UNIT), counted_once], how="diagonal")
+    unread = pl.DataFrame(list(unused.items()), {"path": TEXT, "reading": TEXT}, orient="row")
+    tables[ACCOUNT] = pl.concat([small[ACCOUNT].drop(UNIT), counted_once, redacted(unread)], how="diagonal")
     return Evidence(tables)
 
 

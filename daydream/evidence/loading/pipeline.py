@@ -93,7 +93,11 @@ def _frame_as_file(frame: pl.DataFrame, scratch: Path) -> Path:
 
 
 def _survey(
-    given: Source, seen: set[Path], failures: dict[Path, _Failure], processes: Processes | None
+    given: Source,
+    seen: set[Path],
+    failures: dict[Path, _Failure],
+    unused: dict[Path, str],
+    processes: Processes | None,
 ) -> list[_Entry]:
     """Every unit at or below a path. Sources in ``seen`` are passed over.
 
@@ -101,7 +105,7 @@ def _survey(
     """
     entries: list[_Entry] = []
     recognised = False
-    for path, reader in discover(given.path):
+    for path, reader in discover(given.path, unused=unused):
         recognised = recognised or reader is not None
         if (real := path.resolve()) in seen:
             continue
@@ -205,6 +209,7 @@ def read_sources(
     entries: list[_Entry] = []
     stores: list[ShardStore] = []
     failures: dict[Path, _Failure] = {}
+    unused: dict[Path, str] = {}
     seen: set[Path] = set()
     within = output_folder(output_dir, "tmp") if output_dir else None
     with TemporaryDirectory(dir=within) as name, Processes() as processes:
@@ -219,7 +224,7 @@ def read_sources(
             cached = output_dir and not temporary
             store = ShardStore(output_folder(output_dir, "evidence").absolute() / key if cached else None)
             all_read_here = store.is_new() and not cluster and local_workers() > 1
-            if surveyed := _survey(given, seen, failures, processes if all_read_here else None):
+            if surveyed := _survey(given, seen, failures, unused, processes if all_read_here else None):
                 _read_missing(surveyed, store, processes, cluster)
                 stores.append(store)
                 entries += surveyed
@@ -242,6 +247,7 @@ def read_sources(
             {"path": encodable(path), "message": encodable(message), "affects_verdict": affects_verdict}
             for path, (message, affects_verdict) in (_passed_over(entries, seen) | failures).items()
         ],
+        {encodable(path): reason for path, reason in unused.items() if path not in failures},
     )
     if not evidence.runs.height and not evidence.cases.height:
         raise _no_runs(paths, failures, evidence)

@@ -50,8 +50,13 @@ def _readers() -> Iterator[Reader]:
         yield import_module(f"{__package__}.{name}").READER
 
 
-def discover(path: Path, depth: int = SEARCH_DEPTH) -> Iterator[tuple[Path, Reader | None]]:
-    """The sources at or below a path. What looks like data but is in no known format has no reader."""
+def discover(
+    path: Path, depth: int = SEARCH_DEPTH, unused: dict[Path, str] | None = None
+) -> Iterator[tuple[Path, Reader | None]]:
+    """The sources at or below a path. What looks like data but is in no known format has no reader.
+
+    ``unused`` gets every other file, and every folder that is too deep to search, each with the reason.
+    """
     try:
         reader = next((reader for reader in _readers() if reader.detect(path)), None)
         children = sorted(path.iterdir()) if reader is None and path.is_dir() and depth else []
@@ -60,7 +65,10 @@ def discover(path: Path, depth: int = SEARCH_DEPTH) -> Iterator[tuple[Path, Read
         return
     if reader or (path.suffix.lower() in _DATA_SUFFIXES and not children):
         yield path, reader
+    elif unused is not None and not children:
+        too_deep = not depth and path.is_dir()
+        unused[path] = "too deep to search; give it as a source" if too_deep else "holds no recorded runs"
     for child in children:
         hidden = child.name.startswith(".") and child.name != ".daydream"
         if not hidden and child.name not in _NEVER_SEARCHED:
-            yield from discover(child, depth - 1)
+            yield from discover(child, depth - 1, unused)

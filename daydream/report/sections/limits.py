@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from daydream.analysis import source_account
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report.document import (
     Beside,
@@ -42,6 +43,7 @@ def section(study: Study, command: str, shared: bool, wide: bool) -> Section:
         ),
         *([Beside(tables)] if tables else []),
         *_problems(study),
+        *_account(study),
         Details("Who judged, and how", [*_method(study), *judge_spend.spend(evidence)], printed=True),
         *(_unlocks(study, shared) if wide else []),
         Details("Privacy", [Paragraph(f"{privacy} The page makes no request of any kind.")], printed=True),
@@ -76,17 +78,20 @@ def _problems(study: Study) -> list[Block]:
     if not evidence.problems.height:
         return []
     known = pl.col("run_id").is_in(evidence.runs["run_id"].implode())
-    frame = evidence.problems.with_columns(
-        shown=pl.when(known).then("run_id"), place=pl.coalesce("path", "run_id")
+    frame = evidence.problems.sort("affects_verdict", descending=True, maintain_order=True).with_columns(
+        shown=pl.when(known).then("run_id"),
+        place=pl.coalesce("path", "run_id"),
+        serious=pl.when("affects_verdict").then(pl.lit("yes")).otherwise(pl.lit("no")),
     )
     columns = [
         Column("message", "Problem", "prose"),
+        Column("serious", "Could change a verdict"),
         Column("place", "Where", "code", run="shown", missing=""),
     ]
     title = f"Could not be read or trusted ({frame.height:,})"
     if frame.height <= _OPEN_UP_TO:
         return [Table(frame, columns, title)]
-    caption = "daydream sql 'select * from problems' lists them all."
+    caption = "daydream check --json FILE lists them all."
     return [Details(title, [Table(frame, columns, caption=caption, limit=100)])]
 
 
@@ -114,33 +119,50 @@ def _method(study: Study) -> list[Block]:
     return [Bullets(items)]
 
 
-def _unlocks(study: Study, shared: bool) -> list[Block]:
-    evidence = study.evidence
-    runs, findings = evidence.runs, evidence.findings
-    wants = [
-        (runs["started_at"].count(), "Start times (started_at) would show quality over time."),
-        (
-            runs["prompt"].count() or runs["release"].count(),
-            "A prompt or release on each run, or a file for --changes, would give a verdict on every change.",
+def _account(study: Study) -> list[Block]:
+    """For a user's own tables. A shared copy has no account."""
+    columns = source_account.columns(study.evidence)
+    if not columns.height:
+        return []
+    files = source_account.files(study.evidence)
+    hint = pl.format("--map {}={}", "lookalike", "name")
+    blocks: list[Block] = [
+        Table(
+            files,
+            [
+                Column("path", "File", "code"),
+                Column("table", "Table"),
+                Column("rows", "Rows", "count"),
+                Column("used", "Used", "count"),
+            ],
         ),
-        (
-            runs["case_id"].count(),
-            "A case_id would keep re-reviews of a pull request from counting as new evidence.",
-        ),
-        (study.lanes or shared, "The text of findings and overviews would give the seven dimensions."),
-        (study.ground, "Gold findings for some cases would give precision, recall and a leaderboard."),
-        (
-            findings["outcome"].count(),
-            "What developers did with each finding (outcome) would show how many were acted on.",
-        ),
-        (
-            runs["cost_usd"].count(),
-            "Cost in dollars, or tokens and a priced model, would show what each change costs.",
-        ),
-        (
-            runs["lines_changed"].count() or runs["files_changed"].count(),
-            "The size of each change (lines_changed) would let verdicts allow for it.",
+        Table(
+            columns.with_columns(hint=hint),
+            [
+                Column("table", "Table"),
+                Column("heading", "Column", "code"),
+                Column("name", "Our name", "code"),
+                Column("read_as", "Read as"),
+                Column("values", "Values", "count"),
+                Column("unknown", "Taken as unknown", "count"),
+                *(
+                    [Column("hint", "If it is one of ours", "code", missing="")]
+                    if columns["lookalike"].count()
+                    else []
+                ),
+            ],
+            caption="daydream check prints this account, with the files that were not read and what joined.",
+            limit=100,
         ),
     ]
-    missing = [text for present, text in wants if not present]
+    return [Details("How the tables were read", blocks)]
+
+
+def _unlocks(study: Study, shared: bool) -> list[Block]:
+    # A shared copy lacks the texts on purpose.
+    missing = [
+        sentence
+        for column, sentence in source_account.unlocks(study.evidence)
+        if not (shared and column == "findings")
+    ]
     return [Details("What more data would show", [Bullets(missing)], printed=True)] if missing else []

@@ -34,6 +34,9 @@ def checked(table: str, sheet: Sheet, frame: pl.DataFrame) -> pl.DataFrame:
     if table == "runs":
         frame = without_totals(sheet, frame)
         _check_scale(sheet, frame)
+        if 0 < len(lacking := [name for name in COUNTS if name not in frame.columns]) < len(COUNTS):
+            message = f"{sheet.name} has only some of tp, fp and fn; add or --map the column {lacking[0]}."
+            sheet.problems.append(Complaint(message, column_name=lacking[0]))
     if table in ("runs", "steps"):
         frame = _with_whole_input(sheet, _without_negatives(sheet, frame))
     if table in ("findings", "gold"):
@@ -170,13 +173,24 @@ def lookalikes(table: str, frame: pl.DataFrame) -> dict[str, str]:
             continue
         key = column_key(cells.name)
         near = get_close_matches(key, lacking, n=1, cutoff=0.88)
-        if meant := usual.get(key) or (lacking[near[0]] if near else _by_keywords(table, cells, frame)):
+        if meant := usual.get(key) or (lacking[near[0]] if near else _by_content(table, cells, frame)):
             found[cells.name] = meant
     return found
 
 
-def _by_keywords(table: str, cells: pl.Series, frame: pl.DataFrame) -> str | None:
-    """A column that holds only words for a status or an outcome, of more than one meaning, may be that."""
+def _repeats_like_cases(cells: pl.Series) -> bool:
+    """Whether there are many values, nearly all on the same few rows each: one for every side and attempt."""
+    if cells.dtype != TEXT and not cells.dtype.is_integer():
+        return False
+    counts = cells.drop_nulls().unique_counts()
+    most: int = counts.sort()[-1]
+    return 2 <= most < len(counts) and len(counts) >= 5 and (counts == most).sum() >= 0.8 * len(counts)
+
+
+def _by_content(table: str, cells: pl.Series, frame: pl.DataFrame) -> str | None:
+    """A column that repeats as cases do, or that holds only words for a status or an outcome, may be that."""
+    if table == "runs" and not {"case_id", "head_sha"} & set(frame.columns) and _repeats_like_cases(cells):
+        return "case_id"
     for name in ("status", "outcome"):
         spellings = KEYWORDS.get(table, {}).get(name)
         if not spellings or name in frame.columns or cells.dtype != TEXT:
