@@ -96,7 +96,7 @@ def unlocks(evidence: Evidence) -> list[Unlock]:
         ),
         "case_id": (
             runs["case_id"].count(),
-            "A case_id would pair runs on one pull request, and keep re-reviews from counting as new evidence.",
+            "A case_id would pair the runs on a pull request, so that a re-review is no new evidence.",
         ),
         "findings": (
             has_text or evidence.scores["metric"].is_in(DIMENSIONS).any(),

@@ -1,6 +1,8 @@
 """Runs that share an id: one run that was reached twice, or different runs that must both be kept."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from itertools import combinations
 from typing import Any
 
 import polars as pl
@@ -39,6 +41,22 @@ def _agree(one: Facts, other: Facts) -> bool:
     return all(one[key] == other[key] for key in (one.keys() & other.keys()) - _INCIDENTAL)
 
 
+def _numbered_apart(groups: Iterable[list[Facts]]) -> set[frozenset[str]]:
+    """The pairs of units that use one id for different runs, as two tables numbered from 1 do."""
+    return {
+        frozenset((one[UNIT], other[UNIT]))
+        for group in groups
+        for one, other in combinations({facts[UNIT]: facts for facts in group}.values(), 2)
+        if not _agree(one, other)
+    }
+
+
+def _is_one_run(one: Facts, other: Facts, numbered_apart: set[frozenset[str]]) -> bool:
+    """Between such units, equal results under one id are a coincidence, unless the times are equal too."""
+    is_dated = "started_at" in one and "started_at" in other
+    return _agree(one, other) and (is_dated or frozenset((one[UNIT], other[UNIT])) not in numbered_apart)
+
+
 def resolve(
     runs: pl.DataFrame, findings: pl.DataFrame, scores: pl.DataFrame
 ) -> tuple[pl.DataFrame, list[Facts]]:
@@ -56,11 +74,12 @@ def resolve(
     records: dict[str, list[Facts]] = defaultdict(list)
     for facts in _facts(contested, findings, scores):
         records[facts["run_id"]].append(facts)
+    numbered_apart = _numbered_apart(records.values())
     kept, problems = [], []
     for run_id, group in records.items():
         distinct: list[Facts] = []
         for facts in sorted(group, key=lambda facts: (-len(facts), _digest(facts), facts["source"])):
-            if same := next((known for known in distinct if _agree(known, facts)), None):
+            if same := next((known for known in distinct if _is_one_run(known, facts, numbered_apart)), None):
                 # What the poorer record lacks is no limitation of the fuller one.
                 same.update({key: facts[key] for key in facts.keys() - same.keys() - {"limitation"}})
             else:

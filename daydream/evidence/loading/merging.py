@@ -22,6 +22,7 @@ from daydream.evidence.loading.shards import (
 from daydream.evidence.model import Evidence, Table, with_tables
 from daydream.evidence.rows import UNIT, redacted
 from daydream.evidence.schema import ACCOUNT, RUN_TABLES, SCHEMAS, TABLES, TEXT, conform, empty
+from daydream.support.wording import counted
 
 _PULL_REQUEST_KEYS = {"pull_requests": ["case_id", "reviewer"], "people_comments": ["case_id", "comment_id"]}
 """These tables belong to no run. Two imports of one repository give each row once."""
@@ -85,8 +86,10 @@ def merge(
     nameless = runs.filter(pl.col("run_id").is_null()).select(
         UNIT, message=pl.lit("A run has no id; it is left out."), affects_verdict=True
     )
+    records = runs.height - nameless.height
     runs, clashes = duplicates.resolve(runs.drop_nulls("run_id"), small["findings"], small["scores"])
     runs = taken(runs, runs.select(pl.arg_sort_by("started_at", "_id", nulls_last=True)).to_series())
+    repeats = records - runs.height
     moved = moved_trajectories(runs, parts["steps"])
     if moved.height:
         runs = runs.filter(~pl.col("_id").is_in(moved["_id"].implode()))
@@ -122,7 +125,8 @@ def merge(
     counted_once = moved.select(
         path=_of_unit(units, "key"), reading=pl.format("counted as the Harbor trial {}", "trial")
     )
-    unread = pl.DataFrame(list(unused.items()), {"path": TEXT, "reading": TEXT}, orient="row")
+    repeated = [(counted(repeats, "record"), "of a run that is there already")] if repeats else []
+    unread = pl.DataFrame([*unused.items(), *repeated], {"path": TEXT, "reading": TEXT}, orient="row")
     tables[ACCOUNT] = pl.concat([small[ACCOUNT].drop(UNIT), counted_once, redacted(unread)], how="diagonal")
     return Evidence(tables)
 

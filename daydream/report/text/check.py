@@ -10,7 +10,7 @@ from daydream.evidence.model import Evidence
 from daydream.report.text.summary import printable
 from daydream.support.wording import counted
 
-_MOST_LISTED = 30
+_MOST_LISTED = 60
 
 
 def as_json(evidence: Evidence, selected: Evidence) -> dict[str, Any]:
