@@ -24,7 +24,8 @@ settings.load_profile("seeded")
 _REFERENCE = (
     os.environ.get("DAYDREAM_REFERENCE_DATA") and Path(os.environ["DAYDREAM_REFERENCE_DATA"]).resolve()
 )
-_CREDENTIALS = ("GH_", "GITHUB_", "HF_TOKEN", "OPENROUTER_", "OPENAI_", "ANTHROPIC_", "OMNIBENCH_")
+_CREDENTIALS = ("GH_", "GITHUB_", "GITLAB_", "GL_TOKEN", "CI_JOB_TOKEN", "CI_API_V4_URL")
+_CREDENTIALS += ("HF_TOKEN", "OPENROUTER_", "OPENAI_", "ANTHROPIC_", "OMNIBENCH_")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,6 +1,5 @@
 """Both jobs under one budget, as a report or a comparison needs them."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +9,7 @@ from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
 from daydream.judging.assessing import assess_with
-from daydream.judging.fix_checking import check_fixes_with, has_later_changes
+from daydream.judging.fix_checking import with_fixes_checked
 from daydream.judging.match_inputs import matchable
 from daydream.judging.matching import match_with
 from daydream.judging.model.budget import Budget
@@ -37,13 +36,9 @@ def judged(
     evidence = assess_with(evidence, judge or OFFLINE, options)
     if judge or lacks_verdicts(evidence):
         evidence = match_with(evidence, judge or OFFLINE, options)
-    kind = names.split(judge)[0] if judge else None
-    if judge and kind in (names.MODEL, names.CASCADE, names.AGENT) and has_later_changes(evidence):
-        # An agent is given its questions by `daydream judge prepare`, not by a report.
-        waits = replace(options, force=False, cached_only=True) if kind == names.AGENT else options
-        evidence = check_fixes_with(evidence, judge, waits)
+    evidence = with_fixes_checked(evidence, judge, options)
     checked_fixes = evidence.findings["outcome_basis"].eq("judge").any()
-    if judge and kind == names.AGENT and evidence.runs.height and not checked_fixes:
+    if judge and names.split(judge)[0] == names.AGENT and evidence.runs.height and not checked_fixes:
         _require_verdicts(evidence, judge)
     for sentence in left_by_agents(evidence):
         warn(sentence)

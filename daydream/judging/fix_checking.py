@@ -1,5 +1,6 @@
 """``daydream.check_fixes``: have a judge decide from the later diff whether each problem was really fixed."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ import polars as pl
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import TEXT
+from daydream.judging import names
 from daydream.judging.model.budget import Budget
 from daydream.judging.model.packets import rows_by
 from daydream.judging.model.prompting import clipped
@@ -73,18 +75,26 @@ def check_fixes(
         >>> daydream.check_fixes(evidence, "agent:claude").findings.equals(evidence.findings)
         True
     """
-    if not has_later_changes(evidence):
+    if not _has_later_changes(evidence):
         warn("No run records later changes, which come from `daydream import`; there are no fixes to check.")
-    return check_fixes_with(
-        evidence, judge, Options(output_dir, force, Budget(max_cost), cached_only=cached_only)
-    )
+    return _checked(evidence, judge, Options(output_dir, force, Budget(max_cost), cached_only=cached_only))
 
 
-def has_later_changes(evidence: Evidence) -> bool:
+def with_fixes_checked(evidence: Evidence, judge: str | None, options: Options) -> Evidence:
+    """For a report or a comparison: ``check_fixes``, where the judge can do it and there is any to check."""
+    kind = names.split(judge)[0] if judge else None
+    if not judge or kind not in (names.MODEL, names.CASCADE, names.AGENT) or not _has_later_changes(evidence):
+        return evidence
+    if kind == names.AGENT:  # it is given its questions by `daydream judge prepare`
+        options = replace(options, force=False, cached_only=True)
+    return _checked(evidence, judge, options)
+
+
+def _has_later_changes(evidence: Evidence) -> bool:
     return not model.scan(evidence, "context").filter(kind="later_diff").head(1).collect().is_empty()
 
 
-def check_fixes_with(evidence: Evidence, judge: str, options: Options) -> Evidence:
+def _checked(evidence: Evidence, judge: str, options: Options) -> Evidence:
     answers = ask_about(evidence, judge, options)
     rows = [
         (*key, answer.verdict == "fixed", answer.reason)

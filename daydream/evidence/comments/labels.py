@@ -21,7 +21,7 @@ _KINDS = (
 _LEVELS = "|".join(sorted(SEVERITY_OF, key=len, reverse=True))
 # A word counts as a label only when it is set off: "High: ...", "[high]", "_Major_", never "High memory use".
 _LABEL = re.compile(
-    r"(?:</?su[bp]>|[^\w`!\x00]){0,30}!?\[?(?:(?:severity|priority|category)\W{1,6})?"
+    r"(?:</?su[bp]>|[^\w`!\x03]){0,30}!?\[?(?:(?:severity|priority|category)\W{1,6})?"
     rf"(?P<word>{_LEVELS}|{_KINDS})(?:-(?P<grade>{_LEVELS}))?"
     r"(?: (?:severity|priority|badge))?(?: ?\((?P<detail>[\w ,.-]{1,120})\))?"
     r"(?:\]\([^)\s]*\)|[\]):|·]|[*_]+:?|[ \t]+[-–—|·][ \t]|[ \t]*(?=\n|$))[*_]*(?:</su[bp]>)*",
@@ -39,7 +39,7 @@ _ADDRESSED = re.compile(
 )
 _SUGGESTION = re.compile(r"suggestion(?::(?:-(\d{1,3}))?(?:\+(\d{1,3}))?)?")
 _SYMBOLS = re.compile("^(?:[\u2139\u2190-\u2bff\ufe0f\u200d\U0001f000-\U0001faff] ?)+")
-_SENTENCE_END = re.compile(r"(?<=[\w`)\x02\"'][.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) (?=[A-Z`\x00])|(?<=。)")
+_SENTENCE_END = re.compile(r"(?<=[\w`)\x02\"'][.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) (?=[A-Z`\x03])|(?<=。)")
 
 
 def read_comment(markup: Markup, text: str) -> Comment:

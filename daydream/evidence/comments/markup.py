@@ -10,7 +10,7 @@ MAX_LENGTH = 300_000
 MAX_DEPTH = 20
 """Folded blocks within each other. Real comments reach five."""
 
-CODE = r"\x00\d+\x02"
+CODE = r"\x03\d+\x02"
 HIDDEN = r"\x01\d+\x02"
 """Patterns for the tokens that stand for a piece of code and for an HTML comment in ``Markup.text``."""
 
@@ -21,7 +21,7 @@ _END_OF_SECTION = re.compile(r"</(?:blockquote|details)></details>")
 _SPAN_OR_HIDDEN = re.compile(r"(?<!`)(`{1,2})(?!`)[^\n]{1,400}?(?<!`)\1(?!`)|<!--(.*?)(?:-->|\Z)", re.S)
 _DETAILS = re.compile(r"<details(?: [^<>]{0,80})?>|</details>", re.I)
 _SUMMARY = re.compile(r"\s{0,80}<summary>(.{0,4000}?)</summary>", re.S | re.I)
-_SET_ASIDE = re.compile(r"[\x00\x01](\d+)\x02")
+_SET_ASIDE = re.compile(r"[\x03\x01](\d+)\x02")
 _FORMATTING = re.compile(
     r"</?(?:su[bp]|b|i|s|em|strong|p|pre|h[1-6]|a|img|br|hr|details|summary|blockquote)(?:[ /][^<>]*)?>"
 )
@@ -59,10 +59,10 @@ class Markup:
         self._originals: list[str] = []
         self._blocks: dict[int, CodeBlock] = {}
         self._hidden: dict[int, str] = {}
-        written = re.sub("[\0\1\2]", "", re.sub(r"\r\n?", "\n", body or ""))
+        written = re.sub("[\0-\3]", "", re.sub(r"\r\n?", "\n", body or ""))
         self.text = _SPAN_OR_HIDDEN.sub(self._set_aside, "\n".join(self._lines(written)))
 
-    def _token(self, original: str, mark: str = "\0") -> str:
+    def _token(self, original: str, mark: str = "\3") -> str:
         self._originals.append(original)
         return f"{mark}{len(self._originals) - 1}\2"
 

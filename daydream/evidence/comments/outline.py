@@ -80,7 +80,7 @@ def outline(text: str) -> Section:
             leave(_FOLD_LEVEL)
         elif first.startswith(_FOLD):
             enter(first[1:], _FOLD_LEVEL)
-        elif bold and re.fullmatch(r"[\s:]*(?:[-–—(`\[\x00].*)?", bold[2]):
+        elif bold and re.fullmatch(r"[\s:]*(?:[-–—(`\[\x03].*)?", bold[2]):
             # A numbered line is an entry in the list that an unnumbered one heads.
             enter(first.replace("**", ""), _BOLD_LEVEL + bold[1][0].isdigit())
             path[-1].blocks += [Block("paragraph", rest)] if rest else []

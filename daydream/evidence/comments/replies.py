@@ -28,7 +28,7 @@ _ANSWERS = re.compile(
     r"(?P<agreed>(?:good|nice|great) (?:catch|point|find|spot|call)|agreed|you(?:'re| are) right|"
     r"will (?:do|fix)|makes sense)"
     r")\b|"
-    rf"(?:^|(?<=[.!,:;—–-] ))\W{{0,6}}(?:(?P<opens_fixed>{_DONE})\b|"
+    rf"(?:^|(?<=[.!,:;—–-] ))\W{{0,6}}(?:(?P<opens_fixed>{_DONE})\b(?!-\w)|"
     r"(?P<opens_rejected>intentional|intended|incorrect|wrong|invalid|nope|declined|rejected|n/a)"
     r"(?=[.!,:;]| -|$))",
     re.M,

@@ -25,7 +25,7 @@ _NOTICE = re.compile(
     r"reached your (?:\w+ ){0,3}(?:quota|limits?)|(?:wasn t able|was unable|unable) to review|"
     r"(?:trial|subscription) (?:has ended|has expired|expires)|review (?:limit reached|rate limited)|"
     r"(?:is running|finished running|finished reviewing) (?:an? |the |your )?(?:incremental )?(?:review|pr)|"
-    r"too many files changed|(?:encountered an|ran into an) error(?:$| (?:and|while|after) ))\b|"
+    r"too many files changed|(?:encountered an|ran into an) error(?:$| (?:and|while|after|view) ))\b|"
     r"(?:warning )?rate limit exceeded|actions? (?:performed|not completed)|preparing (?:review|suggestions)|"
     r"persistent (?:review|suggestions) updated|claude code is working"
 )

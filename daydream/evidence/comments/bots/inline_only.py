@@ -76,16 +76,6 @@ def _codex_summary(markup: Markup) -> Summary | None:
     return replace(summary, findings=findings, counts=counts)
 
 
-def _claude_summary(markup: Markup) -> Summary | None:
-    """Its reviews are free text, which ``daydream.extract`` can split."""
-    text = readable(markup, markup.text)
-    return (
-        Summary("other")
-        if re.match(r"\W{0,4}Claude (?:encountered an error|Code is working)", text)
-        else None
-    )
-
-
 BOTS = (
     Bot(
         "Gemini Code Assist",
@@ -121,7 +111,6 @@ BOTS = (
         ["claude"],
         signature=r"<summary>(?:Extended reasoning|Why this was flagged)",
         marks={"🔴": "high", "🟡": "low", "🟣": None},
-        read_summary=_claude_summary,
     ),
     Bot("Sentry", ["sentry", "seer-by-sentry"], signature=r"<!-- BUG_PREDICTION -->"),
     Bot(

@@ -19,7 +19,7 @@ _SEVERITIES = {
 _BADGE = rf"<img (?=[^<>]*alt=\"({'|'.join(_SEVERITIES)})\")[^<>]*>"
 _INLINE = re.compile(rf"\s{{0,9}}{_BADGE}\s{{0,9}}\d{{1,4}}\\?\. (.*)")
 _BADGE_OR_ENTRY = re.compile(rf"{_BADGE}|<summary> {{0,4}}\d{{1,4}}\. {{1,4}}([^\n]{{1,1000}}?)</summary>")
-_TAG = re.compile(r" ?<code>[^\x00-\x7f]{1,4} ([A-Z][\w -]{1,30})</code>")
+_TAG = re.compile(r" ?<code>[^\x03-\x7f]{1,4} ([A-Z][\w -]{1,30})</code>")
 _PLACE = re.compile(r"\[([^\[\]\n]{1,400}(?:\[[^\n]{1,200}?)?)\[[RL]?(\d+)(?:-[RL]?(\d+))?\]\]\(")
 _COUNT = re.compile(r"<code>[^<>\w]{1,6}[A-Z][\w -]{1,30} \((\d{1,5})\)</code>")
 
