@@ -69,7 +69,8 @@ _COLUMNS = {
 def split_review(text: str) -> list[Comment]:
     """The points that a review raises. Raises ``Unreadable`` for a text that passes the parser's limits."""
     markup = Markup(text)
-    findings = _Splitter(markup).in_section(outline(visible(markup.text)), None, is_in_group=False)
+    found = _Splitter(markup).in_section(outline(visible(markup.text)), None, is_in_group=False)
+    findings = (finding for finding in found if not re.search(r"(?i)\b(?:looks good|lgtm)\W*$", finding.body))
     return list({(finding.title, finding.path, finding.start_line): finding for finding in findings}.values())
 
 

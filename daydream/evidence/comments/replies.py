@@ -7,7 +7,7 @@ Answer = Literal["fixed", "rejected", "agreed"]
 
 _START = 600
 """A reply gives its answer first, so only this many characters are read."""
-_NOT_OURS = re.compile(r"(?m)^>.*$|<!--[^>]*>|@[\w\[\]-]+")
+_NOT_OURS = re.compile(r"(?m)^(?:>|&gt;).*$|<!--[^>]*>|@[\w\[\]-]+")
 _DONE = r"fixed|addressed|resolved|corrected|applied|implemented|updated|changed|removed|added|renamed|done"
 _ANSWERS = re.compile(
     r"\b(?:"

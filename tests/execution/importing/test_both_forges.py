@@ -1,4 +1,4 @@
-"""One git history, in which every comment's fate is known, served by a loopback GitHub and a loopback GitLab."""
+"""One git history with known fates, served by a loopback GitHub and a loopback GitLab."""
 
 import polars as pl
 

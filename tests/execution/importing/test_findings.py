@@ -157,7 +157,7 @@ VERSION_1 = """query($id: ID!) { node(id: $id) { ... on PullRequest {
 
 
 def as_version_1(github, store):
-    """Put in the store what the first release kept of the pull request: no replies, and no folded findings."""
+    """Store what the first release kept of the pull request: no replies, and no folded findings."""
     with GitHub() as client:
         pull = client.graphql(VERSION_1, id=f"pull_{github.shop.pulls[1].id}")["node"]
     threads = [
