@@ -19,6 +19,7 @@ import polars as pl
 import data
 import daydream
 from daydream.cli.main import main as command
+from daydream.judging.model.rubric import Rubric
 
 
 def chopped(body):
@@ -79,7 +80,8 @@ def collect(arguments):
     )
     table = names.join(scores, on="blind_id", maintain_order="left").drop("blind_id", "assessment_scope")
     judge, rubric = judged.judgments.select("judge", "rubric").unique().row(0)
-    head = f"# Model-labelled by {judge} with rubric {rubric}, on comments from CRScore (MIT).\n"
+    version = Rubric.of_edition(rubric.partition("-")[0]).version[:8]
+    head = f"# Model-labelled by {judge} with rubric {rubric} ({version}), on comments from CRScore (MIT).\n"
     arguments.scores.write_text(head + table.write_csv())
     print(f"Wrote {table.height} of {judged.runs.height} reviews' scores to {arguments.scores}.")
 
