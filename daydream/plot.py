@@ -22,6 +22,7 @@ from daydream.support.wording import Format, formatted, sentence_case
 
 __all__ = ["bars", "effects", "intervals", "leaderboard", "over_time", "theme"]
 
+_TITLE_HEIGHT = 16
 _RECORDED = ("finding_count", "cost_usd", "duration_s")
 
 
@@ -94,17 +95,19 @@ def effects(comparison: pl.DataFrame, title: str = "What changed") -> go.Figure:
     for row in comparison.drop_nulls("difference").iter_rows(named=True):
         metric = describe(row["metric"])
         size = metric.bounds[1] if metric.bounds else abs(row["baseline"] or 0) or 1.0
-        scale = size if row["higher_is_better"] else -size
+        scale = -size if row["higher_is_better"] is False else size
         value, low, high = (
             None if row[end] is None else row[end] / scale for end in ("difference", "low", "high")
         )
         badge, tone = BADGES[row["verdict"]]
         detail = badge if low is None else f"{badge}: {interval(row['low'], row['high'], metric)}"
         text = change(row["difference"], metric)
-        rows.append((sentence_case(metric.label), value, low, high, text, tone, detail))
+        rows.append((sentence_case(metric.label.removeprefix("the ")), value, low, high, text, tone, detail))
     frame = pl.DataFrame(rows, ["label", "value", "low", "high", "text", "tone", "detail"], orient="row")
     return _plotly(
-        figures.intervals(frame, title, style="percent", axis_title="← worse · better →", reference=0)
+        figures.intervals(
+            frame, title, style="percent", axis_title="Gain, as a share of the metric's scale", reference=0
+        )
     )
 
 
@@ -253,4 +256,8 @@ def _title(label: str, value: str) -> str:
 def _plotly(chart: Figure) -> go.Figure:
     spec: dict[str, Any] = plotly_json.in_light(figures.prepared(chart))
     title = figures.escaped(chart.title)
-    return go.Figure(spec["data"], spec["layout"] | {"template": theme(), "title": {"text": title}})
+    return go.Figure(
+        spec["data"],
+        spec["layout"]
+        | {"template": theme(), "title": {"text": title}, "height": chart.height + _TITLE_HEIGHT},
+    )

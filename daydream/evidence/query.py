@@ -11,6 +11,7 @@ from daydream.errors import DaydreamError
 from daydream.evidence.loading.shards import ROW_HASH, StoredTable
 from daydream.evidence.rows import UNIT
 
+_CATALOGUE = ("show", "describe", "information_schema", "duckdb_", "pg_", "sqlite_", "pragma")
 # Sums of integers are 128 bits wide in DuckDB, and its intervals count months and days apart.
 _CONVERSIONS = {"HUGEINT": "{}::bigint", "INTERVAL": "(epoch({}) * 1e6)::bigint"}
 
@@ -50,14 +51,12 @@ def run_query(query: str, tables: Mapping[str, pl.DataFrame | StoredTable]) -> p
     try:
         with duckdb.connect(config=settings) as connection:
             connection.execute("set TimeZone = 'UTC'")
-            for name, table in tables.items():
-                unread = (
-                    isinstance(table, StoredTable)
-                    and name not in query.lower()
-                    and "show" not in query.lower()
-                )
-                if not unread:
-                    _register(connection, name, table)
+            # Showing DuckDB a table takes time, so it sees only those that the query may need.
+            words = query.lower()
+            named = [name for name in tables if name.lower() in words]
+            needs_all = not named or any(word in words for word in _CATALOGUE)
+            for name in tables if needs_all else named:
+                _register(connection, name, tables[name])
             result = connection.sql(query)
             if result is None:
                 raise DaydreamError(

@@ -1,5 +1,6 @@
 """Measures over time as a plotly chart, for notebooks. The page draws its own lanes, which follow filters."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from daydream.report.document import Figure, Lane
 
 _LANE_HEIGHT = 100
 _STRIP_HEIGHT = 18
+_LABEL_WIDTH = 14
 _LEAST_REACH = 0.04
 """The trend looks at least this share of the whole period to either side."""
 
@@ -35,7 +37,7 @@ def lane_chart(
             trace | {"type": "scatter", "yaxis": _axis(index)} for trace in _traces(lane, points, changes)
         ]
         layout[_axis(index).replace("y", "yaxis")] = {
-            **figures.axis(lane.label.replace(" ", "\n", 1), lane.format),
+            **figures.axis(textwrap.fill(lane.label, _LABEL_WIDTH, break_long_words=False), lane.format),
             "domain": [max(1 - (index + 0.85) * share, 0), 1 - index * share],
             **({"range": [-0.5, 10.5]} if lane.format == "score" else {"rangemode": "tozero"}),
         }
@@ -90,4 +92,4 @@ def _markers(strips: Sequence[dict[str, Any]]) -> dict[str, Any]:
             labels.append({**above, "x": at, "yshift": _STRIP_HEIGHT * row, "text": text})
             if mark["change"]:
                 lines.append({**upright, "x0": at, "x1": at, "line": dotted})
-    return {"annotations": labels, "shapes": lines, "margin": {"t": _STRIP_HEIGHT * len(strips) + 10}}
+    return {"annotations": labels, "shapes": lines, "margin": {"t": _STRIP_HEIGHT * len(strips) + 28}}

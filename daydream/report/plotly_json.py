@@ -46,7 +46,7 @@ def spec_of(figure: Any) -> SafeSpec:
         kind = trace.get("type", "scatter")
         trace["type"] = _IN_SVG.get(kind, kind)
     template = spec["layout"].get("template", {})
-    is_ours = template.get("layout", {}).get("colorway") == in_light(list(palette.SERIES))
+    is_ours = template.get("layout", {}).get("colorway") == [_LIGHT[role] for role in palette.SERIES]
     if is_ours or not template.get("layout") or figure.layout.template == plotly.io.templates["plotly"]:
         spec["layout"].pop("template", None)
         spec = _recoloured(spec, _ROLE_OF)

@@ -126,7 +126,14 @@ def lanes_of(values: pl.DataFrame, dimensions: Sequence[str] = ()) -> list[Lane]
     lanes = []
     for (name,), rows in values.select("run_id", "metric", "value").group_by("metric", maintain_order=True):
         metric = describe(name, dimensions=dimensions)
-        lanes.append(Lane(sentence_case(metric.label), rows, UNIT_FORMATS[metric.unit], QUESTIONS.get(name)))
+        lanes.append(
+            Lane(
+                sentence_case(metric.label.removeprefix("the ")),
+                rows,
+                UNIT_FORMATS[metric.unit],
+                QUESTIONS.get(name),
+            )
+        )
     return lanes
 
 

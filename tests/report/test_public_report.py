@@ -132,5 +132,8 @@ def test_figures_of_many_kinds_are_drawn_offline_in_both_themes():
         assert charts.count() == len(figures) and page.locator(".chart a, .chart img").count() == 0
         assert page.locator("figcaption").first.inner_text() == "Bars & more"
         assert HOSTILE in charts.first.text_content()
-        bar = charts.first.locator(".point path").first
-        assert bar.evaluate("bar => bar.style.fill") == "rgb(86, 180, 233)"  # the dark theme's first colour
+        fills = [
+            chart.locator(".point path").first.evaluate("bar => bar.style.fill")
+            for chart in (charts.first, charts.last)
+        ]
+        assert fills == ["rgb(86, 180, 233)"] * 2  # the dark theme's first colour
