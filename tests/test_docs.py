@@ -48,3 +48,15 @@ def test_links_lead_to_files_and_headings(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+
+
+def test_the_tree_in_the_architecture_names_only_what_exists_and_every_main_folder():
+    tree = re.search(r"^daydream/\n(.*?)^```", (ROOT / "docs/architecture.md").read_text(), re.M | re.S)[1]
+    parents, named = [ROOT / "daydream"], set()
+    for indent, name in re.findall(r"^([│ ]*)[├└]── (\S+)", tree, re.M):
+        parents[len(indent) // 4 + 1 :] = [parents[len(indent) // 4] / name]
+        named.add(parents[-1])
+    main_folders = {
+        path.parent for depth in ("*", "*/*") for path in ROOT.glob(f"daydream/{depth}/__init__.py")
+    }
+    assert [path for path in named if not path.exists()] == [] and main_folders - named == set()
