@@ -12,7 +12,8 @@ from daydream.support.wording import counted
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "With --gate the exit status is 3 when a metric is worse by more than its margin, 4 when the "
-        "evidence cannot settle that, and otherwise 0."
+        "evidence or a problem in the sources leaves that open, "
+        "and otherwise 0."
     )
     group = parser.add_argument_group("comparing")
     group.add_argument("--by", required=True, metavar="COLUMN", help="prompt, model, release, or any label")
@@ -34,6 +35,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(counting="one-to-one")
     group = parser.add_argument_group("gating")
     group.add_argument("--gate", action="store_true", help="set the exit status from the verdicts")
+    group.add_argument(
+        "--despite-problems",
+        action="store_true",
+        help="decide even if a problem in the sources could change it",
+    )
     group.add_argument(
         "--margin",
         action="append",
@@ -107,9 +113,12 @@ def run(arguments: argparse.Namespace) -> int:
 
     folder = options.cache_dir(arguments)
     loaded = load(options.source_paths(arguments), output_dir=folder, **options.loading(arguments))
-    if problems := loaded.problems.height:
-        first = loaded.problems.row(0, named=True)
-        warn(f"{counted(problems, 'problem')} in the sources. {first['path']}: {first['message']}")
+    if loaded.problems.height:
+        first = loaded.problems.sort("affects_verdict", descending=True, maintain_order=True).row(
+            0, named=True
+        )
+        count = counted(loaded.problems.height, "problem")
+        warn(f"{count} in the sources; `daydream check` lists all. {first['path']}: {first['message']}")
     columns = loaded.runs.columns
     by = column_named(arguments.by, columns)
     metrics, lower = (
@@ -140,7 +149,8 @@ def run(arguments: argparse.Namespace) -> int:
         split=split,
         history=selected,
     )
-    outcome = gate(found.results, margins, metrics) if arguments.gate else None
+    problems = 0 if arguments.despite_problems else len(found.doubts)
+    outcome = gate(found.results, margins, metrics, problems) if arguments.gate else None
     if arguments.json:
         options.emit_json(found.table.to_dicts(), arguments.json)
     if arguments.json != "-":

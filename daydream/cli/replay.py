@@ -73,6 +73,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--max-cost", type=float, metavar="USD", help="stop asking a model judge at this spend"
     )
     group.add_argument("--gate", action="store_true", help="set the exit status from the verdicts")
+    group.add_argument(
+        "--despite-problems",
+        action="store_true",
+        help="decide even if a problem in the results could change it",
+    )
     for flag, name, text in (
         ("--margin", "M=VALUE", "the loss to accept, such as net_recall=0.1"),
         ("--metric", "M", "a metric to compare (default: all that both sides have)"),

@@ -45,7 +45,8 @@ def conclude(arguments: Namespace, workspace: Workspace, cases: int, out: Path) 
     # One side may have been timed on another day, or while the other had the processor.
     is_timed = "duration_s" in (*metrics, *margins)
     gated = [result for result in found.results if is_timed or result.effect.metric.name != "duration_s"]
-    decision = gate(gated, margins, metrics) if arguments.gate else None
+    problems = 0 if arguments.despite_problems else len(found.doubts)
+    decision = gate(gated, margins, metrics, problems) if arguments.gate else None
     stream = sys.stderr if arguments.json == "-" else sys.stdout
     print(written.text, file=stream)
     if decision:

@@ -113,6 +113,8 @@ class Verdict(Block):
     workings: "Details | None" = None
     by_repository: Sequence[tuple[str, str]] = ()
     """A repository and the verdict in it alone, which the page shows when it is filtered to that one."""
+    doubt: str | None = field(default=None, kw_only=True)
+    """A warning that a problem in the sources could change this conclusion."""
     plain: Sequence[str] = ()
     """Shorter sentences for the page, which then folds ``sentences`` into the ``workings``."""
     gist: str | None = None

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from daydream.analysis.doubts import OWN_COLUMN
 from daydream.analysis.history.eras import LABELS
 from daydream.analysis.metrics import METRICS
 from daydream.analysis.slices import OUTSIDE_SLICE
@@ -256,6 +257,7 @@ def shareable(
                 if name in schemas[table] and name not in labels[table]
             ),
             *(_task_design(evidence.runs) if table == "runs" else ()),
+            *([_column_in_doubt(renamed)] if table == "problems" else ()),
         ).collect()
         rebuilt[table] = (
             kept if table == "excluded" else conform(table, kept.rename(renamed if table == "runs" else {}))
@@ -285,6 +287,14 @@ def _task_design(runs: pl.DataFrame) -> Iterator[pl.Expr]:
         yield words.list.filter(pl.element().is_in(["model", *_SETTINGS.split()])).list.join(",")
     if runs.schema.get("gate_thresholds") == TEXT:
         yield pl.lit(json.dumps(recorded_thresholds(runs))).alias("gate_thresholds")
+
+
+def _column_in_doubt(renamed: dict[str, str]) -> pl.Expr:
+    """Which verdicts a problem could change depends on its column. The name of a user's own is left out."""
+    ours = {name: name for schema in SCHEMAS.values() for name in (*schema, *METRICS)}
+    name = pl.col("column_name")
+    shown = name.replace_strict(ours | renamed, default=OWN_COLUMN, return_dtype=TEXT)
+    return pl.when(name.is_not_null()).then(shown).alias("column_name")
 
 
 def _is_plain(dtype: pl.DataType) -> bool:

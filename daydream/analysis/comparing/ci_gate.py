@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from daydream.analysis.comparing.amounts import change, chosen_size
 from daydream.analysis.comparing.verdicts import CONFOUNDED, HIGHER, LOWER, TOO_FEW, WORSE, Result
 from daydream.errors import unknown_name
-from daydream.support.wording import listed
+from daydream.support.wording import counted, listed
 
 PASSED, FAILED, UNDECIDED = 0, 3, 4
 _SLACK = 1e-9  # a loss that equals its margin does not exceed it, whatever the rounding of floats
@@ -32,15 +32,21 @@ def _gates(result: Result, margins: Mapping[str, float], named: Collection[str])
     return not result.effect.rule_based or metric.name in named
 
 
-def gate(results: Sequence[Result], margins: Mapping[str, float], named: Collection[str]) -> CiDecision:
+def gate(
+    results: Sequence[Result], margins: Mapping[str, float], named: Collection[str], problems: int = 0
+) -> CiDecision:
     """Apply the margins. A rule-based estimate counts only when it is among the ``named`` metrics.
 
     A metric with no good direction counts only when it has a margin, which then holds both ways.
+    Nothing is decided while there are ``problems`` in the sources that could change the verdicts.
     """
     names = [result.effect.metric.name for result in results]
     for name in margins:
         if name not in names:
             raise unknown_name("compared metric", name, names)
+    if problems:
+        reason = f"cannot tell, as {counted(problems, 'problem')} in the sources could change the verdict"
+        return CiDecision(UNDECIDED, [reason, "mend that, or add --despite-problems"])
     failures, doubts = [], []
     gating = [result for result in results if _gates(result, margins, named)]
     for result in gating:

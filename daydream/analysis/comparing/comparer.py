@@ -38,6 +38,7 @@ COLUMNS: Mapping[str, pl.DataType] = {
     "higher_is_better": FLAG,
     **dict.fromkeys(["summary", "basis", "overall_verdict"], TEXT),
     "ordinary_movement": NUMBER,
+    "doubts": COUNT,
 }
 _NOT_ASSIGNED = ("reviewer", "tenant", "mode", "source", "author", "status", "format")
 """Labels whose sides get what work they get, so that an uneven split is no sign of a fault."""
@@ -52,6 +53,10 @@ class Comparison:
     results: list[Result]
     judging: tuple[str, ...] = ()
     """How the judges were chosen."""
+    doubts: tuple[str, ...] = ()
+    """The problems in the sources that could change the verdict."""
+    left_aside: tuple[str, ...] = ()
+    """Notes on the runs and columns that took no part."""
     _by_repository: Callable[[str, int], ByRepository] = field(kw_only=True, compare=False)
 
     @property
@@ -114,7 +119,7 @@ class Comparison:
 
     @cached_property
     def notes(self) -> list[str]:
-        return [*sentences.notes(self.results, self.setting), *self.judging]
+        return [*sentences.notes(self.results, self.setting), *self.judging, *self.left_aside]
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -134,6 +139,7 @@ class Comparison:
             *(result.cases_needed, effect.judge, effect.metric.higher_is_better),
             *(sentences.summary(result, self.setting), effect.metric.basis, self.verdict),
             effect.ordinary and effect.ordinary.reach,
+            len(self.doubts),
         )
 
 

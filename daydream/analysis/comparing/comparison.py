@@ -1,6 +1,7 @@
 """``daydream.compare``: did the candidate do better than the baseline?"""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ import polars as pl
 from daydream.analysis.comparing.comparer import Comparer, Comparison
 from daydream.analysis.comparing.ordinary import QuietEras
 from daydream.analysis.comparing.sides import MeasuredSides, measured
+from daydream.analysis.doubts import doubts, left_aside
 from daydream.analysis.gold.counting import ONE_TO_ONE
 from daydream.analysis.labels import as_text, find_value, noun
 from daydream.analysis.metric_values import Measurer
@@ -109,7 +111,12 @@ def comparison(
         raise DaydreamError(
             "No metric is recorded on both sides; assess the runs, or add gold or a column of numbers."
         )
-    return found
+    named = [measure.metric for measure in sides.measures] if names else None
+    return replace(
+        found,
+        doubts=doubts(history, sides.runs["run_id"], by, named, paired=found.design == "paired"),
+        left_aside=left_aside(history, by, values),
+    )
 
 
 def _reviews(evidence: Evidence, by: str, baseline: Any, candidate: Any) -> Evidence:
@@ -156,6 +163,7 @@ def compare(
         A row per metric, the strongest evidence first, with its ``basis``, ``design``, ``difference``, 95%
         limits ``low`` and ``high``, ``verdict`` and ``summary``. ``overall_verdict`` is the same in every
         row: the one verdict on quality, which rule-based estimates, volume and cost never decide.
+        ``doubts`` counts the rows of ``problems`` that could change it.
 
     Example:
         >>> rows = daydream.compare(daydream.load("data/sample"), "prompt", "a1b2", "c3d4")

@@ -1,7 +1,7 @@
 """A verdict on each change of prompt, model or release in a history."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from daydream.analysis.comparing.comparer import Comparer, Comparison
+from daydream.analysis.doubts import doubts
 from daydream.analysis.gold.counting import ONE_TO_ONE
 from daydream.analysis.history.eras import LABELS, stints, successions
 from daydream.analysis.judges import choice
@@ -17,7 +18,7 @@ from daydream.analysis.metric_values import Measurer
 from daydream.analysis.stats.intervals import Codes
 from daydream.evidence.dated_changes import BEFORE, with_baselines
 from daydream.evidence.model import Evidence, reviews_only
-from daydream.evidence.schema import TEXT, TIME
+from daydream.evidence.schema import COUNT, TEXT, TIME
 from daydream.support.dates import Moment, Period
 
 LIMIT = 30
@@ -25,6 +26,7 @@ _COLUMNS = {
     **dict.fromkeys(["by", "baseline", "candidate", "verdict", "basis", "summary"], TEXT),
     **dict.fromkeys(["design", "reviewer"], TEXT),
     "at": TIME,
+    "doubts": COUNT,
 }
 
 
@@ -126,7 +128,9 @@ def _judged_changes(
         comparer, notes = comparers.for_rows(before, after)
         values = mark["previous"], mark["value"]
         comparison = comparer.compare(mark["label"], values, (before, after), judging=notes)
-        found.append(Change(**mark, comparison=comparison))
+        compared = history.runs["run_id"].gather(np.concatenate([before, after]))
+        in_doubt = doubts(history, compared, mark["label"], paired=comparison.design == "paired")
+        found.append(Change(**mark, comparison=replace(comparison, doubts=in_doubt)))
     return found
 
 
@@ -142,6 +146,7 @@ def change_table(found: Sequence[Change]) -> pl.DataFrame:
             "design": change.comparison.design,
             "reviewer": change.reviewer,
             "at": change.at,
+            "doubts": len(change.comparison.doubts),
         }
         for change in found
     ]

@@ -84,7 +84,10 @@ def resolve(
                 same.update({key: facts[key] for key in facts.keys() - same.keys() - {"limitation"}})
             else:
                 distinct.append(facts)
-        names = [run_id, *(f"{run_id}~{_digest(facts)[:8]}" for facts in distinct[1:])]
+        names = [run_id]
+        for facts in distinct[1:]:
+            name = f"{run_id}~{_digest(facts)[:8]}"
+            names.append(f"{name}-{len(names)}" if name in names else name)
         kept += [facts | {"_id": name} for facts, name in zip(distinct, names, strict=True)]
         for facts, name in zip(distinct[1:], names[1:], strict=True):
             message = f"A different run has the id {run_id} too. Both are kept; this one is called {name}."

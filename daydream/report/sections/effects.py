@@ -9,6 +9,7 @@ from daydream.analysis.comparing.comparison import Comparison
 from daydream.analysis.comparing.effects import Effect
 from daydream.analysis.comparing.repositories import ByRepository
 from daydream.analysis.comparing.verdicts import Result
+from daydream.analysis.doubts import warning
 from daydream.analysis.metrics import Metric
 from daydream.report import figures
 from daydream.report.document import Block, Bullets, Column, Details, Figure, Table, Tone, Verdict
@@ -82,6 +83,7 @@ def verdict(comparison: Comparison, context: str, chart: Figure | None, folded: 
         by_repository=scrutiny.repository_sentences(repositories) if repositories else (),
         plain=[*plain_words.figures(comparison), *differing] if shown else (),
         gist=plain_words.gist(comparison),
+        doubt=warning(comparison.doubts) if comparison.doubts else None,
     )
 
 

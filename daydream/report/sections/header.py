@@ -66,8 +66,15 @@ def notices(study: Study, shared: bool) -> list[Note]:
         found.append(
             Note(f"{counted(int(exposed), 'run')} not isolated: the gold was within reach.", "warning")
         )
-    if problems := evidence.problems.height:
-        found.append(Note(f"{counted(problems, 'problem')} in reading the sources: see Limits and method."))
+    if evidence.problems.height:
+        problems = f"{counted(evidence.problems.height, 'problem')} in reading the sources"
+        if serious := evidence.problems["affects_verdict"].sum():
+            share = "which" if serious == evidence.problems.height else f"of which {serious:,}"
+            found.append(
+                Note(f"{problems}, {share} could change a verdict: see Limits and method.", "warning")
+            )
+        else:
+            found.append(Note(f"{problems}: see Limits and method."))
     if shared:
         found.append(Note("Shared copy: names are replaced by labels, and texts are left out."))
     return found

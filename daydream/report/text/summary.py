@@ -5,7 +5,10 @@ import re
 from daydream.report.document import Block, Bullets, Document, Note, Paragraph, Verdict, walk
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$#@!]|^[-+=]|(?<=:)/(?=/)|(?<=www)\.")
-_COMMAND = re.compile(r"(?<= )(`(?:daydream |--)[A-Za-z -]+`)(?!`)")
+_COMMAND = r"(?<= )`(?:daydream |--)[A-Za-z -]+`(?![`\w@#])"
+# GitHub and GitLab link a name or a number even behind a backslash, and notify whoever it points to.
+_REFERENCE = r"(?:(?<![\w./-])[\w./-]*+)?(?:(?:@\w|[#!]\d)[\w/-]*+(?:\.\w[\w/-]*+)*+)+|\bGH-\d+\b(?![@#!])"
+_CODE = re.compile(f"({_COMMAND}|{_REFERENCE})")
 _MOST_HEADLINES = 6
 
 
@@ -19,10 +22,11 @@ def _plain(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """A text on one line, which Markdown shows as typed, with Daydream's commands set as code."""
-    pieces = _COMMAND.split(_plain(text))
+    """A text on one line, which Markdown shows as typed, with commands and mentions set as code."""
+    pieces = _CODE.split(_plain(text))
     return "".join(
-        piece if index % 2 else _SPECIAL.sub(r"\\\g<0>", piece) for index, piece in enumerate(pieces)
+        f"`{piece.strip('`')}`" if index % 2 else _SPECIAL.sub(r"\\\g<0>", piece)
+        for index, piece in enumerate(pieces)
     )
 
 
@@ -31,7 +35,8 @@ def _lines(block: Block) -> list[str]:
         case Verdict():
             sentences = "\n".join(f"- {escaped(sentence)}" for sentence in block.sentences)
             context = f"  \n{escaped(block.context)}" if block.context else ""
-            return [f"**{escaped(block.badge)}: {escaped(block.headline)}**{context}", sentences]
+            doubt = f"> {escaped(block.doubt)}" if block.doubt else ""
+            return [f"**{escaped(block.badge)}: {escaped(block.headline)}**{context}", doubt, sentences]
         case Paragraph(quiet=False) | Note():
             return [escaped(block.text)]
         case Bullets():

@@ -6,6 +6,7 @@ from daydream.analysis.comparing.amounts import amount, change, interval
 from daydream.analysis.comparing.ci_gate import CiDecision
 from daydream.analysis.comparing.comparison import Comparison
 from daydream.analysis.comparing.verdicts import Result
+from daydream.analysis.doubts import warning
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report.text.summary import escaped, printable
 
@@ -53,6 +54,8 @@ def plain(found: Comparison, gate: CiDecision | None = None) -> str:
         for row in rows
     ]
     parts = [printable(found.headline), "\n".join(map(printable, found.sentences)), "\n".join(lines)]
+    if found.doubts:
+        parts.insert(1, printable(warning(found.doubts)))
     parts.append("\n".join(map(printable, _notes(found))))
     return "\n\n".join(parts + ([printable(gate.sentence)] if gate else []))
 
@@ -65,6 +68,7 @@ def markdown(found: Comparison, gate: CiDecision | None = None) -> str:
     notes = "\n".join(f"- {escaped(note)}" for note in _notes(found))
     parts = [
         f"### {escaped(found.headline)}",
+        *([f"> {escaped(warning(found.doubts))}"] if found.doubts else []),
         *([f"**{escaped(gate.sentence)}**"] if gate else []),
         " ".join(map(escaped, found.sentences)),
         "\n".join(f"| {' | '.join(row)} |" for row in (heading, rule, *rows)),

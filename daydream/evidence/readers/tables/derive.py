@@ -33,7 +33,7 @@ def complete(given: Tables, sheets: Mapping[str, Sheet]) -> tuple[Tables, dict[s
 
     What cannot be used is left out, with a complaint on its sheet.
     """
-    tables = ids.with_unique_cases(given)
+    tables = dict(ids.with_unique_cases(given))
     if "runs" in tables:
         for name in RUN_TABLES:
             if name == "runs" or name not in tables:

@@ -15,9 +15,10 @@ _MOST = 3
 def _summarises(value: float, cells: pl.Series) -> bool:
     """Whether the value is the cells' sum, mean or count, as it may have been rounded."""
     decimals = len(f"{value:.6f}".rstrip("0").partition(".")[2])
+    rounding = 0.5001 * 10**-decimals if decimals else 0
     total, count = float(cells.sum()), cells.count()
     return count > 0 and any(
-        math.isclose(value, figure, rel_tol=1e-6, abs_tol=0.5001 * 10**-decimals)
+        math.isclose(value, figure, rel_tol=1e-6, abs_tol=rounding)
         for figure in (total, total / count, count)
     )
 
@@ -26,12 +27,14 @@ def without_totals(sheet: Sheet, runs: pl.DataFrame) -> pl.DataFrame:
     """Leave out a row that has no label, where all others have one, and whose numbers summarise theirs."""
     labels = [cells.name for cells in runs if cells.dtype in (TEXT, TIME) and cells.count()]
     numbers = [cells.name for cells in runs if cells.dtype.is_numeric() and cells.name != ROW]
-    if not labels or not numbers:
+    if not labels or not numbers or runs.height < 3:
         return runs
+    # A task may well be called "sum", so such a word counts only in the first row and the last few.
+    at_an_end = (pl.col(ROW) == runs[ROW][0]) | (pl.col(ROW) >= runs[ROW].tail(_MOST)[0])
     unlabelled = runs
     for name in labels:
         word = pl.col(name).str.contains(rf"(?i)^{SUMMARY_WORD}$") if runs.schema[name] == TEXT else False
-        unlabelled = unlabelled.filter(pl.col(name).is_null() | word)
+        unlabelled = unlabelled.filter(pl.col(name).is_null() | (at_an_end & word))
     if not 0 < unlabelled.height <= _MOST or runs.height - unlabelled.height < 2:
         return runs
     others = runs.filter(~pl.col(ROW).is_in(unlabelled[ROW].implode()))
