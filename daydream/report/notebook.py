@@ -192,6 +192,7 @@ class Report:
         narrow: Callable[[Evidence], Evidence] | None = None,
         keep: Iterable[str] = (),
         private: bool = False,
+        other_eras: bool = False,
     ) -> Evidence:
         """Load and select the report's runs.
 
@@ -204,6 +205,7 @@ class Report:
             keep: Columns of your own that a shared report needs.
             private: Return the texts even for a shared report. The notebook must then make the report's
                 ``study`` safe to share itself.
+            other_eras: Keep the reviews that ``narrow`` left out in ``history``. They are not judged.
 
         Returns:
             The evidence. For a shared report it has opaque labels and no text, so that whatever a cell
@@ -223,12 +225,14 @@ class Report:
             loaded = with_changes(self._given, settings.changes)
         loaded = with_baselines(loaded, settings.changes) if baseline else loaded
         loaded = slices.sliced(loaded, settings.where)
-        evidence = study.selected(loaded, settings) if select else loaded
-        evidence = study.narrowed(evidence, narrow(evidence)) if narrow else evidence
+        selection = study.selected(loaded, settings) if select else loaded
+        evidence = study.narrowed(selection, narrow(selection)) if narrow else selection
         self._private = evidence.runs
         chosen = Study(evidence, evidence, settings.judge, settings.counting)
         if judged:
             chosen = study.judge_study(evidence, loaded if baseline else None, settings, folder)
+        if other_eras:
+            chosen = study.with_other_eras(chosen, selection)
         if settings.share and not private:
             chosen, self._aliases = study.shared(chosen, keep, change_names(settings.changes), folder)
         self.study = chosen
@@ -286,7 +290,9 @@ class Report:
         return str(self._aliases.value(column, find_value(self._private, column, value)))
 
     def sides(self, by: Any, baseline: Any, candidate: Any, metrics: Iterable[Any] = ()) -> SideNames:
-        """Load and judge only the runs of two sides, in place of ``evidence``. They are then ``history``.
+        """Load and judge only the runs of two sides, in place of ``evidence``.
+
+        ``history`` then holds them, and the other eras from which a comparison learns ordinary movement.
 
         Args:
             by: The column of ``runs`` that tells the sides apart. With None, that of the newest change.
@@ -308,7 +314,7 @@ class Report:
             return two_sides(evidence, *chosen[0])[0]
 
         own = [name for entry in metrics for name in parameters.as_names(entry)]
-        self.evidence(judged=True, narrow=narrow, keep=[str(by), *own])
+        self.evidence(judged=True, narrow=narrow, keep=[str(by), *own], other_eras=True)
         column, *values = chosen[0]
         return SideNames(self.column(column), *(self._aliases.value(column, value) for value in values))
 

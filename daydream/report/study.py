@@ -206,11 +206,32 @@ def judge_study(evidence: Evidence, loaded: Evidence | None, settings: ReportSet
         earlier = assess(
             earlier, study.assessor, output_dir=folder, cached_only=True, scheduler=settings.scheduler
         )
+    return _with_history(study, both, earlier)
+
+
+def _with_history(study: Study, both: Evidence, others: Evidence) -> Study:
+    """``both`` holds the study's runs and the ``others``. Each keeps the results that it has."""
+    evidence = study.evidence
     results = {
-        name: pl.concat([model.table(earlier, name), model.table(evidence, name)], how="diagonal_relaxed")
+        name: pl.concat([model.table(others, name), model.table(evidence, name)], how="diagonal_relaxed")
         for name in ("scores", "judgments", "matches")
     }
     return replace(study, history=replace(model.with_tables(both, **results), excluded=evidence.excluded))
+
+
+def with_other_eras(study: Study, selection: Evidence) -> Study:
+    """Add the same reviewers' other reviews to the history, unjudged. They show how much a metric moves."""
+    own = study.evidence.runs
+    reviews = pl.col("started_at").is_not_null() & (pl.col("run_kind") == "review")
+    others = (
+        selection.runs.filter(reviews)
+        .join(own.filter(reviews), on="reviewer", how="semi", nulls_equal=True)
+        .join(own, on="run_id", how="anti")["run_id"]
+    )
+    if others.is_empty():
+        return study
+    both = model.only_runs(selection, pl.concat([others, own["run_id"]]))
+    return _with_history(study, both, model.only_runs(selection, others))
 
 
 def shared(study: Study, keep: Iterable[str], named: Iterable[str], folder: Path) -> tuple[Study, Aliases]:

@@ -12,6 +12,7 @@ from benchmarks import calibration, placebo
 from daydream.analysis.comparing import adjustment
 from daydream.analysis.history.shifts import level_shifts
 from daydream.analysis.stats import movement
+from daydream.report import Report
 from tests.support.histories import START, only
 
 
@@ -198,3 +199,17 @@ def test_real_histories_in_which_nothing_changed_rarely_get_a_verdict(samples):
     counts = placebo.tally(placebo.history(samples / "placebo/curl.csv"), "second")
     assert (counts["windows"], counts["baseline", "false"]) == (28, 12)
     assert counts["ours", "false"] <= 1 and counts["ours", "found"] >= 0.8 * 2 * 28
+
+
+@pytest.mark.parametrize("share", [False, True])
+def test_the_compare_notebook_learns_from_the_same_eras_as_compare(share):
+    runs = history(300, 168, score=drifting(0)).with_columns(prompt=pl.int_range(300) // 100)
+    runs.write_csv("runs.csv")
+    expected = daydream.compare(daydream.load("runs.csv"), "prompt", "1", "2")["low"][0]
+    assert daydream.compare(daydream.load(runs[100:]), "prompt", "1", "2")["low"][0] != pytest.approx(
+        expected
+    )
+    report = Report("mine", sources="runs.csv", share=share)
+    sides = report.sides("prompt", "1", "2", ["score"])
+    found = daydream.comparison(report.history, *sides, report.column("score"))
+    assert found.table["low"][0] == pytest.approx(expected) and report.study.evidence.runs.height == 200

@@ -19,16 +19,20 @@ def on_timeline(runs: pl.DataFrame) -> pl.Series:
     return history if history.any() else dated & (runs["run_kind"] != "task")
 
 
-def note(runs: pl.DataFrame, label: str, value: str) -> str | None:
-    """What the user wrote about a change, in the table of changes."""
+def _notes(runs: pl.DataFrame, label: str) -> dict[str, str]:
+    """What the user wrote about each value of a label, in the table of changes."""
     if (column := f"{label}_note") not in runs.columns:
-        return None
-    notes = runs[column].filter(runs[label] == value).drop_nulls()
-    return str(notes[0]) if len(notes) else None
+        return {}
+    return dict(runs.select(label, column).drop_nulls().unique(label, keep="first").cast(pl.String).rows())
+
+
+def note(runs: pl.DataFrame, label: str, value: str) -> str | None:
+    """What the user wrote about one change."""
+    return _notes(runs, label).get(value)
 
 
 def _marker(
-    runs: pl.DataFrame,
+    notes: dict[str, str],
     label: str,
     at: datetime,
     value: str,
@@ -36,18 +40,20 @@ def _marker(
     previous: str | None = None,
 ) -> dict[str, Any]:
     name = _WORDS.get(kind or "", "{}").format(short(label, value), short(label, previous))
-    text = ": ".join(filter(None, [name, note(runs, label, value)]))
+    text = ": ".join(filter(None, [name, notes.get(value)]))
     return {"at": int(at.timestamp()), "value": value, "text": text, "change": kind is not None}
 
 
 def _with_replaced_values(marks: list[tuple[Any, ...]], known: pl.DataFrame) -> list[tuple[Any, ...]]:
     """A value that was too brief for a marker of its own gets a band if a change is said to replace it."""
-    started, value = (pl.col(name) for name in known.columns)
+    times, values = known
     bands = marks[:1]
     for at, *change in marks[1:]:
         since, shown = bands[-1][:2]
         if change[-1] != shown and change[1] != "alongside":
-            bands += known.filter(started > since, started < at, value == change[-1]).head(1).rows()
+            start, end = times.search_sorted(since, "right"), times.search_sorted(at, "left")
+            if (place := values[start:end].index_of(change[-1])) is not None:
+                bands.append(known.row(start + place))
         bands.append((at, *change))
     return bands
 
@@ -73,7 +79,7 @@ def strips(runs: pl.DataFrame, history: pl.DataFrame) -> list[dict[str, Any]]:
             marks = changed.select("at", "value", "kind", "previous").rows()
             if not marks or known["started_at"][0] < marks[0][0]:
                 marks.insert(0, known.row(0))
-            marks = _with_replaced_values(marks, known)
+            marks, notes = _with_replaced_values(marks, known), _notes(own, label)
             found.append(
                 {
                     "label": label,
@@ -82,7 +88,7 @@ def strips(runs: pl.DataFrame, history: pl.DataFrame) -> list[dict[str, Any]]:
                     if len(reviewers) > 1
                     else label.capitalize(),
                     "values": known[label].unique(maintain_order=True).to_list(),
-                    "markers": [_marker(own, label, *mark) for mark in marks],
+                    "markers": [_marker(notes, label, *mark) for mark in marks],
                 }
             )
     return found[:MOST_STRIPS]
