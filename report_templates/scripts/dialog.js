@@ -45,7 +45,7 @@ function rowsDialog(view, dialog, sources) {
       rows.absent > 0 && `${whole(rows.absent)} more are counted but are not in this page. `,
       view.filtering && (rows.filtered ? "The page's filters apply." : "Like the number, this list is of all runs, whatever the page's filters."),
     ]));
-    list = new RowList(view, dialog.querySelector(".list"), source, { scope: "rows", first: 25, members: () => rows.members, replace: true });
+    list = new RowList(view, dialog.querySelector(".list"), source, { scope: "rows", first: 25, members: () => rows.members, fixed: true });
     await list.update();
     showTip(null);
     if (!dialog.open) dialog.showModal();
@@ -105,7 +105,8 @@ function runDialog(view, dialog) {
     if (!wanted) return;
     wanted.classList.add("current");
     const box = wanted.getBoundingClientRect();
-    if (box.bottom > dialog.getBoundingClientRect().bottom) dialog.scrollTop = box.top - dialog.querySelector("header").getBoundingClientRect().bottom - 8;
+    const [below, room] = [box.bottom - dialog.getBoundingClientRect().bottom, box.top - dialog.querySelector("header").getBoundingClientRect().bottom];
+    dialog.scrollTop = Math.min(below + 24, room - 8);
   };
 
   closable(view, dialog, "run");

@@ -58,7 +58,7 @@ class Lanes {
   /** With `seek`, the view moves to the runs that pass the filters if they lie outside it. */
   layOut(seek = false) {
     const { view, scroller } = this;
-    const fromEnd = this.window ? scroller.scrollWidth - scroller.scrollLeft - scroller.clientWidth : 0;
+    const fromEnd = this.window ? Math.max(this.width - scroller.scrollLeft - this.window, 0) : 0;
     this.window = scroller.clientWidth;
     if (!this.window) return;
     const days = (this.last - this.first) / DAY;

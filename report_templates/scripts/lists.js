@@ -7,14 +7,17 @@ const MORE_ROWS = 50;
 
 class RowList {
   /** `members()` gives the rows to choose from. The choices are kept in the URL as `SCOPE.q`, `SCOPE.sort`... */
-  constructor(view, node, source, { scope, members, first, replace = false }) {
-    Object.assign(this, { view, node, source, scope, members, first, replace });
-    this.fields = source.columns.flat();
+  constructor(view, node, source, { scope, members, first, fixed = false }) {
+    Object.assign(this, { view, node, source, scope, members, first, replace: fixed });
+    // A dialog's rows never change, so it leaves out the fields that none of them has.
+    const isKnown = (field) => !fixed || members().some((row) => field.value(row) != null);
+    this.columns = source.columns.map((fields) => fields.filter(isKnown)).filter((fields) => fields.length);
+    this.fields = this.columns.flat();
     this.search = element("input", { type: "search", placeholder: source.searchHint, "aria-label": `Search the ${source.noun}s` });
     this.search.oninput = () => this.type("q", this.search.value);
     this.facets = source.facets.map((field) => this.facet(field));
     this.body = element("tbody");
-    this.table = element("table", {}, element("thead", {}, element("tr", {}, source.columns.map((fields) => this.heading(fields)))), this.body);
+    this.table = element("table", {}, element("thead", {}, element("tr", {}, this.columns.map((fields) => this.heading(fields)))), this.body);
     this.output = element("output", { "aria-live": "polite" });
     this.clear = button("Clear", () => this.reset(), { class: "link" });
     this.more = button("Show more", () => this.showMore());
@@ -101,7 +104,7 @@ class RowList {
     control.hidden = values.length < 2 && chosen == null;
     if (!field.typed) {
       values.sort((a, b) => (a == null) - (b == null) || ordering(field)(a, b));
-      fillMenu(control, `Any ${field.label.toLowerCase()}`, values, tally(rows, field.value), chosen, field.word ?? brief);
+      fillMenu(control, field.label, values, tally(rows, field.value), chosen, field.word ?? brief);
     } else if (control.value !== (chosen ?? "")) {
       control.value = chosen ?? "";
     }
@@ -127,8 +130,8 @@ class RowList {
     const cell = ([field, ...under], row) =>
       element("td", { class: field.style + (field.value(row) == null ? " missing" : "") },
         shown(field, row) ?? "–", under.map((other) => element("small", {}, shown(other, row))));
-    const rows = this.found.slice(0, this.limit).map((row) => element("tr", { "data-row": row }, this.source.columns.map((fields) => cell(fields, row))));
-    this.body.replaceChildren(...(rows.length ? rows : [nothing(this.source.columns.length, `No ${this.source.noun} matches.`)]));
+    const rows = this.found.slice(0, this.limit).map((row) => element("tr", { "data-row": row }, this.columns.map((fields) => cell(fields, row))));
+    this.body.replaceChildren(...(rows.length ? rows : [nothing(this.columns.length, `No ${this.source.noun} matches.`)]));
     oneTabStop(this.table);
     this.output.textContent = `Showing ${whole(rows.length)} of ${this.source.describe(this.found)}`;
     this.more.hidden = this.found.length <= this.limit;

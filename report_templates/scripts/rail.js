@@ -93,7 +93,7 @@ function sliceNote(view, note) {
     const where = view.filters.map((name) => `--where ${shellWord(`${name}=${view.get(name)}`)}`);
     note.replaceChildren(...present([
       element("h2", {}, `Filtered to ${view.filters.map((name) => filterText(view, name)).join(", ")}`),
-      known.length > 0 && element("ul", { class: "bullets" }, known.map(({ text }) => element("li", {}, text))),
+      known.length > 0 && element("ul", { class: "bullets" }, known.map(({ about, text }) => element("li", {}, about && element("b", {}, `${about}. `), text))),
       element("p", {},
         `${whole(view.visible.length)} of ${counted(view.size, "run")} pass. The lanes and lists follow the filters; `,
         "whatever is marked “all runs”, like the verdicts below, does not. ",

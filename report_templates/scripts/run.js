@@ -67,7 +67,7 @@ function findingsPart(view, count, { findings, gold = [], opinions = [] }, asses
     quiet(`Matched by ${view.data.matcher}. A finding counts for one defect at most.`),
     none,
     entries,
-    rest.map((finding) => row(card(finding), nothingHere(finding.result ? "No known defect matches this finding." : "Not counted."))),
+    rest.map((finding) => row(card(finding), nothingHere(finding.result ? "No known defect matches this finding." : "Not judged: it may be a defect that the gold lacks."))),
   ];
 }
 

@@ -1,6 +1,6 @@
 """What the main report says of a history."""
 
-from tests.report.histories import START, page_data, report, scored, tables
+from tests.report.histories import START, contest, page_data, report, scored, tables
 
 
 def summary_of(runs, *words):
@@ -24,6 +24,44 @@ def test_each_change_gets_a_verdict_newest_first_with_its_cost():
     assert text.startswith("# Did the reviews get better?")
     assert text.index("**Worse: Model small") < text.index("**Better: Prompt new")
     assert "lowered cost per run by 50%" in text
+
+
+def first_sentences(text):
+    return text.split("\n\n")[2]
+
+
+def test_the_first_sentences_give_the_verdict_its_cost_how_sure_it_is_and_what_to_do():
+    runs = scored(
+        90,
+        level=lambda n: 5 if n < 30 else 7,
+        prompt=lambda n: "old" if n < 30 else "new",
+        release=lambda n: "1" if n < 60 else "2",
+        cost_usd=lambda n: (0.1 if n < 30 else 0.15) + n % 2 / 10_000,
+    )
+    verdict, sureness, step = first_sentences(summary_of(runs)).split(". ")
+    # The newer release changed nothing, so the prompt leads.
+    assert verdict == "Prompt new made the reviews better, and it costs 50% more"
+    assert "30 without" in sureness and sureness.endswith("that is unlikely to be chance")
+    assert step.startswith("Keep it if the gain is worth the price") and "`daydream replay`" in step
+
+
+def test_with_no_change_the_first_sentences_rest_on_the_strongest_evidence():
+    rows = contest(
+        20, {"keen": range(18), "weak": range(2)}, {"keen": range(3)}, cost_usd={"keen": 0.5, "weak": 0.1}
+    )
+    said = first_sentences(report(tables("contest", **rows))["summary"].read_text())
+    assert said.startswith(
+        r"keen does best: it found 18 of 20 known defects and raised 3 other findings; a review costs \$0.50."
+    )
+    assert "On 20 cases, that lead is unlikely to be chance." in said
+
+
+def test_a_value_that_a_verdict_names_has_a_band_however_brief_it_was():
+    assert markers(report(tables("runs", runs=scored(3, model=lambda n: "abc"[n]))))["model"] == [
+        "a",
+        "b",
+        "c",
+    ]
 
 
 def test_the_era_before_the_period_is_the_baseline_and_older_changes_are_left_out():

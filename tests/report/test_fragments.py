@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from daydream.report.document import Column, Details, Grid, Note, Section, Table, Tile, Tiles, Verdict
-from daydream.report.html import markup
+from daydream.report.html import markup, terms
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 _BOARD = pl.DataFrame(
@@ -53,6 +53,18 @@ def test_blocks_render_as_their_snapshots():
         for name, html in fragments().items():
             (SNAPSHOTS / f"{name}.html").write_text(html, encoding="utf-8")
     assert fragments() == snapshots()
+
+
+def test_a_term_is_explained_once_where_it_can_be_seen_and_also_where_it_is_folded():
+    folded, shown, again = (
+        Details("More", [Note("Recall fell.")]),
+        Note("Recall rose."),
+        Note("Recall, by gold-bot."),
+    )
+    first, second = terms.explained([Section("a", "A", [folded, shown]), Section("b", "B", [again])])
+    explanation = terms.Terms([("Recall", "the share of known defects that were found")])
+    assert list(first.blocks) == [Details("More", [*folded.blocks, explanation]), shown, explanation]
+    assert list(second.blocks) == [again]
 
 
 def test_a_verdicts_figures_are_set_back_with_real_tags_and_its_text_is_escaped():

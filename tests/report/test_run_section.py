@@ -17,6 +17,8 @@ def test_the_page_of_a_run_shows_its_timeline_files_and_findings(cli, samples):
     with chromium() as browser, opened(browser, path) as page:
         assert page.locator("#timeline .ytick").count() == 13
         assert "Not read" in page.locator("#files tr", has_text="ledger/export.py").first.inner_text()
+        page.click("#timeline summary:has-text('deep-python')")
+        assert "ledger/invoice.py" in page.inner_text("#timeline details[open] td.code >> nth=0")
         findings = page.locator("#findings").inner_text()
     assert "5 findings, 3 resting on files that were read" in findings
     assert "it names tests/test_invoice.py, which it did not read" in findings

@@ -16,7 +16,7 @@ from daydream.judging.assess_and_match import judged
 from daydream.report.sharing import shareable
 from daydream.support.paths import bundled
 from tests.report.histories import page_data, report, scored, tables
-from tests.support.browser import all_text
+from tests.support.browser import all_text, payloads
 
 MARK = "zqmarkqz"
 SHARING = [
@@ -91,6 +91,19 @@ def test_a_shared_report_has_the_same_verdicts_and_numbers():
     scores = [sorted(filter(None, page_data(each["report"])["runs"]["lane0"])) for each in (private, shared)]
     assert scores[0] == scores[1] and shared["report"] != private["report"]
     assert "--share" in private["report"].read_text(), "a private report says what it holds"
+
+
+def test_a_shared_list_of_findings_keeps_standard_kinds_and_hides_the_users_own():
+    findings = [
+        {"run_id": "r0000", "title": "SQL injection lets an attacker read any row", "category": category}
+        for category in ("Security", MARK)
+    ]
+    page = report(tables("runs", runs=scored(2), findings=findings), "--share")["report"]
+    assert json.loads(payloads(page)["findings"])["kind"] == ["security", "security"]
+    assert sorted(json.loads(payloads(page)["details-0"])["findings"]["category"]) == [
+        "Security",
+        "category 1",
+    ]
 
 
 def test_names_that_the_user_gave_to_changes_stay():

@@ -5,7 +5,7 @@ import polars as pl
 
 import daydream
 from daydream.cli.main import main
-from daydream.report.document import Note, Verdict, walk
+from daydream.report.document import Grid, Note, Table, Verdict, walk
 from daydream.report.sections import tasks
 from tests.support.browser import all_text, chromium, opened
 from tests.support.tasks import results
@@ -21,6 +21,21 @@ def test_the_main_report_on_public_jobs_gives_harbors_pass_at_k(samples, capsys)
     for figure in ("0.211236", "0.276404", "0.337079", "0.271910", "0.319101", "0.404494"):
         assert figure in text
     assert "tmax-9b did better than qwen3.5-9b" in text
+
+
+def test_every_time_out_is_marked_in_the_grid_and_no_gate_claims_a_difficulty(samples):
+    blocks = walk(tasks.section(daydream.load(samples / "harbor-public" / "terminal-bench-2")).blocks)
+    (grid,) = (block for block in blocks if isinstance(block, Grid))
+    assert grid.cells["text"].str.contains("t").sum() == 34 + 33
+    gates = next(block for block in blocks if isinstance(block, Table) and "gate" in block.frame.columns)
+    assert gates.frame["label"][0] == "Mean uplift on all tasks (none has a difficulty)"
+
+
+def test_numbered_difficulties_are_in_the_order_of_their_numbers():
+    path = two_arms(difficulty=lambda task, *_: {"t0": "l10", "t1": "l2"}.get(task, "l1"))
+    blocks = walk(tasks.section(daydream.load(path)).blocks)
+    table = next(block for block in blocks if getattr(block, "title", None) == "Success by difficulty")
+    assert table.frame["difficulty"].to_list() == ["l1", "l2", "l10"]
 
 
 def test_a_cancelled_job_is_counted_in_plain_view_and_gets_no_rate(samples):
@@ -63,6 +78,7 @@ def test_a_cell_of_the_grid_opens_its_attempt_with_its_output_as_typed(capsys):
         assert "Success by language" in page.inner_text("#each-task")
         page.get_by_label("t4, raw #2: failed").click()
         assert "</script><b>t4 raw 2</b>" in page.inner_text("dialog[open]")
+        assert "Arm\nraw" in page.inner_text("dialog[open] dl >> nth=0")
 
 
 def test_a_shared_report_keeps_the_conclusions_and_no_text(capsys):

@@ -58,6 +58,8 @@ class Comparison:
     left_aside: tuple[str, ...] = ()
     """Notes on the runs and columns that took no part."""
     _by_repository: Callable[[str, int], ByRepository] = field(kw_only=True, compare=False)
+    side_runs: Callable[[int], pl.DataFrame] = field(kw_only=True, compare=False)
+    """``run_id`` and ``tenant`` of the runs compared on the baseline's side (0) or the candidate's (1)."""
 
     @property
     def lead(self) -> Result | None:
@@ -213,7 +215,16 @@ class Comparer:
             if sorted(speaks) == [False, True]:
                 setting = replace(setting, without_outcomes=setting.names[speaks.index(False)])
         by_repository = partial(self._by_repository, by, study.sides)
-        return Comparison(setting, decide(effects, wanted), tuple(judging), _by_repository=by_repository)
+        return Comparison(
+            setting,
+            decide(effects, wanted),
+            tuple(judging),
+            _by_repository=by_repository,
+            side_runs=partial(self._side_runs, study.sides),
+        )
+
+    def _side_runs(self, sides: tuple[Codes, Codes], side: int) -> pl.DataFrame:
+        return self.runs.select("run_id", "tenant")[sides[side]]
 
     def _by_repository(self, by: str, sides: tuple[Codes, Codes], metric: str, limit: int) -> ByRepository:
         measure = next(measure for measure in self.measures if measure.metric.name == metric)

@@ -95,7 +95,7 @@ class _Page:
                 "command": self._command,
                 "renamedArms": self._data.renamed_arms,
                 "verdicts": [
-                    {"label": "tenant", "value": repository, "text": text}
+                    {"label": "tenant", "value": repository, "about": verdict.context, "text": text}
                     for verdict in self._verdicts
                     for repository, text in verdict.by_repository
                 ],

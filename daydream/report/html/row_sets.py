@@ -36,6 +36,7 @@ class RowSets:
         self._runs = runs.select("run_id", "case_id").with_row_index("place")
         self._findings = findings.select("run_id", "finding_id", "gold_id", "result", place="row")
         self._groups: dict[Rows, dict[tuple[Any, ...], _Group]] = {}
+        self._numbers: dict[tuple[Rows, tuple[Any, ...], str], int] = {}
         self.sets: list[RowSet] = []
 
     def number(self, rows: Rows | None, title: str, shared: Mapping[str, Any] | None = None) -> int | None:
@@ -49,9 +50,12 @@ class RowSets:
                 raise unknown_name("column that both the table and its Rows have called", name, both)
         if rows not in self._groups:
             self._groups[rows] = self._grouped(rows)
-        group = self._groups[rows].get(tuple(shared[name] for name in rows.by))
-        if group is None:
+        key = tuple(shared[name] for name in rows.by)
+        if (group := self._groups[rows].get(key)) is None:
             return None
+        if (named := (rows, key, rows.title or title)) in self._numbers:
+            return self._numbers[named]
+        self._numbers[named] = len(self.sets)
         gaps = [later - earlier for earlier, later in pairwise([0, *group.places])]
         self.sets.append(RowSet(of=group.of, title=rows.title or title, gaps=gaps, absent=group.absent))
         return len(self.sets) - 1

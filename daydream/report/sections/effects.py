@@ -12,7 +12,7 @@ from daydream.analysis.comparing.verdicts import Result
 from daydream.analysis.doubts import warning
 from daydream.analysis.metrics import Metric
 from daydream.report import figures
-from daydream.report.document import Block, Bullets, Column, Details, Figure, Table, Tone, Verdict
+from daydream.report.document import Block, Bullets, Column, Details, Figure, Rows, Table, Tone, Verdict
 from daydream.report.sections import plain_words, scrutiny
 from daydream.support.wording import formatted, sentence_case
 
@@ -196,10 +196,14 @@ def workings(comparison: Comparison, repositories: ByRepository | None = None) -
             }
         )
     before, after = comparison.setting.names
+    behind = [
+        Rows(comparison.side_runs(side), title=f"The runs with {name} that were compared")
+        for side, name in enumerate((before, after))
+    ]
     columns = [
         Column("measure", "Measure", note="source"),
-        Column("before", before, "number", count="before_cases"),
-        Column("after", after, "number", count="after_cases"),
+        Column("before", before, "number", count="before_cases", opens=behind[0]),
+        Column("after", after, "number", count="after_cases", opens=behind[1]),
         Column("raw", "Raw difference", "number"),
         Column(
             "change",
@@ -218,6 +222,6 @@ def workings(comparison: Comparison, repositories: ByRepository | None = None) -
     return [
         Table(pl.DataFrame(rows, infer_schema_length=None), columns, caption=caption),
         *scrutiny.against_ordinary_movement(comparison),
-        *(scrutiny.repository_table(repositories, comparison.setting.names) if repositories else ()),
+        *(scrutiny.repository_table(repositories, comparison) if repositories else ()),
         Bullets(comparison.notes),
     ]

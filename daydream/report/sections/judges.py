@@ -270,9 +270,8 @@ def to_read(found: Agreement, evidence: Evidence) -> Section | None:
         )
         columns = [
             run,
-            Column("gold", "Golden finding", "prose"),
-            Column("high_reason", "Finding in dispute", "prose", note="sides"),
-            Column("reasons", "Reasons", "prose", missing="None was recorded."),
+            Column("gold", "Golden finding", "prose", note="sides"),
+            Column("high_reason", "Finding in dispute, and the reasons", "prose", note="reasons"),
         ]
         blocks += _first_and_rest(rows, columns, "Found or missed?")
         counts.append(f"on {counted(on_gold.height, 'decision')} about gold")

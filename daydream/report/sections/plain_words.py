@@ -16,6 +16,7 @@ _EVIDENCE = {
     "person": "people's own ratings of",
     "model": "a model's scores of",
 }
+_UNKNOWN = ("confounded", "too_few", "not_measured")
 _REPLAY = "run both on the same pull requests with `daydream replay`"
 
 
@@ -33,7 +34,7 @@ def _is_change(comparison: Comparison) -> bool:
 
 def _verdict(comparison: Comparison) -> str:
     subject, before = comparison.setting.subject, comparison.setting.names[0]
-    if comparison.verdict in ("confounded", "too_few", "not_measured"):
+    if comparison.verdict in _UNKNOWN:
         return f"it is not yet known whether {subject} is better"
     if comparison.verdict == "inconclusive":
         return f"{subject} is not clearly better or worse than {before}"
@@ -51,7 +52,8 @@ def _money(comparison: Comparison) -> Result | None:
 
 def _price(comparison: Comparison) -> str:
     if (cost := _money(comparison)) is None:
-        return ", and its effect on cost is not known"
+        unknown = comparison.verdict in _UNKNOWN
+        return ", or what it costs" if unknown else "; its effect on cost is not known"
     if not cost.moved:
         return ", with no clear change in cost"
     size = phrases.relative(cost) or change(cost.difference, cost.effect.metric, sign=False)
@@ -134,7 +136,8 @@ def _averages(result: Result, comparison: Comparison) -> str:
     effect = result.effect
     first, second = (amount(side.value, effect.metric) for side in (effect.baseline, effect.candidate))
     before, after = comparison.setting.names
-    return f"{sentence_case(effect.metric.label)} was {first} with {before} and {second} with {after}"
+    label = sentence_case(effect.metric.label.removeprefix("the "))
+    return f"{label}: {first} with {before}, {second} with {after}"
 
 
 def _levels(result: Result, comparison: Comparison) -> str:

@@ -6,7 +6,7 @@ from daydream.analysis.comparing.amounts import amount, change, interval
 from daydream.analysis.comparing.comparison import Comparison
 from daydream.analysis.comparing.repositories import ByRepository
 from daydream.report import figures, palette
-from daydream.report.document import Block, Column, Figure, Table
+from daydream.report.document import Block, Column, Figure, Rows, Table
 from daydream.support.wording import counted, sentence_case
 
 
@@ -44,7 +44,7 @@ def against_ordinary_movement(comparison: Comparison) -> list[Block]:
     return [Figure({"data": [others, this], "layout": layout}, title, caption, 110)]
 
 
-def repository_table(found: ByRepository, names: tuple[str, str]) -> list[Block]:
+def repository_table(found: ByRepository, comparison: Comparison) -> list[Block]:
     if len(found.effects) < 2:
         return []
     rows = [
@@ -57,10 +57,12 @@ def repository_table(found: ByRepository, names: tuple[str, str]) -> list[Block]
         }
         for row in found.table.to_dicts()
     ]
+    names = comparison.setting.names
+    behind = [Rows(comparison.side_runs(side), by=["tenant"]) for side in (0, 1)]
     columns = [
         Column("tenant", "Repository"),
-        Column("before", names[0], "number", count="baseline_cases"),
-        Column("after", names[1], "number", count="candidate_cases"),
+        Column("before", names[0], "number", count="baseline_cases", opens=behind[0]),
+        Column("after", names[1], "number", count="candidate_cases", opens=behind[1]),
         Column("change", "Change", "number", note="interval"),
     ]
     return [Table(pl.DataFrame(rows), columns, "By repository", found.sentence)]

@@ -47,6 +47,17 @@ def test_cancelled_trials_have_no_score_and_stay_in_view(samples):
     assert not scores(evidence)
 
 
+def test_a_failed_attempt_keeps_its_verifiers_output_with_a_mark_where_it_is_cut():
+    for name, reward in (("a__1", 0), ("a__2", 1)):
+        trial("job", name, {"reward": reward})
+        Path("job", name, "verifier").mkdir(exist_ok=True)
+        Path("job", name, "verifier/test-stdout.txt").write_text("start " + "x " * 5_495 + "FAILED")
+    failed, passed = daydream.load("job").runs.sort("run_id").select("folder", "verifier_output").rows()
+    assert failed[0] == "job/a__1" and passed == ("job/a__2", None)
+    assert failed[1].startswith("start") and failed[1].endswith("FAILED")
+    assert "[… 1,002 characters left out …]" in failed[1]
+
+
 def test_a_pass_and_two_agent_timeouts_are_one_in_three():
     trial("job", "a__1", {"reward": 1})
     trial("job", "a__2", exception="AgentTimeoutError")
