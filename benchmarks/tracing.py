@@ -52,12 +52,12 @@ def traced(commits, fix):
     return bug and bug.change.sha
 
 
-def measure(clone, period, sample):
+def measure(clone, period, sample, methods):
     with history.opened(clone) as commits:
         fixes = list(named_fixes(commits, period))
         chosen = random.Random(1).sample(fixes, min(sample, len(fixes)))
         print(f"{clone}: {len(chosen):,} of {len(fixes):,} named fixes, at {commits.tip[:12]}")
-        for method in (traced, plain_blame):
+        for method in methods:
             right = []
             for fix, named in chosen:
                 try:
@@ -85,6 +85,8 @@ if __name__ == "__main__":
     parser.add_argument("--since")
     parser.add_argument("--until")
     parser.add_argument("--sample", type=int, default=400, help="at most this many fixes of each clone")
+    parser.add_argument("--no-baseline", action="store_true", help="skip it; it takes most of the time")
     arguments = parser.parse_args()
+    methods = [traced] if arguments.no_baseline else [traced, plain_blame]
     for path in arguments.clones:
-        measure(path, Period.parse(arguments.since, arguments.until), arguments.sample)
+        measure(path, Period.parse(arguments.since, arguments.until), arguments.sample, methods)

@@ -18,6 +18,7 @@ import daydream
 from daydream.execution.benchmark.containers import image_files
 from tests.support import benchmark as support
 from tests.support.benchmark import DOCSTRING, NEGATIVE, TENANT, benchmark, counts, ledger, objective
+from tests.support.clones import with_bugs
 from tests.support.docker import base_image, engine_network
 from tests.support.provider import Provider, Reply
 
@@ -287,3 +288,14 @@ def test_an_engine_or_image_that_fails_the_live_check_is_refused(workspace, tmp_
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent.sock")
     benchmark("build-harbor", workspace, status=1)
     assert "`run --local` needs no Docker" in capsys.readouterr().err
+
+
+def test_a_replay_in_containers_needs_no_judge_and_no_host(tmp_path):
+    with_bugs(tmp_path / "shop", 1)
+    found = json.dumps([{"title": "Overrun", "path": "part0.py", "start_line": 10}])
+    # Only in a container is there a /task.
+    sides = ("--baseline", "echo []", "--candidate", f"test -d /task && echo {shlex.quote(found)}")
+    support.daydream("replay", "shop", *sides, "--containers", "--yes", "--workspace", "ws")
+    evidence = daydream.load("ws")
+    assert evidence.runs["isolated"].all()
+    assert daydream.leaderboard(evidence)["tp"].to_list() == [1, 0]

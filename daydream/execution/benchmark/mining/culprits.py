@@ -76,33 +76,52 @@ def named(history: History, fix: Commit) -> Bug | None:
 
 
 def traced(history: History, fix: Commit) -> Bug | None:
-    """The culprit by blame alone, if the signs agree. What the message names plays no part.
-
-    Every line that the fix changed must come from one commit; a fix that only adds lines must stand between
-    two lines of one commit. No later commit may have changed the code right beside them. And either the
-    culprit's edit accounts for what the fix had to do, or few commits have touched those files since.
-    """
+    """The culprit by blame alone, if the signs agree. What the message names plays no part."""
     mended = _mended(history, fix, _MAX_TRACED_FIX_FILES, _MAX_TRACED_FIX_LINES)
     changes_lines = any(edit.removed for file in mended for edit in file.edits)
+    lines = _by_one_commit(history, fix, mended, changes_lines)
+    if not lines and not changes_lines and len(mended) == 1:
+        lines = _just_written(history, fix, mended[0])
+    if lines and is_reviewable(history, culprit := history.commits[lines[0].commit]):
+        return Bug("traced", fix, culprit, _spans(lines))
+    return None
+
+
+def _by_one_commit(history: History, fix: Commit, mended: list[FileEdits], changes_lines: bool) -> list[Line]:
+    """The lines that the fix changed, or for one that only adds, those around, if one commit wrote all.
+
+    No later commit may have changed the code right beside them. And either the culprit's edit accounts for
+    what the fix had to do, or few commits have touched those files since.
+    """
     suspects: list[_Suspect] = []
     for file in mended:
         chosen = [edit for edit in file.edits if edit.removed or not changes_lines]
         suspects += _suspects(history, fix, file, chosen)
         authors = {suspect.line and suspect.line.commit for suspect in suspects}
         if len(authors) > 1 or None in authors:
-            return None
+            return []
     if not (lines := [suspect.line for suspect in suspects if suspect.line]):
-        return None
+        return []
     culprit = history.commits[lines[0].commit]
-    if not is_reviewable(history, culprit):
-        return None
     if any(_has_rival(history, fix, culprit, file) for file in mended):
-        return None
-    if not any(map(_explains, suspects)):
-        paths = [file.file.old_path for file in mended]
-        if history.count_touching(culprit.sha, fix.parent, paths) > _FEW_LATER_COMMITS:
-            return None
-    return Bug("traced", fix, culprit, _spans(lines))
+        return []
+    paths = [file.file.old_path for file in mended]
+    is_plain = (
+        any(map(_explains, suspects))
+        or history.count_touching(culprit.sha, fix.parent, paths) <= _FEW_LATER_COMMITS
+    )
+    return lines if is_plain else []
+
+
+def _just_written(history: History, fix: Commit, file: FileEdits) -> list[Line]:
+    """The lines beside a fix's additions that the last commit to touch their file wrote."""
+    path = file.file.old_path
+    last = history.last_touching(fix.parent, path)
+    if not last or len(last.parents) != 1 or fix.time - last.time > _MAX_TRACED_AGE:
+        return []
+    numbers = sorted({number for edit in file.edits for number in file.around(edit)})
+    blamed = history.blame(fix.parent, path, numbers, since=last.time, after=last.parent)
+    return list(_writing_edits(history, [line for line in blamed.values() if line.commit == last.sha]))
 
 
 def _has_rival(history: History, fix: Commit, culprit: Commit, file: FileEdits) -> bool:

@@ -9,12 +9,18 @@ from pathlib import PurePosixPath
 from daydream.execution.benchmark.mining.history import ChangedFile, Commit, History
 
 _NOT_PROGRAM = re.compile(
-    r"(?:^|/)(?:(?i:tests?|testing|testdata|__tests__|specs?|e2e|fixtures|docs?|documentation|examples?|"
-    r"benchmarks?|vendor|third.?party|node_modules|dist|m4|cmake)|\.[^/]+)/|"
-    r"(?:^|/)(?:\.|test[_-]|conftest\.|CMakeLists|Makefile|configure|setup\.py)[^/]*$|"
-    r"(?:^|/)[A-Z][A-Z_-]+$|(?:[_.-](?:tests?|spec|min|pb2?|generated)|Tests?)\.\w+$|"
-    r"\.(?i:md|mdx|rst|txt|adoc|\d|lock|sum|mod|json|ya?ml|toml|ini|cfg|xml|csv|svg|pot?|snap|map|pyi|ipynb|"
-    r"in|am|ac|m4|mk|cmake|at|patch|diff)$"
+    r"""(?x)
+    (?:^|/)(?:
+        (?i:tests?|testing|testdata|__tests__|specs?|e2e|fixtures|docs?|documentation|examples?|benchmarks?)/
+        | (?i:vendor|third.?party|node_modules|dist)/
+        | \.  # hidden files and folders
+        | (?:test[_-]|conftest\.)[^/]*$
+        | [A-Z][A-Z_-]+$  # README, LICENSE
+    )
+    | (?:[_.-](?:tests?|spec|min|pb2?|generated)|Tests?)\.\w+$
+    | (?<!CMakeLists)\.(?i:md|mdx|rst|txt|adoc|\d|pot?|patch|diff|ipynb|pyi|at)$
+    | \.(?i:lock|sum|mod|json|ya?ml|toml|ini|cfg|xml|csv|svg|snap|map)$
+    """
 )
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _SLASHES = r"//[^\n]*|/\*.*?\*/"
@@ -23,12 +29,12 @@ _COMMENTS = {
     "js jsx mjs cjs ts tsx css": _SLASHES,
     "php": rf"{_SLASHES}|#[^\n]*",
     "py": r'#[^\n]*|^[ \t]*r?""".*?"""' + r"|^[ \t]*r?'''.*?'''",
-    "rb sh bash pl pm r ex exs jl nim cr tf ps1": r"(?<![$\\{])#[^\n]*",
+    "rb sh bash pl pm r ex exs jl nim cr tf ps1 cmake": r"(?<![$\\{])#[^\n]*",
     "sql lua hs elm ada": r"--[^\n]*",
     "clj cljs el lisp scm": r";[^\n]*",
     "erl hrl": r"%[^\n]*",
     "html vue svelte": rf"<!--.*?-->|{_SLASHES}",
-    "": r"^[ \t]*(?:#|//|--|;)[^\n]*",  # any other language
+    "": r"^[ \t]*(?:#|//|--|;|dnl\b)[^\n]*",  # any other language
 }
 _SCANNERS = {
     suffix: re.compile(rf'(?P<comment>{comment})|""".*?"""|{_STRING}', re.DOTALL | re.MULTILINE)
@@ -82,7 +88,7 @@ class FileEdits:
 
 
 def is_program(path: str) -> bool:
-    """Whether a file is part of the program, and not of its tests, documents, settings or build."""
+    """Whether a file is part of the program or its build, and not a test, a document or data."""
     return not _NOT_PROGRAM.search(path)
 
 

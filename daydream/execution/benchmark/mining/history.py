@@ -160,6 +160,11 @@ class History:
             git.git(self.folder, "--literal-pathspecs", "rev-list", "--count", f"{old}..{new}", "--", *paths)
         )
 
+    def last_touching(self, start: str, path: str) -> Commit | None:
+        return self.commits.get(
+            git.git(self.folder, "--literal-pathspecs", "rev-list", "-1", start, "--", path)
+        )
+
     def has_change(self, base: str | None, head: str) -> bool:
         """Whether both commits are there, and differ."""
         return (
