@@ -112,11 +112,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     sub = command(
         "mine",
-        "make cases from the bugs that a git history later fixed",
+        "make cases from bugs that were later fixed, or from comments that were acted on",
         dry_run="only list the cases; needs no WORKSPACE",
         force="ask the judge again, whatever it said before",
     )
-    sub.add_argument("--from-git", required=True, metavar="PATH", help="a clone on this machine")
+    source = sub.add_mutually_exclusive_group(required=True)
+    source.add_argument("--from-git", metavar="PATH", help="a clone on this machine")
+    source.add_argument("--from-history", metavar="DIR", help="a folder that `daydream import` wrote")
     add_mining(sub)
     sub.add_argument(
         "--judge", metavar="J", help="model or agent: confirm that each bug can be seen, and word its gold"
@@ -127,13 +129,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     sub.add_argument("--json", metavar="PATH", help="write the cases as JSON, or for - to standard output")
 
-    sub = command("add", "add local commits, or an imported history's reviewed commits, as cases")
-    sub.add_argument("revisions", nargs="*", metavar="COMMIT", help="a commit, or a range BASE..HEAD")
-    source = sub.add_mutually_exclusive_group()
-    source.add_argument("--from-git", default=".", metavar="PATH", help="their repository (this folder)")
-    source.add_argument("--from-history", metavar="DIR", help="a folder that `daydream import` wrote")
-    sub.add_argument("--since", metavar="DATE", help="with --from-history, leave out older reviews")
-    sub.add_argument("--limit", type=positive, metavar="N", help="with --from-history, the newest N (50)")
+    sub = command("add", "add local commits as cases, to give them gold by hand")
+    sub.add_argument("revisions", nargs="+", metavar="COMMIT", help="a commit, or a range BASE..HEAD")
+    sub.add_argument("--from-git", default=".", metavar="PATH", help="their repository (this folder)")
 
     sub = command(
         "curate",

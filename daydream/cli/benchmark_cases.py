@@ -3,10 +3,12 @@
 import shlex
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from textwrap import shorten
-from typing import TYPE_CHECKING
 
 from daydream.cli.benchmark_output import described, say_next
 from daydream.cli.curation_prompts import place_of
@@ -15,13 +17,14 @@ from daydream.errors import DaydreamError, UsageError
 from daydream.evidence.readers.findings.answer import printable
 from daydream.evidence.readers.workspace.candidates import commented_commits
 from daydream.evidence.readers.workspace.store import Workspace
-from daydream.execution.benchmark.gold import curation, pull_lists
+from daydream.execution.benchmark.gold import curation, local_cases, pull_lists
+from daydream.execution.benchmark.gold.local_cases import NewCase
 from daydream.support.dates import Period
 from daydream.support.progress import notice
 from daydream.support.wording import counted
 
-if TYPE_CHECKING:
-    from daydream.judging.resolve import Options
+Found = tuple[str, list[NewCase]]
+"""A repository's name, and cases from it."""
 
 
 def import_prs(arguments: Namespace) -> int:
@@ -68,29 +71,14 @@ def import_prs(arguments: Namespace) -> int:
 
 
 def mine(arguments: Namespace) -> None:
-    from daydream.execution.benchmark.gold import local_cases
-    from daydream.execution.benchmark.mining import cases, history
 
     if not arguments.workspace and not arguments.dry_run:
         raise UsageError("Name the WORKSPACE to put the cases in, or only list them with --dry-run.")
-    since = Period.parse(arguments.since).since
-    with history.opened(arguments.from_git) as commits:
-        mined = cases.mine(
-            commits, arguments.kind or cases.KINDS, since, arguments.limit or local_cases.DEFAULT_LIMIT
-        )
-        if not mined.cases and not arguments.dry_run:
-            raise DaydreamError(
-                f"{mined.summary()} Try an earlier --since or another --kind, or add commits by hand with "
-                "`daydream benchmark add`."
-            )
-        notice(mined.summary())
-        found = mined.cases
-        if arguments.judge not in (None, "offline"):
-            from daydream.execution.benchmark.mining import confirming
-
-            found = confirming.confirmed(commits, found, arguments.judge, judge_options(arguments))
+    since, limit = Period.parse(arguments.since).since, arguments.limit or local_cases.DEFAULT_LIMIT
+    search = _fixed_bugs if arguments.from_git else _reviewed_commits
+    with search(arguments, since, limit) as (repository, found):
         if not arguments.dry_run:
-            stored = local_cases.store(local_cases.open_or_create(arguments.workspace, commits.name), found)
+            stored = local_cases.store(local_cases.open_or_create(arguments.workspace, repository), found)
             found = [case for case in found if case.case_id in {each.case_id for each in stored}]
     found = [case for case in found if not case.is_refuted]
     if arguments.json:
@@ -100,45 +88,53 @@ def mine(arguments: Namespace) -> None:
     for case in found:
         print(f"{case.case_id}  {printable(shorten(case.title, 80))}")
         for gold in case.gold:
-            fix = f"fixed by {(gold.fix_commit or '')[:12]}: {shorten(gold.title, 80)}"
-            print(printable(f"    {place_of(gold.location)}, {fix}"))
+            fate = "dismissed or ignored" if gold.noise else "acted on"
+            fate = f"fixed by {gold.fix_commit[:12]}" if gold.fix_commit else fate
+            print(printable(f"    {place_of(gold.location) or 'no line'}, {fate}: {shorten(gold.title, 80)}"))
     if not arguments.dry_run:
         say_next(arguments)
 
 
-def judge_options(arguments: Namespace) -> "Options":
-    from daydream.judging.model.budget import Budget
-    from daydream.judging.resolve import Options
+@contextmanager
+def _fixed_bugs(arguments: Namespace, since: datetime | None, limit: int) -> Iterator[Found]:
+    from daydream.execution.benchmark.mining import cases, history
 
-    return Options(output_dir(arguments), getattr(arguments, "force", False), Budget(arguments.max_cost))
+    with history.opened(arguments.from_git) as commits:
+        mined = cases.mine(commits, arguments.kind or cases.KINDS, since, limit)
+        if not mined.cases and not arguments.dry_run:
+            raise DaydreamError(
+                f"{mined.summary()} Look further back or for another --kind, or add commits by hand with "
+                "`daydream benchmark add`."
+            )
+        notice(mined.summary())
+        if arguments.judge not in (None, "offline"):
+            from daydream.execution.benchmark.mining.confirming import confirmed
+            from daydream.judging.model.budget import Budget
+            from daydream.judging.resolve import Options
+
+            options = Options(output_dir(arguments), arguments.force, Budget(arguments.max_cost))
+            mined.cases = confirmed(commits, mined.cases, arguments.judge, options)
+        yield commits.name, mined.cases
+
+
+@contextmanager
+def _reviewed_commits(arguments: Namespace, since: datetime | None, limit: int) -> Iterator[Found]:
+    from daydream.execution.benchmark.gold import reviewed_commits
+
+    if arguments.kind or arguments.judge:
+        raise UsageError("--kind and --judge go with --from-git.")
+    with reviewed_commits.as_cases(Path(arguments.from_history), since, limit) as cases:
+        yield cases[0].origin.repository or "", cases
 
 
 def add(arguments: Namespace) -> None:
-    from daydream.execution.benchmark.gold import local_cases
     from daydream.execution.benchmark.mining import cases, history
 
-    if bool(arguments.revisions) == bool(arguments.from_history):
-        raise UsageError(
-            "Name commits to add, as in `add WORKSPACE HEAD main..topic`, or give --from-history."
-        )
-    if arguments.from_history:
-        from daydream.execution.benchmark.gold import reviewed_commits
-
-        since, limit = Period.parse(arguments.since).since, arguments.limit or local_cases.DEFAULT_LIMIT
-        with reviewed_commits.as_cases(Path(arguments.from_history), since, limit) as new:
-            workspace = local_cases.open_or_create(arguments.workspace, new[0].origin.repository or "")
-            stored = local_cases.store(workspace, new)
-    elif arguments.since or arguments.limit:
-        raise UsageError("--since and --limit go with --from-history.")
-    else:
-        with history.opened(arguments.from_git) as commits:
-            new = [cases.by_hand(commits, revision) for revision in dict.fromkeys(arguments.revisions)]
-            stored = local_cases.store(local_cases.open_or_create(arguments.workspace, commits.name), new)
+    with history.opened(arguments.from_git) as commits:
+        new = [cases.by_hand(commits, revision) for revision in dict.fromkeys(arguments.revisions)]
+        stored = local_cases.store(local_cases.open_or_create(arguments.workspace, commits.name), new)
     print("\n".join(map(described, stored)))
-    if arguments.from_history:
-        say_next(arguments)
-    else:
-        print(f"Next: daydream benchmark curate {shlex.quote(arguments.workspace)}   (to give them gold)")
+    print(f"Next: daydream benchmark curate {shlex.quote(arguments.workspace)}   (to give them gold)")
 
 
 def curate(arguments: Namespace) -> None:

@@ -6,6 +6,7 @@ from daydream.evidence.model import Evidence, findings_for
 from daydream.judging.match_inputs import MatchInput
 from daydream.judging.model.pair_question import CONTENT
 from daydream.judging.offline.matcher.model import chances, fitted
+from daydream.judging.one_to_one import one_to_one
 
 GAINED, LOST, SHARED = "gained", "lost", "shared"
 _SAME = ["case_id", "path", "start_line", "title", "body"]
@@ -59,8 +60,12 @@ def _reworded(findings: pl.DataFrame) -> list[int]:
         )
         if (question := MatchInput("", None, ours, theirs)).is_too_large:
             continue
-        for pair, chance in zip(question.pairs, chances(question, fitted()), strict=True):
-            rules = {ours[pair[0]]["rule"], theirs[pair[1]]["rule"]} - {None}
-            if chance >= fitted().threshold and len(rules) < 2:  # two rules of a linter are two findings
-                rows += map(int, pair)
+        odds = sorted(zip(chances(question, fitted()), question.pairs, strict=True), reverse=True)
+        edges = [
+            (one, other)
+            for chance, (one, other) in odds
+            if chance >= fitted().threshold
+            if len({ours[one]["rule"], theirs[other]["rule"]} - {None}) < 2  # two rules make two findings
+        ]
+        rows += [int(row) for pair in one_to_one(edges, optional=set()).matched.items() for row in pair]
     return rows

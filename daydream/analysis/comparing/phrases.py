@@ -48,7 +48,7 @@ class Setting:
 
     @property
     def subject(self) -> str:
-        return f"{noun(self.by)} {self.names[1]}"
+        return "the candidate" if self.names[1] == "candidate" else f"{noun(self.by)} {self.names[1]}"
 
     def moved(self, label: str) -> str:
         values = self.values.get(label)

@@ -61,7 +61,7 @@ def hits_of(basis: GoldBasis) -> pl.DataFrame:
     shared = [name for name in described if name != "optional" and name not in rows.columns]
     gold_ids = ["case_id", "gold_id"]
 
-    is_missed = pl.col("result") == "missed"
+    is_missed = pl.col("result").eq_missing("missed")
     reported = rows.filter(~is_missed).join(findings, on=["run_id", "finding_id"], how="left")
     missed = rows.filter(is_missed).join(basis.gold.select(*gold_ids, *shared), on=gold_ids, how="left")
     gold = basis.gold.select(*gold_ids, pl.col(described).name.prefix("gold_"))

@@ -11,7 +11,7 @@ def past_comments(basis: GoldBasis) -> pl.DataFrame:
     """A row for each run and past comment, and for each finding that matches none, with its ``fate``.
 
     A comment that was acted on is ``kept`` or ``missed``. One that was dismissed or ignored is ``dropped`` or
-    ``repeated``. A finding that matches no settled comment is ``new``. The other columns are ``run_id``,
+    ``repeated``. A finding that stands for no settled comment is ``new``. The other columns are ``run_id``,
     ``reviewer``, ``case_id``, ``gold_id`` and ``finding_id``.
     """
     cases = basis.evidence.cases.filter("current", kind="history")["case_id"]
@@ -33,5 +33,5 @@ def past_comments(basis: GoldBasis) -> pl.DataFrame:
         )
         .drop("noise")
     )
-    new = findings.filter(pl.col("gold_id").is_null()).with_columns(fate=pl.lit(NEW)).select(comments.columns)
+    new = findings.filter(pl.col("result").is_null()).with_columns(fate=pl.lit(NEW)).select(comments.columns)
     return pl.concat([comments, new]).sort("reviewer", "case_id", "run_id", "gold_id", "finding_id")

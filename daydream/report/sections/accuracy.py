@@ -57,7 +57,10 @@ def section(study: Study) -> Section | None:
         if has_complete
         else None,
         *(
-            [*known_bugs.past_comment_blocks(ground, names), *known_bugs.blocks(ground, names)]
+            [
+                *known_bugs.past_comment_blocks(known_bugs.past_comments_by_name(ground, names)),
+                *known_bugs.blocks(ground, names),
+            ]
             if has_incomplete
             else []
         ),

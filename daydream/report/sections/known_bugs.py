@@ -1,7 +1,5 @@
 """Gold that lists only some defects: recall beside volume and chance, and what became of past comments."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from daydream.analysis.gold import past_comments
@@ -23,6 +21,11 @@ _MEANING = (
     "These cases list only some of their defects, so another finding may well be right, and there is no "
     "precision. By chance is what as many comments, scattered over the changed lines, would have hit. Net "
     "recall takes that away: commenting on every line earns 0, and many comments that miss earn less."
+)
+_FAVOUR = (
+    "This gold favours the bot that wrote it: its own comments are the ones that developers could act on, "
+    "and another reviewer gets no credit for a real defect that nobody raised at the time. Read the new "
+    "findings before you count them against a reviewer."
 )
 _BY_PLACE = " Offline, a finding counts when it points at lines that the fix changed, whatever it says."
 
@@ -82,30 +85,28 @@ def _figures(counts: pl.DataFrame, by: list[str]) -> pl.DataFrame:
     return totals.join(net_recall(counts, by), on=by, nulls_equal=True)
 
 
-def past_comment_blocks(basis: GoldBasis, names: pl.DataFrame) -> list[Block]:
-    """For each reviewer that was run on an imported history: what it keeps, drops and adds."""
-    replayed = basis.evidence.runs
-    if "benchmark_run" not in replayed.columns:
-        return []
-    replayed = replayed.drop_nulls("benchmark_run").select("run_id")
-    fates = past_comments.past_comments(basis).join(names, on="run_id").join(replayed, on="run_id")
+def past_comments_by_name(basis: GoldBasis, names: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The fates of past comments, for each reviewer that was run on an imported history."""
+    runs = basis.evidence.runs
+    # A bot's recorded reviews wrote the gold, so they keep and repeat all of their own part of it.
+    replayed = names.join(
+        runs.filter(pl.col("isolated").is_not_null()), on="run_id", how="semi", maintain_order="left"
+    )
+    fates = replayed.join(past_comments.past_comments(basis), on="run_id", maintain_order="left")
+    return {str(name): rows for (name,), rows in fates.partition_by("name", as_dict=True).items()}
+
+
+def past_comment_blocks(fates: dict[str, pl.DataFrame], *, lead: str | None = None) -> list[Block]:
+    """What each reviewer keeps, drops and adds. A sentence that is the section's ``lead`` is not repeated."""
     found: list[Block] = []
-    for name in names["name"].unique(maintain_order=True):
-        if (own := fates.filter(name=name)).height:
-            found += _past_comments_of(name, own)
-    if found:
-        found.append(
-            Note(
-                "This gold favours the bot that wrote it: its own comments are the ones that developers "
-                "could act on, and another reviewer gets no credit for a real defect that nobody raised at "
-                "the time. Read the new findings before you count them against a reviewer.",
-                "warning",
-            )
-        )
-    return found
+    for name, rows in fates.items():
+        if (sentence := past_comment_sentence(name, rows)) != lead:
+            found.append(Paragraph(sentence))
+        found.append(_tiles(rows))
+    return [*found, Note(_FAVOUR, "warning")] if found else []
 
 
-def _past_comments_of(name: str, fates: pl.DataFrame) -> list[Block]:
+def past_comment_sentence(name: str, fates: pl.DataFrame) -> str:
     kept, missed, dropped, repeated, new = (fates.filter(fate=fate) for fate in past_comments.FATES)
     acted_on, noise = kept.height + missed.height, dropped.height + repeated.height
     sentence = (
@@ -115,21 +116,35 @@ def _past_comments_of(name: str, fates: pl.DataFrame) -> list[Block]:
     )
     if fates["run_id"].n_unique() > fates["case_id"].n_unique():
         sentence += " Each comment counts once for every attempt."
+    return sentence
+
+
+def _tiles(fates: pl.DataFrame) -> Tiles:
+    kept, missed, dropped, repeated, new = (fates.filter(fate=fate) for fate in past_comments.FATES)
+    acted_on, noise = kept.height + missed.height, dropped.height + repeated.height
 
     def tile(label: str, rows: pl.DataFrame, detail: str, key: str) -> Tile:
         return Tile(label, f"{rows.height:,}", detail, opens=Rows(rows.select("run_id", key)))
 
     tiles = [
         tile("Kept", kept, f"of {acted_on:,} acted on", "finding_id"),
-        replace(
-            tile("Missed", missed, "acted on at the time", "gold_id"),
-            tone="bad" if missed.height else "neutral",
-        ),
+        tile("Missed", missed, "acted on at the time", "gold_id"),
         tile("Dropped", dropped, f"of {noise:,} ignored or dismissed", "gold_id"),
         tile("Repeated", repeated, "though ignored or dismissed", "finding_id"),
         tile("New", new, "nobody has judged these", "finding_id"),
     ]
-    return [Paragraph(sentence), Tiles(tiles)]
+    return Tiles(tiles)
+
+
+def found_sentence(basis: GoldBasis, names: pl.DataFrame) -> str:
+    """How many defects each name found, and with how many findings."""
+    counts = run_counts(basis).filter(~pl.col("complete"), state="scored")
+    totals = names.join(counts, on="run_id", maintain_order="left").group_by("name", maintain_order=True)
+    parts = [
+        f"{name} found {found:,} of {found + missed:,} with {counted(findings, 'finding')}"
+        for name, found, missed, findings in totals.agg(pl.col("tp", "fn", "findings").sum()).rows()
+    ]
+    return f"Of the known defects, {'; '.join(parts)}."
 
 
 def ranking_sentences(board: pl.DataFrame) -> list[str]:

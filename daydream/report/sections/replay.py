@@ -40,11 +40,17 @@ def known_defects(study: Study, comparison: Comparison) -> Section | None:
     if (basis := study.ground) is None or basis.incomplete.is_empty():
         return None
     names = _sides(study, comparison).drop("is_candidate")
-    if not (
-        blocks := [*known_bugs.past_comment_blocks(basis, names), *known_bugs.blocks(basis, names, "Side")]
-    ):
+    fates, tables = known_bugs.past_comments_by_name(basis, names), known_bugs.blocks(basis, names, "Side")
+    if not fates and not tables:
         return None
-    return Section("known-defects", "Known defects", [*_who(study, comparison), *blocks])
+    after = comparison.setting.names[1]
+    lead = known_bugs.found_sentence(basis, names)
+    if after in fates:
+        name = "The candidate" if after == "candidate" else after
+        fates = {name: fates.pop(after), **fates}
+        lead = known_bugs.past_comment_sentence(name, fates[name])
+    blocks = [*known_bugs.past_comment_blocks(fates, lead=lead), *tables, *_who(study, comparison)]
+    return Section("known-defects", "Known defects", blocks, lead)
 
 
 def _who(study: Study, comparison: Comparison) -> list[Block]:

@@ -8,7 +8,7 @@ from daydream.analysis.comparing.amounts import amount, change
 from daydream.analysis.comparing.comparison import Comparison, cases_won_and_lost
 from daydream.analysis.gold.counting import finding_outcomes, gold_outcomes
 from daydream.analysis.history.eras import SMALL_ERA
-from daydream.analysis.labels import as_text, noun
+from daydream.analysis.labels import as_text
 from daydream.analysis.metrics import Metric
 from daydream.evidence.model import findings_for
 from daydream.report import palette
@@ -33,8 +33,7 @@ _MOST_BARS = 200
 
 
 def title(comparison: Comparison) -> str:
-    before, after = comparison.setting.names
-    return f"{sentence_case(noun(comparison.by))} {after} against {before}"
+    return f"{sentence_case(comparison.setting.subject)} against {comparison.setting.names[0]}"
 
 
 def verdict(comparison: Comparison) -> Section:

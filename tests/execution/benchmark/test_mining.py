@@ -231,7 +231,7 @@ def test_an_agents_answers_reach_cases_that_were_stored_before_it_gave_them(tmp_
     [path] = Path("out/tmp/batches").glob("confirm-*.json")
     batch = json.loads(path.read_text())
     answers = {number: confirmation(given) for number, given in batch["items"].items()}
-    Path("out", batch["answerFile"]).write_text(json.dumps({"batch": batch["batch"], "answers": answers}))
+    Path(batch["answerFile"]).write_text(json.dumps({"batch": batch["batch"], "answers": answers}))
     store([], Path("out"))
     benchmark(*command, "--out", "out")
     assert daydream.load("ws").gold["title"].to_list() == ["Reads past the end"]

@@ -193,7 +193,7 @@ def test_an_imported_history_needs_no_curation_and_its_own_reviews_are_the_basel
     evidence = daydream.load(outcome["workspace"])
     results = daydream.hits(evidence.select(replay="baseline"))["result"]
     assert sorted(results) == ["false", "hit", "missed"]
-    benchmark("add", "ws", "--from-history", "history")
+    benchmark("mine", "ws", "--from-history", "history")
     benchmark("validate", "ws")
     assert (
         daydream.load("ws").runs["reviewer"].to_list()

@@ -14,6 +14,7 @@ _MAX_NAMED_FIX_LINES, _MAX_NAMED_FIX_FILES = 400, 20
 _MAX_TRACED_FIX_LINES, _MAX_TRACED_FIX_FILES = 120, 5
 _MAX_TRACED_AGE = 3 * 365 * 86_400
 _UNDISTURBED_LINES = 3
+_MOVED_PASSAGE_LINES = 4
 _FEW_LATER_COMMITS = 3
 _MAX_REFORMATTINGS = 3
 
@@ -126,17 +127,15 @@ def _just_written(history: History, fix: Commit, file: FileEdits) -> list[Line]:
 
 def _has_rival(history: History, fix: Commit, culprit: Commit, file: FileEdits) -> bool:
     """Whether a later commit changed code beside the fix, and so may as well have broken it."""
-    beside = {
-        number
-        for edit in file.edits
-        for line in file.around(edit)
-        for number in range(max(1, line - _UNDISTURBED_LINES), line + _UNDISTURBED_LINES + 1)
-        if number <= len(file.old_code) and file.old_code[number - 1]
-    }
-    blamed = history.blame(
-        fix.parent, file.file.old_path, sorted(beside), since=culprit.time, after=culprit.sha
-    )
+    mended = [line for edit in file.edits for line in file.around(edit)]
+    beside = [number for number in _widened(file, mended, _UNDISTURBED_LINES) if file.old_code[number - 1]]
+    blamed = history.blame(fix.parent, file.file.old_path, beside, since=culprit.time, after=culprit.sha)
     return bool(_writing_edits(history, list(blamed.values())))
+
+
+def _widened(file: FileEdits, numbers: list[int], reach: int) -> list[int]:
+    near = {other for number in numbers for other in range(number - reach, number + reach + 1)}
+    return sorted(number for number in near if 1 <= number <= len(file.old_code))
 
 
 def _mended(history: History, fix: Commit, max_files: int, max_lines: int) -> list[FileEdits]:
@@ -151,13 +150,7 @@ def _suspects(history: History, fix: Commit, file: FileEdits, chosen: list[Edit]
     mended_by = {number: edit for edit in chosen for number in file.around(edit)}
     passed: list[str] = []
     for _ in range(_MAX_REFORMATTINGS + 1):
-        blamed = history.blame(
-            fix.parent, file.file.old_path, sorted(mended_by), since=fix.time - _MAX_TRACED_AGE, ignore=passed
-        )
-        if (
-            len(blamed) < len(mended_by)
-            or len({line.commit for line in blamed.values()}) > _MAX_REFORMATTINGS
-        ):
+        if not (blamed := _blame_all(history, fix, file, sorted(mended_by), passed)):
             break
         written = _writing_edits(history, list(blamed.values()))
         idle = {line.commit for line in blamed.values()} - {line.commit for line in written}
@@ -167,6 +160,27 @@ def _suspects(history: History, fix: Commit, file: FileEdits, chosen: list[Edit]
             break
         passed += sorted(idle)
     return [_Suspect(edit, None) for edit in chosen]
+
+
+def _blame_all(
+    history: History, fix: Commit, file: FileEdits, numbers: list[int], passed: list[str]
+) -> dict[int, Line]:
+    """Who wrote the lines; nothing if one is too old, or they have too many authors to be worth pursuing."""
+
+    def blame(reach: int, since: int) -> dict[int, Line]:
+        asked = _widened(file, numbers, reach)
+        found = history.blame(fix.parent, file.file.old_path, asked, since=since, ignore=passed)
+        return {number: found[number] for number in numbers} if found.keys() >= set(numbers) else {}
+
+    earliest = fix.time - _MAX_TRACED_AGE
+    blamed = blame(0, earliest)
+    authors = {line.commit for line in blamed.values()}
+    if not 0 < len(authors) <= _MAX_REFORMATTINGS:
+        return {}
+    # Git knows a moved passage only by its length, so it must be shown the lines around. Following those all
+    # the way back is slow, and is done only when a short look shows that something was moved.
+    is_unmoved = blame(_MOVED_PASSAGE_LINES, min(history.commits[sha].time for sha in authors)) == blamed
+    return blamed if is_unmoved else blame(_MOVED_PASSAGE_LINES, earliest)
 
 
 def _writing_edits(history: History, lines: list[Line]) -> dict[Line, Edit]:
