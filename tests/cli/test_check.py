@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -13,6 +14,7 @@ from markdown_it import MarkdownIt
 import daydream
 from daydream.cli.main import main
 from daydream.report.text.summary import escaped
+from tests.support.browser import all_text
 from tests.support.trajectories import write
 
 SIDES = ("--by", "variant", "--baseline", "old", "--candidate", "new")
@@ -78,6 +80,15 @@ def test_a_problem_in_a_column_that_takes_no_part_does_not_stop_the_gate(run):
     assert "could change this" not in run("compare", scores(), *SIDES, "--gate")[1]  # `web` beside `Web`
     assert run("compare", scores(cost="cheap"), *SIDES, "--gate")[0] == 4
     assert run("compare", "scores.csv", *SIDES, "--gate", "--metric", "readability")[0] == 0
+
+
+@pytest.mark.parametrize("share", [[], ["--share"]])
+def test_the_report_shows_the_doubt_with_the_verdict(run, share):
+    sides = ("-p", "by", "variant", "-p", "baseline", "old", "-p", "candidate", "new")
+    _, text = run("report", scores("Old"), "--notebook", "compare", *sides, *share, "--json", "-")
+    page = all_text(Path(json.loads(text)["report"]))
+    assert "1 problem in the sources could change this." in page
+    assert ("How the tables were read" in page, "variant" in page) == (not share, not share)
 
 
 def test_mentions_and_references_in_markdown_are_code():
