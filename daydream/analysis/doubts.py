@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from daydream.analysis.labels import as_text
-from daydream.analysis.metrics import Metric
+from daydream.analysis.metrics import METRICS, Metric
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import ACCOUNT, SCHEMAS, TEXT
@@ -68,6 +68,10 @@ def doubts(
         message if not path or Path(path).name in message else f"{path}: {message}"
         for path, message in relevant.select("path", "message").rows()
     )
+
+
+def leaderboard_doubts(evidence: Evidence) -> tuple[str, ...]:
+    return doubts(evidence, evidence.runs["run_id"], "reviewer", [METRICS["f1"]], paired=True)
 
 
 def warning(found: Sequence[str]) -> str:

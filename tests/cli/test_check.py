@@ -88,6 +88,7 @@ def test_the_report_shows_the_doubt_with_the_verdict(run, share):
     _, text = run("report", scores("Old"), "--notebook", "compare", *sides, *share, "--json", "-")
     page = all_text(Path(json.loads(text)["report"]))
     assert "1 problem in the sources could change this." in page
+    assert "Do not rely on that yet" in page and "Prefer " not in page
     assert ("How the tables were read" in page, "variant" in page) == (not share, not share)
 
 

@@ -5,11 +5,10 @@ from itertools import accumulate
 import polars as pl
 
 from daydream.analysis.comparing.verdicts import TOO_FEW
-from daydream.analysis.doubts import doubts, warning
+from daydream.analysis.doubts import leaderboard_doubts, warning
 from daydream.analysis.gold.breakdowns import ranking_sentences
 from daydream.analysis.history.change_verdicts import LIMIT, Change, baseline_runs
 from daydream.analysis.history.shifts import level_shifts
-from daydream.analysis.metrics import METRICS
 from daydream.analysis.stats.intervals import pooled
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.report import figures
@@ -135,7 +134,7 @@ def _leader(study: Study) -> list[Verdict]:
         return []
     chart = f1_chart(board) if has_f1 else known_bugs.chart(board)
     context = f"{counted(board.height, 'reviewer')} on cases with known defects"
-    found = doubts(study.evidence, study.evidence.runs["run_id"], "reviewer", [METRICS["f1"]], paired=True)
+    found = leaderboard_doubts(study.evidence)
     doubt = warning(found) if found else None
     return [Verdict("Against gold", sentences[0], sentences[1:], "neutral", context, chart, doubt=doubt)]
 

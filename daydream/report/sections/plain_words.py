@@ -23,8 +23,18 @@ _REPLAY = "run both on the same pull requests with `daydream replay`"
 def gist(comparison: Comparison) -> str:
     """Three short sentences, a line each."""
     verdict = _verdict(comparison) + _price(comparison)
+    if comparison.doubts:
+        return in_doubt(f"{sentence_case(verdict)}.", len(comparison.doubts))
     return "\n".join(
         f"{sentence_case(text)}." for text in (verdict, _sureness(comparison), _next(comparison))
+    )
+
+
+def in_doubt(answer: str, problems: int) -> str:
+    """The answer's first sentence, without the assurance and the advice that would follow it."""
+    return (
+        f"{answer.splitlines()[0]}\nDo not rely on that yet: {counted(problems, 'problem')} in the sources "
+        "could change it.\nMend what `daydream check` lists, and make the report again."
     )
 
 

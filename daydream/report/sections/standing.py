@@ -3,9 +3,11 @@
 import polars as pl
 
 from daydream.analysis.behaviour import outcomes
+from daydream.analysis.doubts import leaderboard_doubts
 from daydream.analysis.gold.breakdowns import contenders
 from daydream.analysis.stats.intervals import MIN_CASES
 from daydream.evidence.vocabulary import OFFLINE
+from daydream.report.sections.plain_words import in_doubt
 from daydream.report.study import Study
 from daydream.support.wording import counted, formatted, listed, span
 
@@ -15,7 +17,8 @@ _IMPROVE = "To see what to change next, make this report with `--notebook improv
 def gist(study: Study, board: pl.DataFrame | None) -> str | None:
     """From the strongest evidence that there is: known defects, then what developers did, then scores."""
     if board is not None and board["f1"].count():
-        return _against_gold(study, board.drop_nulls("f1"))
+        answer, found = _against_gold(study, board.drop_nulls("f1")), leaderboard_doubts(study.evidence)
+        return in_doubt(answer, len(found)) if found else answer
     findings = outcomes.findings_with_runs(study.evidence)
     if findings.height and (rates := outcomes.rates(findings).row(0, named=True))["settled"]:
         return (
