@@ -9,7 +9,8 @@ a review history's texture: drift, busy weeks, and authors who work in bursts.
 Every 56 days, the 42 days before a date are labelled prompt `old` and the 42 after it `new`, if both have 20
 rows. Any `better` or `worse` is false. For power, 0.8 of the window's standard deviation is added to one
 measure after the date. The baseline is the same comparison with the dates and authors withheld, which takes
-pull requests to be independent.
+pull requests to be independent. "Shifts" counts the windows in which, with no labels, an unexplained shift
+is flagged.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from pathlib import Path
 import polars as pl
 
 import daydream
+from daydream.analysis.history.shifts import level_shifts
 from daydream.evidence.model import from_frames
 
 MEASURES, PLANTED = ["detail", "word_length", "tested"], ["detail", "word_length"]
@@ -94,6 +96,8 @@ def tally(rows, half=None, past=False, looks=False, methods=("ours", "baseline")
         seen = [around.filter(pl.col("started_at") < date + timedelta(weeks=week)) for week in weeks]
         seen = [part for part in seen if (part["prompt"] == "new").any()]
         counts["windows"] += 1
+        unchanged = around.filter(pl.col("prompt") != "earlier").drop("prompt")
+        counts["shifts"] += not level_shifts(from_frames(runs=unchanged)).is_empty()
         for method in methods:
             blind = method == "baseline"
             counts[method, "false"] += any(any_false(part, blind) for part in seen)
@@ -109,7 +113,7 @@ def row(name, counts):
     for method in ("ours", "baseline"):
         false, found = counts[method, "false"], counts[method, "found"]
         cells += [f"{false} ({false / windows:.1%})", f"{found / len(PLANTED) / windows:.0%}"]
-    return f"| {name} | {windows} | {' | '.join(cells)} |"
+    return f"| {name} | {windows} | {' | '.join(cells)} | {counts['shifts']} |"
 
 
 def main():
@@ -121,8 +125,8 @@ def main():
     parser.add_argument("--past", action="store_true", help="also give the year before each window")
     parser.add_argument("--looks", action="store_true", help="read the verdict after each of the six weeks")
     arguments = parser.parse_args()
-    print("| History | Windows | False verdicts | Step found | Baseline: false | Baseline: found |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| History | Windows | False verdicts | Step found | Baseline: false | Baseline: found | Shifts |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     total = Counter()
     for path in arguments.histories:
         counts = tally(history(path), arguments.half, arguments.past, arguments.looks)

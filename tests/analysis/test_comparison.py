@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ import daydream
 from daydream.analysis.comparing.comparison import cases_won_and_lost, comparison
 from daydream.evidence.model import with_tables
 from daydream.evidence.vocabulary import DIMENSIONS, RECORDED
-from tests.support.histories import benchmark, era, evidence, only
+from tests.support.histories import START, benchmark, era, evidence, only
 
 LEAK = "The database connection leaks when the retry loop in fetch_orders raises a timeout"
 
@@ -556,8 +557,11 @@ def test_any_ragged_history_gives_finite_figures_and_sentences(seed):
         found = comparison(
             runs, random.choice(["prompt", "release", "model", "reviewer", "tenant"]), "a", "b"
         )
+        json.dumps(found.by_repository().table.to_dicts(), allow_nan=False)
         json.dumps(found.table.to_dicts(), allow_nan=False)
-        words = " ".join([found.headline, *found.sentences, *found.notes, *found.table["summary"]])
+        words = " ".join(
+            [found.headline, found.summary, *found.sentences, *found.notes, *found.table["summary"]]
+        )
         assert not {"nan", "inf", "None", "n/a"} & set(words.replace("(", " ").replace(",", " ").split())
         for row in found.table.filter(pl.col("verdict") != "too_few").to_dicts():
             assert row["low"] <= row["difference"] <= row["high"] and row["low"] < row["high"]
@@ -583,6 +587,15 @@ def ragged_history(random):
     columns = {name: label() for name in ("prompt", "release", "model", "reviewer", "tenant")}
     columns |= {name: number() for name in ("score", "cost_usd", "success", "lines_changed")}
     columns["case_id"] = random.integers(0, cases, count).astype(str)
+    hours = [np.arange(count), 500 * side, random.integers(0, 9000, count), np.zeros(count)][
+        random.integers(4)
+    ]
+    for name, later in (("started_at", 0), ("closed_at", random.integers(-5, 900, count))):
+        known = random.random(count) < random.choice([0, 0.85, 1])
+        moments = (START + timedelta(hours=float(hour)) for hour in hours + later)
+        times = [moment if has else None for moment, has in zip(moments, known, strict=True)]
+        columns[name] = pl.Series(times, dtype=pl.Datetime("us", "UTC"))
+    columns |= {"author": label(), "finding_count": random.integers(0, 2, count)}
     findings = [
         {
             "run_id": f"r{run:05}",

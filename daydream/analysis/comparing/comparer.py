@@ -21,7 +21,7 @@ from daydream.analysis.labels import short
 from daydream.analysis.metric_values import Measure
 from daydream.analysis.metrics import BASES, Basis
 from daydream.analysis.stats.bundles import MANY_RUNS
-from daydream.analysis.stats.design import SIZE, Covariates, distinct
+from daydream.analysis.stats.design import PERIOD, SIZE, Covariates, distinct
 from daydream.analysis.stats.intervals import Codes
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
 from daydream.support.wording import listed
@@ -194,7 +194,7 @@ class Comparer:
             if named or all(_speaks(measure, side) for side in sides)
         ]
         changed = {label for effect in effects for label in (*effect.confounders, *effect.companions)}
-        changed -= {SIZE, AGE}
+        changed -= {SIZE, AGE, PERIOD}
         columns = self.runs.select("run_kind", "isolated", *changed)
         baseline, candidate = (columns[side] for side in sides)
         both = pl.concat([baseline, candidate])

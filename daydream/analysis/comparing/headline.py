@@ -26,8 +26,8 @@ def headline(results: Sequence[Result], setting: Setting) -> str:
         if any(result.effect.mostly_unscored for result in found.grounds):
             return phrases.sentence(f"too few runs were scored to judge {setting.subject}")
         label = found.grounds[0].effect.metric.label
-        which = f" have a value for {label}" if any(result.effect.estimate for result in results) else ""
-        return phrases.sentence(f"too few {setting.case}s{which} to judge {setting.subject} yet")
+        which = f" on {label}" if any(result.effect.estimate for result in results) else ""
+        return phrases.sentence(f"too few {setting.case}s to judge {setting.subject} yet{which}")
     if found.verdict == CONFOUNDED and found.grounds[0].effect.too_young:
         return phrases.sentence(f"it is too early to judge {setting.subject}: too few outcomes have settled")
     if found.verdict == CONFOUNDED:

@@ -44,9 +44,9 @@ def matured(
         waiting = np.bincount(case, np.nan_to_num(measure.unsettled[rows])) / np.bincount(case, commented)
     members = [np.bincount(part, minlength=len(opened)) > 0 for part in np.split(case, [len(sides[0])])]
 
-    days, settled = None, waiting < 1
-    if all(2 * (side & settled & ~np.isnan(closed)).sum() > (side & settled).sum() for side in members):
-        keep, days = _closed_in_time(known.now - opened, (closed - opened).clip(0), members)
+    days, settled, lasted = None, waiting < 1, (closed - opened).clip(0)
+    if all(2 * (side & settled & ~np.isnan(lasted)).sum() > (side & settled).sum() for side in members):
+        keep, days = _closed_in_time(known.now - opened, lasted, members)
     else:
         keep = _before_the_backlog(opened, waiting, members)
     counted = ~np.isnan(measure.numerator[rows]) & (measure.denominator[rows] > 0)

@@ -173,7 +173,7 @@ def joint(result: Result, setting: Setting) -> str:
 def remedy(effect: Effect, setting: Setting) -> str:
     if effect.too_young:
         return f"wait until more of the newer {setting.case}s have closed"
-    same = listed([noun(label) for label in effect.confounders if label not in ("tenant", SIZE, AGE)])
+    same = listed([noun(label) for label in effect.confounders if label not in ("tenant", SIZE, AGE, PERIOD)])
     held = f" with the same {same}" if same else ""
     return f"to separate them, benchmark {' and '.join(setting.names)} on the same cases{held}"
 

@@ -41,6 +41,8 @@ def _notes(found: Comparison) -> list[str]:
     notes = list(found.notes)
     if any(result.effect.rule_based for result in found.results):
         notes.insert(0, "† A rule-based estimate. It measures wording, and takes no part in the verdict.")
+    if found.lead and (repositories := found.by_repository()).p_value is not None:
+        notes.append(repositories.sentence)
     if judges and not found.judging:
         notes.append(f"Judged by {' and '.join(judges)}.")
     return notes
