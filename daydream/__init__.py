@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from daydream.analysis.gold.leaderboard import leaderboard
     from daydream.analysis.history.change_verdicts import changes
     from daydream.analysis.history.eras import eras
+    from daydream.analysis.history.periods import ordinary_movement, pull_requests_by_period
     from daydream.analysis.judges.frames import agreement, rankings_by_judge, verdicts_by_judge
     from daydream.analysis.stats.rates import rates
     from daydream.analysis.tasks import attempts, task_results
@@ -67,8 +68,10 @@ __all__ = [
     "load",
     "match",
     "measure",
+    "ordinary_movement",
     "outcomes",
     "plan_trial",
+    "pull_requests_by_period",
     "rankings_by_judge",
     "rates",
     "register_reader",
@@ -103,8 +106,10 @@ _HOMES = {
     "load": "daydream.sources",
     "match": "daydream.judging.matching",
     "measure": "daydream.analysis.frames",
+    "ordinary_movement": "daydream.analysis.history.periods",
     "outcomes": "daydream.analysis.frames",
     "plan_trial": "daydream.analysis.trials.planning",
+    "pull_requests_by_period": "daydream.analysis.history.periods",
     "rankings_by_judge": "daydream.analysis.judges.frames",
     "rates": "daydream.analysis.stats.rates",
     "register_reader": "daydream.evidence.readers.custom",

@@ -10,9 +10,9 @@ import polars as pl
 
 from daydream.analysis.advice import clauses
 from daydream.analysis.advice.rated import Record, record_of
-from daydream.analysis.advice.search import Goal, Search, parts_of
+from daydream.analysis.advice.search import LEVEL, Goal, Search, parts_of
 from daydream.analysis.gold.counting import run_counts
-from daydream.analysis.stats.intervals import ALPHA, MIN_CASES, Codes, Flags, pooled
+from daydream.analysis.stats.intervals import MIN_CASES, Codes, Flags, pooled
 from daydream.errors import DaydreamError
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import COUNT, FLAG, NUMBER, TEXT
@@ -146,9 +146,9 @@ def advice_for(
         reason, chance = _shortcoming(effect, goal), None
         if family is None:
             chance = overall_chance = search.chance(useful, dropped)
-        elif overall_chance <= ALPHA and not reason:
+        elif overall_chance <= LEVEL and not reason:
             chance = search.chance(useful, dropped)
-        if not reason and (chance is None or chance > ALPHA):
+        if not reason and (chance is None or chance > LEVEL):
             reason = "It did not clearly beat dropping as many findings at random."
         rule, lost = [known[among[index]] for index in chosen], int((drops & serious).sum())
         warning = f" ({lost:,} of them security findings or critical ones)" if lost else ""

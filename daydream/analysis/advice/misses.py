@@ -7,8 +7,9 @@ from daydream.analysis.advice.rated import Record, record_of
 from daydream.analysis.advice.reviewers import SIZE, with_change_labels
 from daydream.analysis.behaviour.files_read import were_read
 from daydream.analysis.gold.hits import hits_of
-from daydream.evidence.model import Evidence, findings_for
-from daydream.evidence.schema import COUNT, FLAG, SCHEMAS, TEXT
+from daydream.evidence.model import Evidence, findings_for, only_runs
+from daydream.evidence.schema import COUNT, FLAG, SCHEMAS, TEXT, conform
+from daydream.judging.likely_misses import likely_misses
 
 FAILED, SILENT, UNREAD, NEARBY, ELSEWHERE = CAUSES = (
     "the review failed",
@@ -111,7 +112,11 @@ def _gold(record: Record) -> pl.DataFrame:
 
 
 def _comments_by_people(record: Record) -> pl.DataFrame:
-    return pl.DataFrame()
+    """People's acted-on comments, as if they were gold."""
+    own = only_runs(record.evidence, record.runs["run_id"])
+    comments = likely_misses(own, matched_too=True).rename({"comment_id": "gold_id", "matched": "found"})
+    comments = conform("gold", comments)
+    return comments.with_columns(found_by=pl.lit(["a person"]), they_wrote=pl.lit(None, TEXT))
 
 
 def _has_comment_nearby(defects: pl.DataFrame, said: pl.DataFrame) -> pl.Series:

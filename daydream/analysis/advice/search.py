@@ -17,7 +17,9 @@ _PRICES = (0.5, 0.65, 0.8)
 _FOLDS = 10
 _SEARCH_SHARE = 0.6
 _ENOUGH_TO_SPLIT = 2000
-_SHUFFLES = 99
+_SHUFFLES = 199
+LEVEL = ALPHA / 2
+"""Only beating chance counts, so this is one side of the usual two-sided level."""
 
 
 @dataclass(frozen=True)
@@ -108,15 +110,21 @@ class Search:
         That is the test against dropping as many findings at random. After cross-validation each shuffle is
         searched anew, because each pull request helped to choose the rules of the others.
         """
-        random, rows = np.random.default_rng(0), np.flatnonzero(self.own)
+        random = np.random.default_rng(0)
+        if len(self.parts) == 1:
+            tallies = np.array([np.bincount(self.review, flags) for flags in (useful, ~useful, dropped)], int)
+            hits, noise, gone = tallies[:, tallies[2] > 0]
+            lost = random.hypergeometric(hits, noise, gone, (_SHUFFLES, len(gone))).sum(axis=1)
+            return (int((lost <= (useful & dropped).sum()).sum()) + 1) / (_SHUFFLES + 1)
+
+        rows = np.flatnonzero(self.own)
         rows = rows[np.argsort(self.review[rows], kind="stable")]
         observed, as_good = self._hits_spared(useful, dropped), 0
         for done in range(1, _SHUFFLES + 1):
             shuffled = useful.copy()
             shuffled[rows] = useful[rows[np.argsort(self.review[rows] + random.random(len(rows)))]]
-            again = dropped if len(self.parts) == 1 else self.dropped_unseen(shuffled)
-            as_good += self._hits_spared(shuffled, again) >= observed - 1e-9
-            if as_good >= ALPHA * (_SHUFFLES + 1):  # no later shuffle could bring it under ALPHA
+            as_good += self._hits_spared(shuffled, self.dropped_unseen(shuffled)) >= observed - 1e-9
+            if as_good >= LEVEL * (_SHUFFLES + 1) and done < _SHUFFLES:  # it can no longer pass
                 return as_good / done
         return (as_good + 1) / (_SHUFFLES + 1)
 

@@ -3,6 +3,7 @@
 A function returns None when the evidence does not support its section, and ``Report.add`` skips that.
 """
 
+from daydream.report.standard.digesting import about_period, digest
 from daydream.report.standard.imported import misses
 from daydream.report.standard.improving import about_reviewer, brief, next_change, proposals
 from daydream.report.standard.judge_panel import agreement, disagreements, judge_effects, panel, write_sample
@@ -19,6 +20,7 @@ from daydream.report.standard.two_sides import (
 )
 
 __all__ = [
+    "about_period",
     "about_reviewer",
     "accuracy",
     "agreement",
@@ -28,6 +30,7 @@ __all__ = [
     "cases",
     "comparison_title",
     "cost",
+    "digest",
     "disagreements",
     "each_task",
     "findings_behind",

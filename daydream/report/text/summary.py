@@ -2,7 +2,18 @@
 
 import re
 
-from daydream.report.document import Block, Bullets, Document, Note, Paragraph, Verdict, walk
+from daydream.report.document import (
+    Block,
+    Bullets,
+    Document,
+    Heading,
+    Note,
+    Paragraph,
+    Tile,
+    Tiles,
+    Verdict,
+    walk,
+)
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$#@!]|^[-+=]|(?<=:)/(?=/)|(?<=www)\.")
 _COMMAND = r"(?<= )`(?:daydream |--)[A-Za-z -]+`(?![`\w@#])"
@@ -30,6 +41,11 @@ def escaped(text: str) -> str:
     )
 
 
+def _tile(tile: Tile) -> str:
+    detail = f" ({escaped(tile.detail)})" if tile.detail else ""
+    return f"- {escaped(tile.label)}: **{escaped(tile.value)}**{detail}"
+
+
 def _lines(block: Block) -> list[str]:
     match block:
         case Verdict():
@@ -39,6 +55,10 @@ def _lines(block: Block) -> list[str]:
             return [f"**{escaped(block.badge)}: {escaped(block.headline)}**{context}", doubt, sentences]
         case Paragraph(quiet=False) | Note():
             return [escaped(block.text)]
+        case Heading():
+            return [f"### {escaped(block.text)}"]
+        case Tiles():
+            return ["\n".join(map(_tile, block.tiles))]
         case Bullets():
             return ["\n".join(f"- {escaped(item)}" for item in block.items)]
     return []
