@@ -1,4 +1,4 @@
-"""How often the digest calls a figure of an ordinary week unusual, on real histories in which nothing changed.
+"""How often the digest calls a week's figure unusual, on real histories in which no reviewer changed.
 
     python benchmarks/digest.py [FOLDER]
 

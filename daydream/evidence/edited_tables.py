@@ -23,6 +23,8 @@ _REQUIRED = {
     "steps": ["run_id"],
     "tool_calls": ["run_id"],
     "context": ["run_id", "kind"],
+    "pull_requests": ["case_id"],
+    "people_comments": ["case_id", "comment_id"],
     "problems": ["message"],
 }
 _UNIQUE = {

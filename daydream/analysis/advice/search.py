@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from daydream.analysis.stats.intervals import ALPHA, Codes, Flags, Floats
+from daydream.analysis.stats.intervals import Codes, Flags, Floats
 
 MOST_CLAUSES = 6
 _OTHERS_WEIGHT, _MOST_BORROWED_HITS = 0.25, 500
@@ -18,8 +18,8 @@ _FOLDS = 10
 _SEARCH_SHARE = 0.6
 _ENOUGH_TO_SPLIT = 2000
 _SHUFFLES = 199
-LEVEL = ALPHA / 2
-"""Only beating chance counts, so this is one side of the usual two-sided level."""
+LEVEL = 0.04
+"""The risk of advice where there is nothing to find. It leaves a margin under one in twenty."""
 
 
 @dataclass(frozen=True)

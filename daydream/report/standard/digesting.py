@@ -22,6 +22,7 @@ from daydream.report.document import (
     Section,
     Tile,
     Tiles,
+    Tone,
     Verdict,
 )
 from daydream.report.notebook import Report
@@ -112,7 +113,7 @@ def _tile(row: Mapping[str, Any], style: Format) -> Tile:
             else formatted(row["usual"], style)
         )
         detail += f"; {usual} in the {counted(row['earlier'], 'period')} before"
-    tone = "warning" if row["movement"] in (HIGH, LOW) else "neutral"
+    tone: Tone = "warning" if row["movement"] in (HIGH, LOW) else "neutral"
     return Tile(label_of(row["measure"]), formatted(row["value"], style), detail, tone)
 
 
