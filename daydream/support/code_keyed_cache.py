@@ -1,6 +1,7 @@
 """Small caches that hold only for the code that wrote them. Whatever is stale or damaged reads as absent."""
 
 import json
+import os
 import zlib
 from contextlib import suppress
 from functools import cache
@@ -11,7 +12,7 @@ from typing import Any
 from daydream.support.files import write_atomic
 from daydream.support.paths import PACKAGE
 
-_SOURCES = {".py", ".txt", ".json", ".csv"}
+_SOURCES = (".py", ".txt", ".json", ".csv")
 
 
 @cache
@@ -20,11 +21,19 @@ def code_version(*libraries: str) -> int:
 
     It covers the whole package, so that no cache can be left stale by a file that its key forgot.
     """
-    files = sorted(
-        path for path in PACKAGE.rglob("*") if path.suffix in _SOURCES and "_bundled" not in path.parts
-    )
-    versions = [f"{name} {metadata.version(name)}".encode() for name in libraries]
-    return zlib.crc32(b"".join([*versions, *(file.read_bytes() for file in files)]))
+    versions = " ".join(f"{name} {metadata.version(name)}" for name in libraries)
+    return zlib.crc32(versions.encode(), _package_checksum())
+
+
+@cache
+def _package_checksum() -> int:
+    checksum = 0
+    for folder, inner, names in os.walk(PACKAGE):
+        inner[:] = sorted(set(inner) - {"__pycache__", "_bundled"})
+        for name in sorted(names):
+            if name.endswith(_SOURCES):
+                checksum = zlib.crc32(Path(folder, name).read_bytes(), checksum)
+    return checksum
 
 
 def read_disposable(path: Path, code: int) -> Any:
