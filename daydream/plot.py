@@ -11,11 +11,11 @@ from daydream.analysis.frames import measure
 from daydream.analysis.metrics import describe
 from daydream.errors import DaydreamError, unknown_name
 from daydream.evidence.model import Evidence
-from daydream.report import figures, plotly_json
+from daydream.report import figures, markers, plotly_json
 from daydream.report.columns import format_of, label_of, showable
 from daydream.report.document import Figure
 from daydream.report.lane_chart import lane_chart
-from daydream.report.sections import accuracy, markers
+from daydream.report.sections import accuracy
 from daydream.report.sections.effects import BADGES
 from daydream.report.study import lanes_of
 from daydream.support.wording import Format, formatted, sentence_case

@@ -244,6 +244,8 @@ class Figure(Block):
             spec = plotly_json.spec_of(self.spec)
             own_title = spec["layout"].pop("title", {})
             spec["layout"].pop("width", None)  # the page decides it
+            if spec["layout"].get("margin") == {"t": 60}:  # the room that plotly express leaves for a title
+                del spec["layout"]["margin"]
             object.__setattr__(self, "spec", spec)
             object.__setattr__(self, "title", self.title or _without_markup(own_title.get("text", "")))
             subtitle = _without_markup(own_title.get("subtitle", {}).get("text", ""))

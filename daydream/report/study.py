@@ -27,9 +27,9 @@ from daydream.judging.classifying import classify
 from daydream.judging.matching import match
 from daydream.judging.names import split
 from daydream.judging.rubrics_used import dimensions_of
+from daydream.report import markers
 from daydream.report.document import Lane
 from daydream.report.parameters import ReportSettings
-from daydream.report.sections import markers
 from daydream.report.sharing import NOT_ASKED_FOR, Aliases, shareable
 from daydream.sources import load
 from daydream.support.wording import UNIT_FORMATS, days, sentence_case

@@ -12,9 +12,9 @@ from daydream.analysis.metrics import describe
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE, RECORDED
 from daydream.judging.rubrics_used import dimensions_of
+from daydream.report import markers
 from daydream.report.html import markdown, payloads
 from daydream.report.html.finding_data import FindingData, finding_data
-from daydream.report.sections import markers
 from daydream.support.wording import UNIT_FORMATS, sentence_case
 
 LABELS = ("tenant", "mode", "model", "prompt", "release", "reviewer")

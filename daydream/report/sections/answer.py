@@ -11,9 +11,9 @@ from daydream.analysis.history.change_verdicts import LIMIT, Change, baseline_ru
 from daydream.analysis.history.shifts import level_shifts
 from daydream.analysis.stats.intervals import pooled
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.report import figures
+from daydream.report import figures, markers
 from daydream.report.document import Block, Details, Note, Paragraph, Section, Verdict
-from daydream.report.sections import effects, known_bugs, markers, outcomes, standing
+from daydream.report.sections import effects, known_bugs, outcomes, standing
 from daydream.report.sections.accuracy import f1_chart, offline_board
 from daydream.report.study import Study
 from daydream.support.wording import counted, day, formatted, sentence_case, span

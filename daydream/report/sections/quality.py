@@ -7,8 +7,8 @@ from daydream.analysis.labels import configurations, short
 from daydream.analysis.metric_values import per_run
 from daydream.evidence import model
 from daydream.evidence.vocabulary import DIMENSIONS, OFFLINE
+from daydream.report import markers
 from daydream.report.document import Block, GroupMeans, Lane, Lanes, Paragraph, Section
-from daydream.report.sections import markers
 from daydream.report.study import Study
 from daydream.support.wording import days, listed
 
