@@ -10,7 +10,7 @@ from daydream.evidence.model import Evidence, period_of
 from daydream.judging import matching, names
 from daydream.judging.agent_answers import CACHE_KINDS, PREPARED_KIND, SCHEMA_VERSION, drafts, envelope_key
 from daydream.judging.batches import Expectation, Item, write_batches
-from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.cache import ScoreCache
 from daydream.judging.match_inputs import contests, matchable
 from daydream.judging.model import assessment_schema, budget, pair_question
 from daydream.judging.model.answer_checks import Json
@@ -19,6 +19,7 @@ from daydream.judging.model.packets import MAX_FINDINGS, brief, packets_with_dig
 from daydream.judging.model.prompting import MATCH, prompt
 from daydream.judging.model.rubric import FIRST, Rubric, mention_latest, rubric_for
 from daydream.judging.resolve import AGENTS_KIND, Judge
+from daydream.support.digests import digest
 from daydream.support.files import write_atomic, write_json
 from daydream.support.paths import output_folder
 from daydream.support.progress import warn

@@ -9,12 +9,13 @@ import jsonschema
 from daydream.errors import DaydreamError
 from daydream.judging import matching, questions
 from daydream.judging.batches import Expectation, expectations_of
-from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.cache import ScoreCache
 from daydream.judging.model import assessment_schema, budget, pair_question
 from daydream.judging.model.answer_checks import Json, expect_keys
 from daydream.judging.model.asking import Invalid, unique_keys
 from daydream.judging.model.assessment_schema import ENVELOPE
 from daydream.judging.resolve import AGENTS_KIND
+from daydream.support.digests import digest
 from daydream.support.files import MAX_FILE_BYTES, read_text
 from daydream.support.paths import output_folder
 

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.cache import ScoreCache
+from daydream.support.digests import digest
 from daydream.support.files import write_atomic
 from daydream.support.paths import output_folder
 

@@ -5,7 +5,6 @@ so an entry is never stale: it is merely no longer asked for.
 """
 
 import fcntl
-import hashlib
 import json
 import os
 import sqlite3
@@ -28,13 +27,6 @@ FILE_NAME = "cache.sqlite"
 _WAIT_SECONDS = 60
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _WANTED = "kind = ? AND key IN (SELECT value FROM json_each(?))"
-
-
-def digest(*parts: Any) -> str:
-    """The SHA-256 of JSON values, whatever the order of their keys."""
-    value = parts[0] if len(parts) == 1 else parts
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 class ScoreCache:

@@ -17,13 +17,14 @@ from daydream.evidence.readers.tables.columns import name_columns, typed
 from daydream.evidence.readers.tables.sheets import ROW, Sheet, column_key, read_sheet
 from daydream.evidence.schema import FLAG, NUMBER, TEXT
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.cache import ScoreCache
 from daydream.judging.match_inputs import contests, matchable
 from daydream.judging.model import pair_question
 from daydream.judging.model.packets import assessable, packets
 from daydream.judging.model.prompting import MATCH, RUBRIC, clipped, prompt
 from daydream.judging.model.rubric import LATEST, Rubric, rubric_for
 from daydream.judging.rubrics_used import dimensions_of
+from daydream.support.digests import digest
 from daydream.support.files import write_atomic
 from daydream.support.paths import output_folder
 from daydream.support.progress import warn

@@ -9,7 +9,7 @@ import polars as pl
 from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
-from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.cache import ScoreCache
 from daydream.judging.function_judges import Matcher, match_by
 from daydream.judging.match_inputs import MAX_PAIRS, MatchInput, contests, gold_by_version, matchable
 from daydream.judging.model import budget, pair_question
@@ -20,6 +20,7 @@ from daydream.judging.model.packets import rows_by
 from daydream.judging.offline.match import Estimate, across_languages, estimate_all
 from daydream.judging.offline.matcher.model import fitted
 from daydream.judging.resolve import Judge, Options, choose, models_kind, replace_rows
+from daydream.support.digests import digest
 from daydream.support.progress import warn
 from daydream.support.wording import counted
 

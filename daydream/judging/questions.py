@@ -22,13 +22,14 @@ import msgspec
 from daydream.errors import DaydreamError, UsageError
 from daydream.judging import names
 from daydream.judging.batches import Expectation, Item, write_batches
-from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.cache import ScoreCache
 from daydream.judging.model import budget
 from daydream.judging.model.asking import Invalid, JudgeAnswer, Question
 from daydream.judging.model.client import JudgeEndpoint, Usage
 from daydream.judging.model.key_redaction import redact_for_key
 from daydream.judging.model.prompting import clipped, fenced
 from daydream.judging.resolve import AGENTS_KIND, Judge, Options
+from daydream.support.digests import digest
 from daydream.support.files import encodable
 from daydream.support.progress import warn
 from daydream.support.redaction import redact

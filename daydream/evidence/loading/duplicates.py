@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from daydream.evidence.readers.base import derive_id
 from daydream.evidence.rows import UNIT
+from daydream.support.digests import derive_id
 
 # These can differ between two records of one run: a live folder and its archive, a source and its export.
 _INCIDENTAL = {"source", "format", "outcome", "error", "limitation", "head_sha", "cost_source", UNIT}

@@ -17,12 +17,13 @@ from daydream.evidence.loading.merging import merge
 from daydream.evidence.loading.parquet_cache import ShardStore
 from daydream.evidence.loading.shards import Work, read_batch
 from daydream.evidence.model import Evidence
-from daydream.evidence.readers.base import Reader, Source, Unit, derive_id
+from daydream.evidence.readers.base import Reader, Source, Unit
 from daydream.evidence.readers.foreign import foreign_format
 from daydream.evidence.readers.registry import KNOWN_FORMATS, discover
 from daydream.evidence.readers.tables.files import looks_like_a_table, tables_in
 from daydream.evidence.rows import UNIT, describe
 from daydream.evidence.schema import TEXT
+from daydream.support.digests import derive_id
 from daydream.support.files import encodable
 from daydream.support.parallel import Processes, local_workers, map_batches
 from daydream.support.paths import output_folder

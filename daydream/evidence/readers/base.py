@@ -1,7 +1,5 @@
 """What a reader provides, and the helpers that most readers need."""
 
-import hashlib
-import marshal
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +8,7 @@ from typing import Any, NamedTuple
 
 from daydream.evidence.readers.json_files import read_json as read_json
 from daydream.evidence.rows import Rows
+from daydream.support.digests import stamp_of
 
 
 @dataclass(frozen=True)
@@ -55,11 +54,6 @@ class Reader:
     """Whether each file is found by itself, so that those in a folder are one source, named after it."""
 
 
-def derive_id(*parts: object) -> str:
-    """A stable id from a run's own content. Paths must not be among the parts."""
-    return hashlib.sha256("\x1f".join(map(str, parts)).encode(errors="replace")).hexdigest()[:24]
-
-
 def _files_below(folder: str) -> list[str]:
     """The files below a folder, to a bounded depth. A folder that cannot be listed has none."""
     files, folders = [], [(folder, 8)]
@@ -87,9 +81,3 @@ def stamp(*paths: str | Path) -> str:
             except OSError:
                 marks.append((name,))
     return stamp_of(sorted(marks))
-
-
-def stamp_of(value: Any) -> str:
-    """A digest of a value of built-in types."""
-    # Later versions of marshal write equal values in different ways, and repr is several times slower.
-    return hashlib.sha256(marshal.dumps(value, 2)).hexdigest()

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, read_json, stamp
+from daydream.evidence.readers.base import Reader, Source, Unit, read_json, stamp
 from daydream.evidence.rows import Rows
+from daydream.support.digests import derive_id
 from daydream.support.wording import counted
 
 Review = tuple[str, str]

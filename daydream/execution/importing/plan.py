@@ -7,11 +7,11 @@ from typing import Self
 
 from daydream.errors import DaydreamError
 from daydream.evidence.comments.bots import bot_key, bot_of
-from daydream.evidence.readers.base import derive_id
 from daydream.execution.importing.records import Note
 from daydream.execution.importing.rows import PullRows, Tables
 from daydream.execution.importing.state import Fetched, Listing, Traced
 from daydream.support.dates import Period, parse_time, to_second
+from daydream.support.digests import derive_id
 
 
 @dataclass(frozen=True)

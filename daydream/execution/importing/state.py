@@ -12,12 +12,12 @@ import polars as pl
 
 from daydream.errors import DaydreamError
 from daydream.evidence.comments.bots import bot_key
-from daydream.evidence.readers.base import derive_id
 from daydream.evidence.rows import UNIT, Rows
 from daydream.evidence.schema import empty
 from daydream.execution.github.graphql_to_records import pull_request
 from daydream.execution.importing.records import Listed, Pull
 from daydream.execution.importing.rows import Row, Tables
+from daydream.support.digests import derive_id
 from daydream.support.files import read_bytes, write_atomic
 from daydream.support.redaction import redact_json
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.base import derive_id
 from daydream.execution import git
 from daydream.execution.tasks.manifest_schema import Task
+from daydream.support.digests import derive_id
 from daydream.support.files import encodable, read_bytes, write_atomic
 from daydream.support.redaction import redact
 

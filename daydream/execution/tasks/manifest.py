@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.readers.base import derive_id
 from daydream.evidence.readers.omnibench.results import GATE_NAMES, SETTINGS, Thresholds
 from daydream.execution.tasks.manifest_schema import Arm, Task
 from daydream.execution.tasks.placeholders import VARIABLE, buries_prompt, loses_prompt
+from daydream.support.digests import derive_id
 from daydream.support.files import read_text
 from daydream.support.user_files import fault_sentence
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from daydream.evidence.readers.base import derive_id
 from daydream.evidence.readers.omnibench.results import ANSWER_REQUEST
+from daydream.support.digests import derive_id
 
 MIN_RUNS = 3
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from daydream.evidence.vocabulary import DIMENSIONS
-from daydream.judging.cache import digest
 from daydream.judging.model import compact_answer
 from daydream.judging.model.answer_checks import (
     Json,
@@ -18,6 +17,7 @@ from daydream.judging.model.answer_checks import (
 )
 from daydream.judging.model.asking import Invalid
 from daydream.judging.model.rubric import OwnDimension
+from daydream.support.digests import digest
 
 KIND, REPEAT_KIND = "assessment", "assessment-repeat"
 """In the cache: the assessment in force, and another that the same judge made of the same packet."""

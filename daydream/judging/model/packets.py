@@ -13,10 +13,10 @@ import polars as pl
 
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
-from daydream.judging.cache import digest
 from daydream.judging.model.key_redaction import redact_for_key
 from daydream.judging.model.prompting import clipped
 from daydream.support.diff import HUNK_HEADER
+from daydream.support.digests import digest
 from daydream.support.redaction import redact
 
 Row = dict[str, Any]

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from daydream.judging.cache import digest
 from daydream.judging.model.asking import Invalid, JudgeAnswer, Question, ask, concurrently, object_schema
 from daydream.judging.model.client import Client
 from daydream.judging.model.prompting import MATCH, clipped, fenced, prompt
+from daydream.support.digests import digest
 from daydream.support.files import encodable
 from daydream.support.redaction import redact
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from daydream.errors import DaydreamError
 from daydream.evidence.schema import SCHEMAS
 from daydream.evidence.vocabulary import DIMENSIONS
-from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.cache import ScoreCache
 from daydream.judging.model.prompting import ASSESS, BUNDLED, OWN_DIMENSIONS, RUBRIC, own_file, prompt, tidied
+from daydream.support.digests import digest
 from daydream.support.progress import notice, warn
 
 FIRST, LATEST = EDITIONS = ("1", "2")

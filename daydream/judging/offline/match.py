@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from daydream.judging.cache import ScoreCache, digest
+from daydream.judging.cache import ScoreCache
 from daydream.judging.match_inputs import MatchInput
 from daydream.judging.offline.language import differ, languages
 from daydream.judging.offline.matcher.model import chances, fitted, reason
 from daydream.judging.resolve import Options
 from daydream.support.code_keyed_cache import code_version
+from daydream.support.digests import digest
 from daydream.support.parallel import Processes, map_batches
 from daydream.support.progress import progress
 

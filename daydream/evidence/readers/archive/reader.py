@@ -12,8 +12,9 @@ from daydream.errors import DaydreamError
 from daydream.evidence.readers.archive.folder import ROOT_NAMES, RunFolder, names_in
 from daydream.evidence.readers.archive.index import Indexed, read_index
 from daydream.evidence.readers.archive.rows import read_run
-from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, stamp
+from daydream.evidence.readers.base import Reader, Source, Unit, stamp
 from daydream.evidence.rows import Rows, describe
+from daydream.support.digests import derive_id
 
 _BY_DAYDREAM = re.compile(rb'"agent"\s*:\s*\{[^{}]*"name"\s*:\s*"daydream"')
 _FIRST_TIME = re.compile(rb'"timestamp"\s*:\s*"([^"]+)"')

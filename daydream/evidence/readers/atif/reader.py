@@ -17,8 +17,9 @@ from daydream.evidence.readers.archive.shapes import RunManifest
 from daydream.evidence.readers.atif.shapes import text_of
 from daydream.evidence.readers.atif.steps import add_trajectory, model_of
 from daydream.evidence.readers.atif.trajectory import Trajectory, read_trajectory, resolve
-from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, stamp
+from daydream.evidence.readers.base import Reader, Source, Unit, stamp
 from daydream.evidence.rows import Rows
+from daydream.support.digests import derive_id
 from daydream.support.files import decode, read_bytes
 
 ENDINGS = (".json", ".json.partial", ".jsonl")

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, stamp
+from daydream.evidence.readers.base import Reader, Source, Unit, stamp
 from daydream.evidence.readers.findings.answer import Answer, BadAnswer
 from daydream.evidence.readers.findings.parser import Output, parse_output
 from daydream.evidence.readers.findings.sarif import local_path, parse_runs
 from daydream.evidence.rows import Rows
+from daydream.support.digests import derive_id
 from daydream.support.files import MAX_FILE_BYTES, read_text
 
 _OWN_SUFFIXES = (".sarif", ".sarif.json", ".rdjson", ".rdjsonl")

@@ -13,11 +13,12 @@ from daydream.errors import DaydreamError
 from daydream.evidence.readers.atif.shapes import text_of
 from daydream.evidence.readers.atif.steps import add_trajectory
 from daydream.evidence.readers.atif.trajectory import read_trajectory
-from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, read_json, stamp
+from daydream.evidence.readers.base import Reader, Source, Unit, read_json, stamp
 from daydream.evidence.readers.harbor.trial import AGENT_TIMEOUT, Trial, part, read_trial, trial_folders
 from daydream.evidence.readers.omnibench.results import ANSWER_REQUEST, claims_pass
 from daydream.evidence.rows import Rows
 from daydream.evidence.vocabulary import RECORDED
+from daydream.support.digests import derive_id
 from daydream.support.redaction import redact
 from daydream.support.wording import abridged
 

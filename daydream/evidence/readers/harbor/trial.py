@@ -9,8 +9,9 @@ from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.evidence.pricing.price_list import REPORTED
-from daydream.evidence.readers.base import derive_id, read_json
+from daydream.evidence.readers.base import read_json
 from daydream.support.dates import parse_time
+from daydream.support.digests import derive_id
 
 AGENT_TIMEOUT = "AgentTimeoutError"
 _CANCELLED = {"CancelledError", "KeyboardInterrupt", "SystemExit"}

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from daydream.evidence.pricing.price_list import REPORTED
-from daydream.evidence.readers.base import Reader, Source, Unit, derive_id, stamp
+from daydream.evidence.readers.base import Reader, Source, Unit, stamp
 from daydream.evidence.readers.omnibench.results import (
     RESULTS_NAME,
     SETTINGS,
@@ -21,6 +21,7 @@ from daydream.evidence.readers.omnibench.results import (
 )
 from daydream.evidence.rows import Rows
 from daydream.evidence.vocabulary import RECORDED
+from daydream.support.digests import derive_id
 from daydream.support.redaction import redact
 from daydream.support.wording import abridged
 

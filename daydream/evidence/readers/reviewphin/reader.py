@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from daydream.evidence.readers.base import Reader, Source, Unit, stamp_of
+from daydream.evidence.readers.base import Reader, Source, Unit
 from daydream.evidence.readers.reviewphin import database, runs
 from daydream.evidence.readers.reviewphin.listing import DATABASE_NAME, database_of, list_logs, list_runs
 from daydream.evidence.rows import Rows
+from daydream.support.digests import stamp_of
 from daydream.support.sqlite import open_database, settled_database
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from daydream.evidence.comments.bots import reviewer_name
-from daydream.evidence.readers.base import derive_id
 from daydream.evidence.readers.workspace import defects, results
 from daydream.evidence.readers.workspace.candidates import bot_reviews
 from daydream.evidence.readers.workspace.manifest import WorkspaceManifest
@@ -13,6 +12,7 @@ from daydream.evidence.readers.workspace.results import Account, Attempt, Run, U
 from daydream.evidence.readers.workspace.shapes import Case, Imported
 from daydream.evidence.readers.workspace.store import Workspace, import_file
 from daydream.evidence.rows import Rows
+from daydream.support.digests import derive_id
 
 NOT_ISOLATED = "Not isolated: it ran on the host, where it could have read the gold or used the network."
 _EXPOSED = " (not isolated)"
