@@ -10,7 +10,7 @@ from tests.support.histories import era
 SIDES = ["--by", "prompt", "--baseline", "a", "--candidate", "b"]
 COLUMNS = """metric design baseline candidate raw_difference difference low high p_value p_adjusted verdict
 detectable baseline_cases candidate_cases baseline_runs candidate_runs unpaired_cases unscored_runs
-cases_needed judge higher_is_better summary basis overall_verdict ordinary_movement"""
+cases_needed judge higher_is_better summary basis overall_verdict ordinary_movement doubts"""
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def test_markdown_is_a_table_in_which_labels_stay_text(compare):
     runs = era("a", 9, 5) + era(label, 9, 9, name="new")
     _, out, _ = compare(runs, "--format", "markdown", sides=[*SIDES[:-1], label])
     heading, rule, row = (line for line in out.splitlines() if line.startswith("|"))
-    assert "\\<b\\>\\@team\\|x\\</b\\> \\# y" in heading and "<b>" not in out
+    assert "\\<b\\>`@team`\\|x\\</b\\> \\# y" in heading and "<b>" not in out
     assert heading.replace("\\|", "").count("|") == rule.count("|") == row.count("|")
     assert "**better**" in row
 
