@@ -32,8 +32,13 @@ def change(value: float | None, metric: Metric, *, sign: bool = True, unit: bool
         text, suffix = _rounded(100 * size, 0), " percentage points"
     else:
         text = _rounded(size, 2 if size < 10 else 1 if size < 100 else 0)
-    prefix = "" if not text.strip("0.$ s") else "−" if value < 0 else "+" * sign
-    return prefix + text + (suffix.removesuffix("s" * (text == "1")) if unit else "")
+    if not unit:
+        suffix = ""
+    elif text == "1":
+        suffix = suffix.removesuffix("s")
+    if not text.strip("0.$ s") or (value > 0 and not sign):
+        return text + suffix
+    return ("−" if value < 0 else "+") + text + suffix
 
 
 def chosen_size(value: float, metric: Metric) -> str:

@@ -180,8 +180,15 @@ class EffectEstimator:
             for rows in zip(self._sides, self._of(has), self._of(counts), strict=True)
         )
         effect = Effect(
-            *(measure.metric, measure.judge, chosen.design, baseline, candidate, None),
-            *(extremes, chosen.confounders, chosen.companions),
+            metric=measure.metric,
+            judge=measure.judge,
+            design=chosen.design,
+            baseline=baseline,
+            candidate=candidate,
+            estimate=None,
+            extremes=extremes,
+            confounders=chosen.confounders,
+            companions=chosen.companions,
         )
         if chosen.design == "paired":
             effect = self._paired(effect, measure, self.pairs(chosen, has), scale)

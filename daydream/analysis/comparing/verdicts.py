@@ -109,9 +109,18 @@ def _result(effect: Effect, p_adjusted: float, tests: int, wanted: float | None)
         return Result(effect, TOO_FEW, cases_needed=max(MIN_CASES - cases, 0) or None)
     verdict = CONFOUNDED if effect.confounders else _verdict(effect, estimate.difference, p_adjusted)
     difference, chosen, wanted = estimate.difference, bool(wanted), wanted or wanted_effect(effect)
+    low, high = _limits(effect, estimate)
     result = Result(
-        *(effect, verdict, difference, *_limits(effect, estimate)),
-        *(p_adjusted, tests, estimate.detectable(tests), wanted, chosen),
+        effect,
+        verdict,
+        difference=difference,
+        low=low,
+        high=high,
+        p_adjusted=p_adjusted,
+        tests=tests,
+        detectable=estimate.detectable(tests),
+        wanted=wanted,
+        chosen=chosen,
     )
     if verdict == INCONCLUSIVE and wanted:
         needed = estimate.cases_for(wanted, cases, tests, effect.drift_variance)

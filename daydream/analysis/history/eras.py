@@ -18,6 +18,11 @@ _ABSENCE = 20
 _STREAM = ["reviewer", "run_kind"]
 
 
+def _key(*columns: str) -> pl.Expr:
+    """One number for a combination of labels, which is far quicker to group by than their texts."""
+    return pl.struct(columns).hash()
+
+
 def stints(runs: pl.DataFrame, label: str) -> pl.DataFrame:
     """The dated reviews that have this label, in order, each with the number of its value's ``stint``.
 
@@ -30,11 +35,17 @@ def stints(runs: pl.DataFrame, label: str) -> pl.DataFrame:
         .drop_nulls(["started_at", "value"])
         .filter(pl.col("run_kind") != "task")
         .sort("started_at", "run_id")
+        .with_columns(
+            stream=_key(*_STREAM),
+            work=_key(*_STREAM, "mode"),
+            lane=_key(*_STREAM, "tenant", "mode"),
+            own=_key(*_STREAM, "value"),
+        )
     )
     # Absence is counted among the runs of the value's own repositories and modes. Otherwise a quiet
     # repository with a prompt of its own would seem to roll back each time it had a review.
-    lane, own = [*_STREAM, "tenant", "mode"], [*_STREAM, "value"]
-    dated = dated.with_columns(place=pl.int_range(pl.len()).over(_STREAM)).with_columns(
+    lane, own = "lane", "own"
+    dated = dated.with_columns(place=pl.int_range(pl.len()).over("stream")).with_columns(
         gap=pl.col("place").diff().over(own) - 1,
         away=pl.col("started_at").diff().over(own),
         displaced=(pl.col("value") != pl.col("value").shift().over(lane)).fill_null(True),
@@ -67,7 +78,7 @@ def successions(dated: pl.DataFrame) -> pl.DataFrame:
     stint = pl.col("stint")
     steps = pl.concat(
         dated.select("stint", before=stint.shift().over(lane), closeness=pl.lit(closeness))
-        for closeness, lane in enumerate([[*_STREAM, "mode"], [*_STREAM, "tenant", "mode"]])
+        for closeness, lane in enumerate(["work", "lane"])
     ).filter(pl.col("before") < stint)
     earlier = spans.select(
         before="stint",

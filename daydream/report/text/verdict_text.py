@@ -27,7 +27,7 @@ def _row(result: Result) -> list[str]:
     effect, metric = result.effect, result.effect.metric
     sides = (effect.baseline, effect.candidate)
     return [
-        metric.name + " †" * effect.rule_based,
+        f"{metric.name} †" if effect.rule_based else metric.name,
         *(amount(side.value, metric) for side in sides),
         *(_brief(change(value, metric)) for value in (effect.raw_difference, result.difference)),
         interval(result.low, result.high, metric),
