@@ -180,6 +180,7 @@ def test_a_report_with_many_charts_has_one_copy_of_plotly_and_fits_a_phone_in_th
     )
     assert path.stat().st_size < 3_000_000
     with opened(browser, path, width=375, dark=True) as page:
+        page.evaluate(support.UNFOLD)
         assert (
             page.locator(".chart .cartesianlayer").count() >= 3 and page.locator(".barlayer .point").count()
         )

@@ -18,7 +18,7 @@ def test_the_page_of_a_run_shows_its_timeline_files_and_findings(cli, samples):
         assert page.locator("#timeline .ytick").count() == 13
         assert "Not read" in page.locator("#files tr", has_text="ledger/export.py").first.inner_text()
         page.click("#timeline summary:has-text('deep-python')")
-        assert "ledger/invoice.py" in page.inner_text("#timeline details[open] td.code >> nth=0")
+        assert "ledger/invoice.py" in page.inner_text("#timeline details[open] table")
         findings = page.locator("#findings").inner_text()
     assert "5 findings, 3 resting on files that were read" in findings
     assert "it names tests/test_invoice.py, which it did not read" in findings
@@ -54,4 +54,4 @@ def test_an_id_must_begin_exactly_one_run(samples):
 
 @pytest.mark.parametrize("source", ["daydream-archive", "atif/spec/minimal-v1.0.json"])
 def test_the_explore_notebook_answers_on_other_sources(cli, samples, source):
-    assert "Cost and behaviour" in all_text(page_of(cli, samples / source, "--notebook", "explore"))
+    assert "Spend by week" in all_text(page_of(cli, samples / source, "--notebook", "explore"))

@@ -61,7 +61,9 @@ def _money(comparison: Comparison) -> Result | None:
 
 
 def _price(comparison: Comparison) -> str:
-    if (cost := _money(comparison)) is None:
+    if (cost := _money(comparison)) is None and comparison.setting.metrics_named:
+        return ""
+    if cost is None:
         unknown = comparison.verdict in _UNKNOWN
         return ", or what it costs" if unknown else "; its effect on cost is not known"
     if not cost.moved:

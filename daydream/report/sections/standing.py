@@ -16,8 +16,9 @@ _IMPROVE = "To see what to change next, make this report with `--notebook improv
 
 def gist(study: Study, board: pl.DataFrame | None) -> str | None:
     """From the strongest evidence that there is: known defects, then what developers did, then scores."""
-    if board is not None and board["f1"].count():
-        answer, found = _against_gold(study, board.drop_nulls("f1")), leaderboard_doubts(study.evidence)
+    if board is not None and (board["f1"].count() or board["net_recall"].count()):
+        ranked = board.drop_nulls("f1" if board["f1"].count() else "net_recall")
+        answer, found = _against_gold(study, ranked), leaderboard_doubts(study.evidence)
         return in_doubt(answer, len(found)) if found else answer
     findings = outcomes.findings_with_runs(study.evidence)
     if findings.height and (rates := outcomes.rates(findings).row(0, named=True))["settled"]:
@@ -55,13 +56,14 @@ def _against_gold(study: Study, board: pl.DataFrame) -> str:
     own = study.ground.runs.filter(reviewer=first["reviewer"]) if study.ground else study.evidence.runs
     cost = study.evidence.runs.join(own, on="run_id", how="semi")["cost_usd"].mean()
     price = "its cost is not recorded" if cost is None else f"a review costs {formatted(cost, 'usd')}"
-    found += f" and raised {counted(first['fp'], 'other finding')}; {price}"
+    if first["f1"] is None:  # The gold lists only some defects, so other findings are not counted.
+        found += f" with {formatted(first['findings_per_run'])} findings a review; {price}"
+    else:
+        found += f" and raised {counted(first['fp'], 'other finding')}; {price}"
     cases = counted(first["cases"], "case")
     if board.height == 1:
         limits = span(first["recall_low"], first["recall_high"], "percent") or "not known"
-        return (
-            f"{first['reviewer']} {found}.\nGoing by {cases}, its true share is likely {limits}.\n{_IMPROVE}"
-        )
+        return f"{first['reviewer']} {found}.\nGoing by {cases}, the share that it finds is likely {limits}.\n{_IMPROVE}"
     cases = counted(first["shared_cases"], "case")
     if ranked["cases"].n_unique() > 1:
         cases = f"the {cases} that it shares with the others, who met different ones"
