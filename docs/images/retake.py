@@ -16,7 +16,12 @@ def save(page, name, first, last):
     """The page from the top of one element to the bottom of another."""
     top, end = (page.locator(selector).first.bounding_box() for selector in (first, last))
     left = 0 if first == ".masthead" else top["x"] - 16
-    clip = {"x": left, "y": top["y"], "width": WIDTH - left, "height": end["y"] + end["height"] + 8 - top["y"]}
+    clip = {
+        "x": left,
+        "y": top["y"],
+        "width": WIDTH - left,
+        "height": end["y"] + end["height"] + 8 - top["y"],
+    }
     page.screenshot(path=HERE / name, full_page=True, clip=clip)
 
 

@@ -45,7 +45,7 @@ function openPoint(view, place, point) {
 
 /** Where names of points still collide, those of the later traces stay. A hidden name shows on hovering. */
 function hideCoveredNames(place) {
-  const names = [...place.querySelectorAll(".scatterlayer .trace")].reverse().flatMap((trace) => [...trace.querySelectorAll(".textpoint")]);
+  const names = [...place.querySelectorAll(".scatterlayer .trace")].reverse().flatMap((trace) => [...trace.querySelectorAll(".textpoint text")]);
   for (const name of names) name.style.display = "";
   const shown = [...place.querySelectorAll(".xtick text, .ytick text")].map((tick) => tick.getBoundingClientRect());
   const covers = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom - 2 && b.top + 2 < a.bottom - 2;

@@ -99,6 +99,8 @@ def _next(comparison: Comparison) -> str:
     setting, cost = comparison.setting, _money(comparison)
     before, after = setting.names
     is_controlled = comparison.design in ("paired", "concurrent")
+    if comparison.verdict not in _UNKNOWN and _warnings(comparison):
+        return "rule that out before you act on it"
     match comparison.verdict:
         case "better":
             step = "keep it" if _is_change(comparison) else f"prefer {after}"

@@ -63,7 +63,8 @@ def _against_gold(study: Study, board: pl.DataFrame) -> str:
     cases = counted(first["cases"], "case")
     if board.height == 1:
         limits = span(first["recall_low"], first["recall_high"], "percent") or "not known"
-        return f"{first['reviewer']} {found}.\nGoing by {cases}, the share that it finds is likely {limits}.\n{_IMPROVE}"
+        sure = f"Going by {cases}, the share that it finds is likely {limits}."
+        return f"{first['reviewer']} {found}.\n{sure}\n{_IMPROVE}"
     cases = counted(first["shared_cases"], "case")
     if ranked["cases"].n_unique() > 1:
         cases = f"the {cases} that it shares with the others, who met different ones"
