@@ -14,6 +14,7 @@ _LAST_WORDS: dict[str, Format] = {
     **dict.fromkeys(("rate", "share", "precision", "recall", "coverage"), "percent"),
     "f1": "ratio",
 }
+_NOT_AMOUNTS = ("year", "id", "number", "line")
 _PROSE_FROM = 80
 
 
@@ -124,7 +125,10 @@ def format_of(column: pl.Series) -> Format:
         return "prose" if is_long else "text"
     if unit := next((unit for unit in _UNITS if column.name.endswith(unit)), None):
         return _UNITS[unit]
-    style = _LAST_WORDS.get(column.name.lower().replace(" ", "_").rpartition("_")[2])
+    last_word = column.name.lower().replace(" ", "_").rpartition("_")[2]
+    if last_word in _NOT_AMOUNTS and column.dtype.is_integer():
+        return "text"
+    style = _LAST_WORDS.get(last_word)
     if style and column.cast(pl.Float64).fill_nan(None).is_between(0, 1).all():
         return style
     return "count" if column.dtype.is_integer() else "number"

@@ -427,6 +427,8 @@ def as_blocks(content: Any) -> list[Block]:
 def _as_block(item: Any) -> Block:
     if isinstance(item, Section):
         raise DaydreamError(f"The section {item.title!r} is inside another; add it to the report itself.")
+    if isinstance(item, Markdown | Paragraph | Note) and not isinstance(item.text, str):
+        raise DaydreamError(f"A {type(item).__name__} holds a string, not {_kind(item.text)}.")
     if isinstance(item, Block):
         return item
     if isinstance(item, str):

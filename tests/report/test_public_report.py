@@ -14,7 +14,7 @@ import pytest
 
 import daydream
 from daydream import plot
-from daydream.report import Column, Details, Figure, Report, Section, Table
+from daydream.report import Column, Details, Figure, Markdown, Report, Section, Table
 from tests.report.histories import page_data
 from tests.support.browser import all_text, chromium, opened
 
@@ -61,6 +61,7 @@ def test_markdown_is_formatted_and_can_load_or_run_nothing():
     [
         (lambda: Section("a", "A", [{"runs": 3}]), "Polars frames, plotly figures, Markdown .* not dict"),
         (lambda: Details("A", [RUNS["tenant"]]), "convert it with its to_frame method"),
+        (lambda: Report("a").add(Markdown(None)), "A Markdown holds a string, not NoneType"),
         (lambda: Report("a").add(42), "not int"),
         (lambda: Table(RUNS, [Column("cost", "Cost")]), "did you mean 'cost_usd'"),
         (lambda: Table(RUNS, "Costs"), "give a title as title="),
