@@ -16,7 +16,6 @@ import pytest
 import daydream
 
 MODULES = ["daydream", "daydream.advice", "daydream.plot", "daydream.report", "daydream.report.standard"]
-UNDOCUMENTED = {"daydream.compare"}
 
 
 def public_names():
@@ -31,9 +30,7 @@ def public_names():
                     yield f"{module.__name__}.{name}.{member}", method
 
 
-each_name = pytest.mark.parametrize(
-    "value", [pytest.param(value, id=name) for name, value in public_names() if name not in UNDOCUMENTED]
-)
+each_name = pytest.mark.parametrize("value", [pytest.param(value, id=name) for name, value in public_names()])
 
 
 @each_name

@@ -14,13 +14,13 @@ from daydream.cli.benchmark_output import described, say_next
 from daydream.cli.curation_prompts import place_of
 from daydream.cli.options import emit_json, output_dir
 from daydream.errors import DaydreamError, UsageError
-from daydream.evidence.readers.findings.answer import printable
 from daydream.evidence.readers.workspace.candidates import commented_commits
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark.gold import curation, local_cases, pull_lists
 from daydream.execution.benchmark.gold.local_cases import NewCase
 from daydream.support.dates import Period
 from daydream.support.progress import notice
+from daydream.support.terminal import printable
 from daydream.support.wording import counted
 
 Found = tuple[str, list[NewCase]]

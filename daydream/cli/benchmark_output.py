@@ -6,10 +6,10 @@ from argparse import Namespace
 from textwrap import shorten
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.findings.answer import printable
 from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark.gold.validation import Health, examine, next_step
+from daydream.support.terminal import printable
 from daydream.support.wording import counted
 
 

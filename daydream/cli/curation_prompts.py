@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.findings.answer import printable
 from daydream.evidence.readers.workspace import defects
 from daydream.evidence.readers.workspace.shapes import Location
 from daydream.execution.benchmark.gold.curation import TypedFinding
+from daydream.support.terminal import printable
 
 
 class Quit(Exception):

@@ -26,7 +26,6 @@ from daydream.cli.curation_prompts import (
     place_of,
 )
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.findings.answer import printable
 from daydream.evidence.readers.workspace import candidates, defects
 from daydream.evidence.readers.workspace.shapes import (
     Candidate,
@@ -42,6 +41,7 @@ from daydream.evidence.readers.workspace.shapes import (
 from daydream.evidence.readers.workspace.store import Workspace, as_yaml
 from daydream.execution.benchmark.gold import case_bundles, curation
 from daydream.execution.benchmark.gold.curation import TypedFinding
+from daydream.support.terminal import printable
 from daydream.support.user_files import first_fault, read_typed
 from daydream.support.wording import counted
 

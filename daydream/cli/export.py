@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from daydream.cli import options
+from daydream.support.wording import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         evidence = evidence.select(arguments.since, arguments.until, arguments.modes)
     tables = {name: model.table(evidence, name) for name in TABLES}
     files = export.write_tables(tables, folder, arguments.format, "export")
-    count = evidence.runs.height
-    print(f"Wrote {count:,} run{'s' * (count != 1)} to {folder}: {', '.join(files)}")
+    print(f"Wrote {counted(evidence.runs.height, 'run')} to {folder}: {', '.join(files)}")
     if evidence.problems.height:
         warn(f"Not everything could be read; see {folder / f'problems.{arguments.format}'}.")
     return 0

@@ -33,8 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("Name the files or folders of past reviews: daydream plan SOURCE...")
 
     from daydream.analysis.trials.planning import plan_trial
-    from daydream.report.text.summary import printable
     from daydream.sources import load
+    from daydream.support.terminal import one_line
 
     folder = options.cache_dir(arguments)
     loaded = load(options.source_paths(arguments), output_dir=folder, **options.loading(arguments))
@@ -53,6 +53,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         options.emit_json(plan.to_dicts(), arguments.json)
     if arguments.json != "-":
-        print(*map(printable, plan["summary"]), sep="\n")
+        print(*map(one_line, plan["summary"]), sep="\n")
         print("\nGive each pull request its arm with `daydream assign`, and record the arm with its review.")
     return 0

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 from daydream.cli.options import emit_json, pairs
 from daydream.errors import DaydreamError, UsageError
+from daydream.report.text.tables import aligned
 from daydream.support.files import MAX_FILE_BYTES, read_text
 from daydream.support.progress import notice, warn
+from daydream.support.wording import counted, formatted
 
 if TYPE_CHECKING:
     from daydream.execution.tasks.manifest import TaskManifest
@@ -111,15 +113,7 @@ def _arm_choices(manifest: "TaskManifest") -> str:
     return "--arm " + " or ".join(arm.name for arm in manifest.arms)
 
 
-def _print_table(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
-
-
 def _plan(manifest: "TaskManifest", arguments: argparse.Namespace) -> int:
-    from daydream.support.wording import counted, formatted
-
     attempts, warnings = manifest.attempts(arguments.seed or 0), manifest.warnings()
     for message in warnings:
         warn(message)
@@ -132,7 +126,7 @@ def _plan(manifest: "TaskManifest", arguments: argparse.Namespace) -> int:
         language = "/".join(filter(None, [task.language, task.framework])) or "-"
         numbers = [str(task.runs), str(len(task.hidden_tests)), formatted(task.timeout_s, "seconds", "none")]
         rows.append([task.id, language, task.difficulty, task.commit[:12], *numbers])
-    _print_table(rows)
+    print(aligned(rows))
     repositories = counted(len({task.repo for task in manifest.tasks}), "repository", "repositories")
     arms, runs = ", ".join(arm.name for arm in manifest.arms), counted(len(attempts), "run")
     print(f"\n{counted(len(manifest.tasks), 'task')} in {repositories}; arms {arms}; {runs} in all.")
@@ -207,9 +201,14 @@ def _run(manifest: "TaskManifest", arguments: argparse.Namespace) -> int:
     results = execute(manifest, seed=arguments.seed, jobs=arguments.jobs, resume=resume)
     counts = Counter((record.arm, record.success) for record in results.records.values())
     print()
-    _print_table(
-        [["arm", "passed", "failed", "unscored"]]
-        + [[arm.name, *(str(counts[arm.name, end]) for end in (True, False, None))] for arm in manifest.arms]
+    print(
+        aligned(
+            [["arm", "passed", "failed", "unscored"]]
+            + [
+                [arm.name, *(str(counts[arm.name, end]) for end in (True, False, None))]
+                for arm in manifest.arms
+            ]
+        )
     )
     print(f"\nResults: {results.path}")
     print(f"Report:  daydream report --notebook tasks {shlex.quote(str(results.path))}")
@@ -222,7 +221,7 @@ def _build_harbor(manifest: "TaskManifest", arguments: argparse.Namespace) -> in
     target = arguments.out or manifest.folder / "harbor-tasks"
     build_dataset(manifest, target, arguments.base_image)
     path, runs = shlex.quote(str(target)), max(task.runs for task in manifest.tasks)
-    print(f"Wrote {len(manifest.tasks):,} Harbor task{'s' * (len(manifest.tasks) > 1)} to {target}")
+    print(f"Wrote {counted(len(manifest.tasks), 'Harbor task')} to {target}")
     print(f"Check that each fails untouched:  harbor run -p {path} -a nop")
     print(f"Then run each arm:                harbor run -p {path} -a AGENT -m MODEL -k {runs}")
     return 0
@@ -285,6 +284,6 @@ def _summarize(arguments: argparse.Namespace) -> int:
             value = "unknown" if gate["value"] is None else f"{gate['value']:.4g}"
             needs = "-" if gate["threshold"] is None else f"{gate['test']} {gate['threshold']:g}"
             rows.append([gate["gate"], value, needs, str(gate["count"]), gate["result"]])
-        _print_table(rows)
+        print(aligned(rows))
         print(f"\nReady: {str(ready).lower()}")
     return int(not ready)

@@ -1,13 +1,13 @@
 """Follow commented lines through the later commits of a pull request. Standard library only."""
 
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Protocol
 
+from daydream.support.diff import HUNK_HEADER
+
 WHOLE_FILE = range(1, sys.maxsize // 2)
-_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _DISTINCTIVE = 12
 """Lines with fewer characters than this, such as a closing brace, prove nothing by turning up elsewhere."""
 
@@ -55,7 +55,7 @@ def parse_edits(patch: str) -> list[Edit]:
         first = int(start) + (count == "0")
         return range(first, first + int(count or 1))
 
-    return [Edit(span(*hunk[:2]), span(*hunk[2:])) for hunk in _HUNK.findall(patch)]
+    return [Edit(span(*hunk[:2]), span(*hunk[2:])) for hunk in HUNK_HEADER.findall(patch)]
 
 
 def _touches(edit: Edit, lines: range) -> bool:

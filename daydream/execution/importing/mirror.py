@@ -93,7 +93,9 @@ class Mirror:
         """The commits after ``old`` up to ``new``; only ``new`` when it does not descend from ``old``."""
         listing = self._ask("rev-list", "--first-parent", "--reverse", "--parents", f"{old}..{new}").decode()
         rows = [line.split() for line in listing.splitlines()]
-        return [row[0] for row in rows] if rows and rows[0][1:2] == [old] else [new] * (old != new)
+        if rows and rows[0][1:2] == [old]:
+            return [row[0] for row in rows]
+        return [] if old == new else [new]
 
     def head_at(self, tip: str, moment: str) -> str | None:
         """The last commit up to ``tip`` that had been made by then."""

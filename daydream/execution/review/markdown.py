@@ -2,9 +2,10 @@
 
 import re
 
-from daydream.evidence.readers.findings.answer import Finding, printable
+from daydream.evidence.readers.findings.answer import Finding
 from daydream.execution.review.recording.manifest import Fixes, Subject
 from daydream.execution.review.recording.outcome import ReviewResult
+from daydream.support.terminal import printable
 from daydream.support.wording import counted, listed
 
 _CODE = re.compile(r"(^```[^`\n]*\n.*?^```$|(?<![`\\])`[^`\n]+`(?!`))", re.DOTALL | re.MULTILINE)

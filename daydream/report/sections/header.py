@@ -9,6 +9,7 @@ from daydream.report.parameters import ReportSettings
 from daydream.report.study import Study
 from daydream.support.wording import counted, days
 
+_CASES = {"review": ("of", "pull request"), "benchmark": ("on", "case"), "task": ("at", "task")}
 _KINDS = {"review": "review", "benchmark": "benchmark run", "task": "task attempt"}
 
 
@@ -20,8 +21,8 @@ def facts(study: Study) -> list[str]:
         own = runs.filter(run_kind=kind)
         if own.height:
             cases = 0 if own["case_id"].has_nulls() else own["case_id"].n_unique()
-            of = {"review": "of {} pull request", "benchmark": "on {} case", "task": "at {} task"}[kind]
-            about = f" {of.format(f'{cases:,}')}{'s' * (cases != 1)}" if cases else ""
+            preposition, case_noun = _CASES[kind]
+            about = f" {preposition} {counted(cases, case_noun)}" if cases else ""
             found.append(counted(own.height, noun) + about)
     tenants = runs["tenant"].drop_nulls().unique()
     if len(tenants):

@@ -7,7 +7,8 @@ import polars as pl
 
 from daydream.analysis import source_account
 from daydream.evidence.model import Evidence
-from daydream.report.text.summary import printable
+from daydream.report.text.tables import aligned
+from daydream.support.terminal import one_line
 from daydream.support.wording import counted
 
 _MOST_LISTED = 60
@@ -49,7 +50,7 @@ def plain(evidence: Evidence, selected: Evidence) -> str:
         "Problems that change no verdict": problems.filter(~pl.col("affects_verdict"))["message"].to_list(),
         "Problems that could change a verdict": problems.filter("affects_verdict")["message"].to_list(),
     }
-    blocks = ["\n".join([printable(title), *_indented(lines)]) for title, lines in parts.items() if lines]
+    blocks = ["\n".join([one_line(title), *_indented(lines)]) for title, lines in parts.items() if lines]
     return "\n\n".join([*blocks, _conclusion(evidence.problems)])
 
 
@@ -62,7 +63,7 @@ def _left_out(selected: Evidence) -> pl.DataFrame:
 
 
 def _indented(lines: Sequence[str]) -> list[str]:
-    shown = [f"  {printable(line)}".rstrip() for line in lines[:_MOST_LISTED]]
+    shown = [f"  {one_line(line)}".rstrip() for line in lines[:_MOST_LISTED]]
     if len(lines) > _MOST_LISTED:
         shown.append(f"  and {len(lines) - _MOST_LISTED:,} more; --json lists them all")
     return shown
@@ -72,8 +73,7 @@ def _tables(evidence: Evidence) -> Iterator[tuple[str, list[str]]]:
     columns = source_account.columns(evidence)
     for path, table, rows, used in source_account.files(evidence).rows():
         cells = [_column(row) for row in columns.filter(path=path, table=table).iter_rows(named=True)]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)) for row in cells]
+        lines = aligned(cells).splitlines()
         yield f"{path}: {table}, {used:,} of {counted(rows, 'row')} used", lines or ["as Daydream wrote it"]
 
 

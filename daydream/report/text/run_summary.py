@@ -9,6 +9,7 @@ from daydream.analysis.behaviour.cost import known_sum, usage_by
 from daydream.evidence.model import Evidence
 from daydream.evidence.pricing.price_list import BUILT_IN, PRICE_FILE, REPORTED
 from daydream.report.phases import phase_name
+from daydream.report.text import tables
 from daydream.report.text.summary import escaped
 from daydream.support.wording import formatted, listed
 
@@ -126,7 +127,6 @@ def markdown(evidence: Evidence) -> str:
     if phases.height == 1 and run["cost_usd"] is not None:  # some agents report only the total
         phases = phases.with_columns(cost_usd=run["cost_usd"], known_usd=run["cost_usd"])
     facts = "\n".join(f"- **{name}:** {value}" for name, value in _facts(evidence, phases).items() if value)
-    rule = ["---"] * 2 + ["---:"] * (len(_HEADINGS) - 2)
-    rows = [_HEADINGS, rule, *map(_row, phases.iter_rows(named=True))]
-    table = "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+    rows = [_HEADINGS, *map(_row, phases.iter_rows(named=True))]
+    table = tables.markdown(rows, right=range(2, len(_HEADINGS)))
     return "\n\n".join(["## Run summary", facts, "## By phase", table, *_notes(evidence, phases)]) + "\n"

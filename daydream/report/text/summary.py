@@ -14,6 +14,7 @@ from daydream.report.document import (
     Verdict,
     walk,
 )
+from daydream.support.terminal import one_line
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~&$#@!]|^[-+=]|(?<=:)/(?=/)|(?<=www)\.")
 _COMMAND = r"(?<= )`(?:daydream |--)[A-Za-z -]+`(?![`\w@#])"
@@ -23,13 +24,8 @@ _CODE = re.compile(f"({_COMMAND}|{_REFERENCE})")
 _MOST_HEADLINES = 6
 
 
-def printable(text: str) -> str:
-    """A label must not move the cursor or start a line of its own."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
 def _plain(text: str) -> str:
-    return " ".join(printable(text).split())
+    return " ".join(one_line(text).split())
 
 
 def escaped(text: str) -> str:

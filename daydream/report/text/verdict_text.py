@@ -8,7 +8,9 @@ from daydream.analysis.comparing.comparison import Comparison
 from daydream.analysis.comparing.verdicts import Result
 from daydream.analysis.doubts import warning
 from daydream.evidence.vocabulary import OFFLINE
-from daydream.report.text.summary import escaped, printable
+from daydream.report.text import tables
+from daydream.report.text.summary import escaped
+from daydream.support.terminal import one_line
 
 
 def _table(found: Comparison) -> list[list[str]]:
@@ -49,31 +51,26 @@ def _notes(found: Comparison) -> list[str]:
 
 
 def plain(found: Comparison, gate: CiDecision | None = None) -> str:
-    rows = [list(map(printable, row)) for row in _table(found)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:-1]), row[-1]])
-        for row in rows
-    ]
-    parts = [printable(found.headline), "\n".join(map(printable, found.sentences)), "\n".join(lines)]
+    rows = _table(found)
+    table = tables.aligned(rows, right=range(1, len(rows[0]) - 1))
+    parts = [one_line(found.headline), "\n".join(map(one_line, found.sentences)), table]
     if found.doubts:
-        parts.insert(1, printable(warning(found.doubts)))
-    parts.append("\n".join(map(printable, _notes(found))))
-    return "\n\n".join(parts + ([printable(gate.sentence)] if gate else []))
+        parts.insert(1, one_line(warning(found.doubts)))
+    parts.append("\n".join(map(one_line, _notes(found))))
+    return "\n\n".join(parts + ([one_line(gate.sentence)] if gate else []))
 
 
 def markdown(found: Comparison, gate: CiDecision | None = None) -> str:
     heading, *rows = [list(map(escaped, row)) for row in _table(found)]
     for row, result in zip(rows, found.results, strict=True):
         row[-1] = f"**{row[-1]}**" if result.decided else row[-1]
-    rule = ["---", *["--:"] * (len(heading) - 2), "---"]
     notes = "\n".join(f"- {escaped(note)}" for note in _notes(found))
     parts = [
         f"### {escaped(found.headline)}",
         *([f"> {escaped(warning(found.doubts))}"] if found.doubts else []),
         *([f"**{escaped(gate.sentence)}**"] if gate else []),
         " ".join(map(escaped, found.sentences)),
-        "\n".join(f"| {' | '.join(row)} |" for row in (heading, rule, *rows)),
+        tables.markdown([heading, *rows], right=range(1, len(heading) - 1)),
         f"<details><summary>Method and limits</summary>\n\n{notes}\n\n</details>",
     ]
     return "\n\n".join(parts)

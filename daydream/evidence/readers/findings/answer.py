@@ -12,10 +12,10 @@ from daydream.evidence import vocabulary
 from daydream.evidence.usage import Usage
 from daydream.support.files import encodable
 from daydream.support.redaction import redact
+from daydream.support.terminal import printable
 
 MAX_FINDINGS = 10_000
 _MAX_TITLE, _MAX_TEXT = 500, 20_000
-_CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _CONFIDENCE = re.compile(r"HIGH|MEDIUM|LOW|\d*\.?\d+(?:E-\d+)?%?")
 _ANCHOR = re.compile(r"`([^`\n]{3,80})`|\b([A-Za-z_][A-Za-z0-9_]{4,})\b")
 
@@ -213,11 +213,6 @@ def _label(entry: Mapping[str, Any], name: str) -> str | None:
     if isinstance(entry.get(name), dict | list):
         return None
     return " ".join((_text(entry, name) or "").split())[:200] or None
-
-
-def printable(text: str) -> str:
-    """Without colour codes and control characters, with which a finding could redraw the terminal."""
-    return _CONTROL.sub("", text)
 
 
 def _text(entry: Mapping[str, Any], *names: str) -> str | None:

@@ -15,10 +15,10 @@ from daydream.evidence.readers.findings.answer import (
     Unchecked,
     described,
     parse_finding,
-    printable,
     reading,
     titled,
 )
+from daydream.support.terminal import printable
 
 # A link to another location of the same result, which means nothing outside a SARIF viewer.
 _LOCATION_LINK = re.compile(r"(?<!\\)\[((?:\\.|[^\[\]\\])*)\]\(\d+\)")

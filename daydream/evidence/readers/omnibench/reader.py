@@ -52,7 +52,12 @@ def _v1_files(folder: Path, depth: int = 1) -> list[Path]:
     found = []
     for path in folder.iterdir():
         if not path.name.startswith("."):
-            own = _v1_files(path, 0) if depth and path.is_dir() else [path] * _has_layout(path, _V1)
+            if depth and path.is_dir():
+                own = _v1_files(path, 0)
+            elif _has_layout(path, _V1):
+                own = [path]
+            else:
+                return []
             if not own:
                 return []
             found += own

@@ -200,8 +200,7 @@ def _training(children: pl.DataFrame, run: Group) -> Group:
             "has_reasoning": child["reasoning_chars"] > 0,
             "tool_calls": child["tool_calls"],
             "reasoning_fraction": child["reasoning_fraction"],
-            "noise_flags": ["empty_tool_result"] * child["empty_result"]
-            + [f"ungrounded_findings:{child['ungrounded']}"] * (child["ungrounded"] > 0),
+            "noise_flags": _noise_flags(child["empty_result"], child["ungrounded"]),
             "training_quality": "clean" if child["clean"] else "review",
         }
         for child in children.iter_rows(named=True)
@@ -212,3 +211,10 @@ def _training(children: pl.DataFrame, run: Group) -> Group:
         "needs_review": run["needs_review"],
         "trajectories": trajectories,
     }
+
+
+def _noise_flags(empty_results: int, ungrounded: int) -> list[str]:
+    flags = ["empty_tool_result" for _ in range(empty_results)]
+    if ungrounded:
+        flags.append(f"ungrounded_findings:{ungrounded}")
+    return flags
