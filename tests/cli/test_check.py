@@ -89,7 +89,7 @@ def test_the_report_shows_the_doubt_with_the_verdict(run, share):
     page = all_text(Path(json.loads(text)["report"]))
     assert "1 problem in the sources could change this." in page
     assert "Do not rely on that yet" in page and "Prefer " not in page
-    assert ("How the tables were read" in page, "variant" in page) == (not share, not share)
+    assert ("How the tables were read" in page, "values of variant" in page) == (not share, not share)
 
 
 def test_mentions_and_references_in_markdown_are_code():
