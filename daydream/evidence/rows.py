@@ -20,6 +20,9 @@ UNIT = "_unit"
 """The column that says which unit of a source a row came from, until the tables are merged."""
 
 _SAMPLE = 2000
+_LABELS = ("reviewer", "model", "prompt", "release", "tenant", "case_id", "head_sha")
+_UNKNOWN = ("unknown", "undefined", "null", "NULL", "None", "n/a", "N/A", "-")
+"""What programs write for a label that they do not know. Plain tables, which people type, have more."""
 
 
 class _Typed(NamedTuple):
@@ -135,7 +138,10 @@ class Rows:
                 columns.append(_series(name, values, dtype))
             except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
                 columns.append(_series(name, self._coerced(table, name, dtype, values), dtype))
-        return conform(table, pl.DataFrame(columns))
+        frame = conform(table, pl.DataFrame(columns))
+        if table == "runs":
+            frame = frame.with_columns(pl.when(~pl.col(name).is_in(_UNKNOWN)).then(name) for name in _LABELS)
+        return frame
 
     def _coerced(self, table: str, name: str, dtype: pl.DataType, values: list[Any]) -> list[Any]:
         coerce = _as_texts if isinstance(dtype, pl.List) else _COERCIONS.get(dtype, _as_text)

@@ -76,7 +76,7 @@ def test_an_empty_file_of_findings_is_not_a_clean_review():
     evidence = folder(findings_csv="")
     assert evidence.runs["finding_count"].null_count() == 2
     assert "findings.csv is empty, so the findings are unknown" in doubts(evidence)
-    assert "every review counts as clean" in notes(folder(findings_csv="run_id,title\n"))
+    assert "every review counts as clean" in doubts(folder(findings_csv="run_id,title\n"))
 
 
 def test_a_row_that_only_names_its_run_is_no_finding():

@@ -220,3 +220,8 @@ def test_a_later_upstream_run_that_is_incomplete_or_a_diagram_is_no_clean_review
         "cut-in-findings": "the review did not finish",
         "drawing": "mode diagram is not a review of the change",
     }
+
+
+def test_a_programs_placeholder_for_a_label_is_unknown():
+    trial("job", "a__1", {"reward": 1}, agent_info={"name": "agent", "version": "unknown"})
+    assert only_run(daydream.load("job"))["release"] is None

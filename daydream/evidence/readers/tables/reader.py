@@ -109,7 +109,7 @@ class _Reading:
             )
         if table == "findings" and not frame.height:
             message = f"{sheet.name} has no rows, so every review counts as clean."
-            sheet.problems.append(Complaint(message, affects_verdict=False))
+            sheet.problems.append(Complaint(message, column_name="finding_count"))
         elif table in ("gold", "matches") and not frame.height:
             effect = "gives no case any gold" if table == "gold" else "matches no finding"
             sheet.problems.append(

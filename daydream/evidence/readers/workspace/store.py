@@ -1,6 +1,5 @@
 """A workspace on disk. Each write is one rename under a lock, so a kill never leaves half a file."""
 
-import json
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from daydream.errors import DaydreamError, unknown_name
+from daydream.evidence.readers.json_files import parse_json
 from daydream.evidence.readers.workspace.manifest import Origin, Privacy, WorkspaceManifest
 from daydream.evidence.readers.workspace.shapes import Case, Imported
 from daydream.evidence.readers.workspace.stored import Stored
@@ -32,12 +32,14 @@ def now() -> str:
 def read_stored(path: Path, shape: type[Shape]) -> Shape:
     """A JSON file that Daydream wrote."""
     try:
-        return shape.model_validate(json.loads(read_bytes(path)))
-    except ValidationError as error:
-        raise DaydreamError(f"{path}: {first_fault(error)[1]}") from None
+        data = read_bytes(path)
     except OSError as error:
         raise DaydreamError(f"Cannot read {path}: {error.strerror}; restore it from a copy.") from error
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+    try:
+        return shape.model_validate(parse_json(data))
+    except ValidationError as error:
+        raise DaydreamError(f"{path}: {first_fault(error)[1]}") from None
+    except (DaydreamError, RecursionError) as error:
         raise DaydreamError(f"{path} is not valid JSON; restore it from a copy.") from error
 
 
