@@ -106,6 +106,13 @@ def test_a_workbooks_sheets_are_tables_and_its_cells_keep_their_values():
     assert notes(evidence) == "all.xlsx: the sheet Notes is not named after a table, so it is not read."
 
 
+def test_the_sheet_that_looks_like_runs_is_read_and_a_second_one_is_a_doubt():
+    july = 'model,input_tokens\na,"1,200"'
+    evidence = daydream.load(workbook("mine.xlsx", About="Exported by hand", July=july, August=july))
+    assert evidence.runs["model", "input_tokens"].rows() == [("a", 1200)]
+    assert "the sheet August" in doubts(evidence) and "the sheet About" in notes(evidence)
+
+
 def test_findings_as_excel_saves_them_on_windows():
     write("t/findings.csv", "").write_bytes(
         "run_id;title\r\nr1;Café’s total – off by 1 €\r\n".encode("cp1252")

@@ -11,6 +11,7 @@ import polars as pl
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.tables import export_manifest, grids
 from daydream.evidence.readers.tables.cells import column_key
+from daydream.evidence.readers.tables.known_columns import ALIASES, TYPES
 from daydream.evidence.readers.tables.sheets import (
     SUFFIXES,
     WORKBOOK_SUFFIXES,
@@ -83,18 +84,21 @@ def tables_in(folder: Path) -> list[Path]:
 
 
 def _worksheets(path: Path, default: str | None, rows: Rows) -> list[tuple[str, TableFile]]:
-    """Sheets are named after tables. The first of the others is ``default``, unless a sheet has that name."""
+    """Sheets are named after tables. If none is ``default``, the one with most of that table's columns is."""
     worksheets = grids.read_workbook(path)
+    if default and not worksheets:
+        return [(default, TableFile(path))]
     tables = {name: table_named(name) for name in worksheets}
-    if default and default not in tables.values():
-        if spare := next((name for name, table in tables.items() if table is None), None):
-            tables[spare] = default
-        elif not worksheets:
-            return [(default, TableFile(path))]
-    for name, table in tables.items():
-        if table is None and any(tables.values()):
+    known = {column_key(name) for name in (*TYPES[default or "runs"], *ALIASES.get(default or "runs", ()))}
+    spare = {
+        name: grids.known_headings(worksheets[name], known) for name, table in tables.items() if not table
+    }
+    if default and default not in tables.values() and spare:
+        tables[max(spare, key=lambda name: spare[name])] = default
+    for name, headings in spare.items():
+        if tables[name] is None and any(tables.values()):
             message = f"{path}: the sheet {name} is not named after a table, so it is not read."
-            rows.problem(path, message, affects_verdict=bool(_LIKE_A_TABLE.search(name)))
+            rows.problem(path, message, affects_verdict=headings > 1 or bool(_LIKE_A_TABLE.search(name)))
     return [(table, TableFile(path, name, worksheets[name])) for name, table in tables.items() if table]
 
 

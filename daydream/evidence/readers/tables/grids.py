@@ -179,6 +179,11 @@ def read_workbook(path: Path) -> dict[str, pl.DataFrame]:
     return {name: rows for name, rows in sheets.items() if rows.height}
 
 
+def known_headings(rows: pl.DataFrame, known: Collection[str]) -> int:
+    """How many of a worksheet's column names are among those that we expect."""
+    return _find_header(rows.head(_HEADER_WITHIN).rows(), known)[0].known_names
+
+
 def from_worksheet(path: Path, rows: pl.DataFrame, known: Collection[str]) -> Grid:
     check_size(path, rows.width, rows.height)
     _, position = _find_header(rows.head(_HEADER_WITHIN).rows(), known)

@@ -68,6 +68,8 @@ def to_numbers(sheet: Sheet, cells: pl.Series, whole: bool, marks_in_file: set[s
             with_comma |= ambiguous if marks == {","} else False
         elif whole and sheet.separator:  # a count has no decimals
             with_comma |= ambiguous & ~has_comma
+        elif whole and sheet.worksheet:
+            pass  # a cell that holds a number has a point, so the comma of a count parts its thousands
         elif (unclear := ambiguous if sheet.separator == ";" else has_comma).any():
             index = unclear.arg_true()[0]
             value = text[index]
