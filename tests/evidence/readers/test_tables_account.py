@@ -123,6 +123,7 @@ def test_findings_as_excel_saves_them_on_windows():
 def test_a_json_array_of_rows():
     rows = [{"model": "a", "release": 1.5, "tp": 1, "fp": 0, "fn": 1}, {"model": "b", "tp": 2}]
     assert table(json.dumps(rows, indent=1), "mine.json").runs.height == 2
+    assert table(f"// August\n{json.dumps(rows)}", "noted.json").runs.height == 2
     with pytest.raises(DaydreamError, match=r"cut\.json is not a whole JSON array"):
         table(json.dumps(rows)[:-9], "cut.json")
 
@@ -169,6 +170,7 @@ def test_values_that_are_spelled_almost_alike_are_reported_across_sources(name, 
             },
             "two values of path",
         ),
+        ({"gold_csv": "case_id,path\ncart,a.py\nsearch,\n"}, "gold.csv has no text to match by"),
         ({"runs_csv": RUNS.replace("case_id", "PR")}, "if it is, add --map case_id=pr"),
     ],
 )

@@ -51,6 +51,8 @@ def complete(given: Tables, sheets: Mapping[str, Sheet]) -> tuple[Tables, dict[s
             tables["findings"] = _findings(tables["findings"])
         if "matches" in tables:
             links.check_matches(tables, sheets["matches"])
+        elif "gold" in tables and "judgments" not in tables:
+            links.check_texts(tables, sheets)
         tables["runs"] = _described(tables).drop(links.GIVEN_ID, strict=False)
         if "runs" in sheets:
             tables["runs"] = _with_pull_request_facts(tables["runs"], sheets["runs"])

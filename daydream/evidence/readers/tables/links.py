@@ -100,3 +100,16 @@ def check_matches(tables: Mapping[str, pl.DataFrame], sheet: Sheet) -> None:
                     "so the match does not count; correct the id."
                 )
                 sheet.complain(strays[ROW], message, column="title")
+
+
+def check_texts(tables: Mapping[str, pl.DataFrame], sheets: Mapping[str, Sheet]) -> None:
+    """A judge joins findings to gold by what they say, unless the gold gives ``places`` instead."""
+    if "places" in tables["gold"].columns:
+        return
+    for name in ("gold", "findings"):
+        if name not in tables or not tables[name].height:
+            continue
+        has_text = any(cells.count() for cells in tables[name] if cells.name in ("title", "body"))
+        if not has_text and not any(problem.column_name == "title" for problem in sheets[name].problems):
+            message = f"{sheets[name].name} has no text to match by; give its rows a title or a body."
+            sheets[name].problems.append(Complaint(message, column_name="title"))

@@ -52,7 +52,7 @@ def _holds_records(path: Path) -> bool:
     """Whether a ``.json`` file is an array of objects, or has an object on each line."""
     with path.open("rb") as file:
         start = file.read(65_536).replace(b"\0", b"")
-    return bool(re.match(rb"(?:```json)?[^\w{\[]*(?:\[\s*\{|\{.*\}\s*\n\{)", start))
+    return bool(re.match(rb"(?:```json|//.*\n|[^\w{\[])*+(?:\[\s*\{|\{.*\}\s*\n\{)", start))
 
 
 def _is_table(path: Path) -> bool:

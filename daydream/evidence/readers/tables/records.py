@@ -15,6 +15,7 @@ from daydream.evidence.schema import TEXT
 
 # Decimals stay as they were typed: a release 1.10 is not 1.1.
 _AS_TYPED = msgspec.json.Decoder(float_hook=str)
+_ARRAY_START = re.compile(r"(?:\s|//.*)*+(?=\[)")
 
 
 def typed_value(text: str) -> Any:
@@ -27,14 +28,15 @@ def typed_value(text: str) -> Any:
 
 
 def is_array(text: str) -> bool:
-    return bool(re.match(r"\s*\[", text))
+    return bool(_ARRAY_START.match(text))
 
 
 def numbered_values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
     """The items of an array, or else the value on each line. None stands for a line that is not JSON."""
-    if is_array(text) and isinstance(whole := typed_value(text), list):
+    start = _ARRAY_START.match(text)
+    if start and isinstance(whole := typed_value(text[start.end() :]), list):
         return enumerate(whole, 1)
-    if is_array(text) and path.suffix.lower() == ".json":
+    if start and path.suffix.lower() == ".json":
         raise DaydreamError(
             f"{path} is not a whole JSON array; look for a missing end, a comment or a comma too many."
         )
