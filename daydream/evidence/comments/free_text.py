@@ -35,6 +35,11 @@ _NO_FINDINGS = re.compile(
     r"well done|(?:done|works) well|i like\w*|excellent|great)(?: \w+){0,2}|.*\b(?:resolved|fixed|"
     r"addressed)(?: \w+){0,3}"
 )
+_WORK_DONE = re.compile(r"(?:key|main) improvements|.*\b(?:verified|made|implemented|resolved)")
+"""A heading over what the change does well, although its words could head a list of findings."""
+_PAST_TENSE = re.compile(
+    r"(?:[\w ]{1,40}: )?(?:Added|Implemented|Enhanced|Improved|Removed|Updated|Refactored|Introduced) [a-z`]"
+)
 _FIELD = re.compile(
     r"\W{0,4}(?:file|location|lines?|where|severity|priority|problem|issue|impact|why|risk|fix|solution|"
     r"(?:suggested|recommended) \w+|suggestion|recommendation|description|details|current(?: code)?|example)"
@@ -88,6 +93,8 @@ class _Splitter:
         words = _words(heading)
         names_a_group = all(_GROUP_WORDS.fullmatch(word) for word in words.split())
         is_file = bool(_PLACE.fullmatch(heading.strip("`: "))) and not _has_fields(section)
+        if _WORK_DONE.fullmatch(words) or re.search(r":\s*✅", heading):
+            return
         if not names_a_group and (_NO_FINDINGS.fullmatch(words) or _APPROVAL.match(heading)):
             # A review's title may say "Summary" too, so groups of findings are still looked for below it.
             for part in section.parts:
@@ -121,6 +128,10 @@ class _Splitter:
                 yield from self._in_row(block, severity)
             elif found and (not plain or _FIELD.match(plain)):
                 found[-1].append(block.text)  # the code or the fix that goes with the point before it
+            elif block.kind == "paragraph" and re.match(r"[^:\n]{1,40}:\s*✅", plain):
+                is_about_the_change = True  # the list under "Tests: ✅" gives the reasons for that approval
+            elif _PAST_TENSE.match(plain) and not is_in_group:
+                continue
             elif _APPROVAL.match(plain) or not status.raises_a_point(plain, inline=False):
                 continue
             elif block.kind == "item":

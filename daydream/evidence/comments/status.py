@@ -22,12 +22,13 @@ _NOTICE = re.compile(
     r"(?:skipped|paused|failed|triggered|started|queued|in progress)"
     r"|(?:is|am|m|currently) (?:now )?(?:reviewing|processing|working)"
     r"(?:$| (?:on )?(?:this|your|the|new) (?:pr|pull request|changes|code))|"
-    r"reached your (?:\w+ ){0,3}(?:quota|limits?)|(?:wasn t able|was unable|unable) to review|"
+    r"reached your (?:\w+ ){0,4}(?:quota|limits?)|(?:wasn t able|was unable|unable) to review|"
     r"(?:trial|subscription) (?:has ended|has expired|expires)|review (?:limit reached|rate limited)|"
     r"(?:is running|finished running|finished reviewing) (?:an? |the |your )?(?:incremental )?(?:review|pr)|"
     r"too many files changed|(?:encountered an|ran into an) error(?:$| (?:and|while|after|view) ))\b|"
     r"(?:warning )?rate limit exceeded|actions? (?:performed|not completed)|preparing (?:review|suggestions)|"
-    r"persistent (?:review|suggestions) updated|claude code is working"
+    r"persistent (?:review|suggestions) updated|claude code is working|"
+    r"\w+ agent can help with this pull request|want your agent to iterate"
 )
 _NOTHING = r"(?:new |major |significant |actionable )*(?:issues|bugs|comments|problems|findings|concerns)"
 _CLEAN = re.compile(

@@ -18,7 +18,7 @@ class Finding:
     postings: list[Posting]
     """Each time that it was posted, in order."""
     mentions: list[Posting]
-    """Entries for it in a list of all findings, which do not count as posting it again."""
+    """Entries that only list it or call it settled, which do not count as posting it again."""
 
 
 def _words(text: str) -> str:
@@ -84,7 +84,11 @@ def findings_of(reviews: Sequence[BotReview], trail: CommitTrail) -> tuple[list[
     for review_id, posting in sorted(postings, key=lambda pair: pair[1].comment.echo == "listed"):
         path = posting.anchor.path if posting.anchor else None
         is_listed = posting.comment.echo == "listed"
-        if not (known := _raised_before(posting, findings if is_listed else by_path[path], trail)):
+        known = _raised_before(posting, findings if is_listed else by_path[path], trail)
+        if posting.comment.echo == "repeated" and posting.comment.addressed_in is not None:
+            if known:  # it only says that an earlier finding is settled
+                known.mentions.append(posting)
+        elif not known:
             findings.append(Finding(review_id, [posting], []))
             by_path[path].append(findings[-1])
         elif is_listed:

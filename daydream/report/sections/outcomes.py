@@ -74,7 +74,7 @@ def section(evidence: Evidence, roll_ups: Sequence[Block] | None = None) -> Sect
     blocks = [
         _tiles(findings, overall, pulls),
         Note(" ".join(_cautions(findings))),
-        yardsticks.charts(evidence),
+        yardsticks.rates(evidence),
         _over_time(evidence, findings),
         _by_set_up(evidence, findings),
         *roll_ups,

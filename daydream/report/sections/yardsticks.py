@@ -12,7 +12,6 @@ from daydream.report.document import (
     Details,
     Figure,
     Paragraph,
-    Rows,
     Section,
     Table,
     Tile,
@@ -29,53 +28,54 @@ _CHARTS = {
     ),
     "people": (
         "Comments acted on",
-        "In the pull requests on which both commented. The bot's own notes are not counted, nor are the "
-        "author's comments.",
+        "People are compared in the pull requests on which both commented. The bot's own notes are "
+        "not counted, nor are the author's comments.",
     ),
 }
 _LABELS = {
-    "findings": "The bot's findings",
-    "uncommented lines": "Uncommented lines",
-    "people's comments": "People's comments",
+    # (yardstick, of): (in a chart of one bot, in a table of several)
+    ("chance", "findings"): ("Findings", "Lines under its findings changed"),
+    ("chance", "uncommented lines"): ("Other lines", "Uncommented lines changed"),
+    ("people", "findings"): ("The bot", "Acted on, beside people"),
+    ("people", "people's comments"): ("People", "People's comments acted on"),
 }
 
 
 def sentences(evidence: Evidence) -> list[str]:
-    """What each bot's rates are beside their yardsticks. With several bots, each sentence names one."""
-    table = yardsticks.yardsticks(evidence)
+    """For a history of one bot, its rates beside their yardsticks."""
     said = []
-    for (reviewer, yardstick), rows in table.partition_by("reviewer", "yardstick", as_dict=True).items():
-        whose = f"{reviewer}'s findings" if table["reviewer"].n_unique() > 1 else "the findings"
+    for (yardstick,), rows in yardsticks.yardsticks(evidence).group_by("yardstick", maintain_order=True):
+        if rows.height != 2:
+            continue
         own, other = (formatted(rate, "percent") for rate in rows["rate"])
-        own_count, other_count = rows["rate_n"]
+        findings, others = rows["rate_n"]
         if yardstick == "chance":
             said.append(
-                f"The lines under {own} of {whose} changed later (of {own_count:,}), "
+                f"The lines changed later under {own} of {counted(findings, 'finding')}, "
                 f"against {other} of similar lines that nobody commented on."
             )
         else:
             said.append(
-                f"Where people commented too, {other} of their {counted(other_count, 'comment')} and "
-                f"{own} of {whose} (of {own_count:,}) were acted on."
+                f"Where people commented too, developers acted on {other} of their "
+                f"{counted(others, 'comment')} and on {own} of {counted(findings, 'finding')}."
             )
     return said
 
 
-def charts(evidence: Evidence) -> Block | None:
+def rates(evidence: Evidence) -> Block | None:
+    """One bot's yardsticks as two charts, or those of several as a table."""
     table = yardsticks.yardsticks(evidence)
-    drawn = [
-        _chart(rows, *_CHARTS[str(name)])
-        for (name,), rows in table.partition_by("yardstick", as_dict=True).items()
-    ]
+    if table["reviewer"].n_unique() > 1:
+        return _table(table)
+    drawn = [_chart(str(name), rows) for (name,), rows in table.group_by("yardstick", maintain_order=True)]
     return Beside(drawn) if drawn else None
 
 
-def _chart(rows: pl.DataFrame, title: str, caption: str) -> Figure:
-    name = pl.col("of").replace_strict(_LABELS)
-    if rows["reviewer"].n_unique() > 1:
-        name = pl.format("{}: {}", pl.col("reviewer").fill_null("unnamed"), "of")
+def _chart(yardstick: str, rows: pl.DataFrame) -> Figure:
+    title, caption = _CHARTS[yardstick]
+    labels = [f"{_LABELS[yardstick, of][0]}  ({count:,})" for of, count in rows["of", "rate_n"].rows()]
     table = rows.select(
-        label=pl.format("{}  (of {})", name, "rate_n"),
+        label=pl.Series(labels),
         value="rate",
         low="rate_low",
         high="rate_high",
@@ -84,6 +84,19 @@ def _chart(rows: pl.DataFrame, title: str, caption: str) -> Figure:
     figure = figures.intervals(table, title, style="percent", caption=caption)
     figure.spec["layout"]["xaxis"] |= {"range": [-0.03, 1.03], "dtick": 0.5}
     return figure
+
+
+def _table(rows: pl.DataFrame) -> Table:
+    table, columns = rows.select("reviewer").unique(maintain_order=True), [Column("reviewer", "Reviewer")]
+    for number, ((yardstick, of), (_, label)) in enumerate(_LABELS.items()):
+        own = rows.filter(yardstick=yardstick, of=of).select(
+            "reviewer", pl.col("^rate.*$").name.suffix(str(number))
+        )
+        table = table.join(own, on="reviewer", how="left", nulls_equal=True, maintain_order="left")
+        limits = (f"rate_low{number}", f"rate_high{number}")
+        columns.append(Column(f"rate{number}", label, "percent", interval=limits, count=f"rate_n{number}"))
+    caption = " ".join(caption for _, caption in _CHARTS.values())
+    return Table(table, columns, "Against chance, and against people", caption, hide_unknown=True)
 
 
 def section(evidence: Evidence, comments: pl.DataFrame) -> Section | None:
@@ -119,9 +132,7 @@ def _tiles(reach: pl.DataFrame, comments: pl.DataFrame) -> Tiles:
     if comments.height:
         missed = comments.filter(~pl.col("matched"))
         detail = f"of {counted(comments.height, 'acted-on comment')} by people"
-        tiles.append(
-            Tile("Likely misses", f"{missed.height:,}", detail, opens=Rows(missed.select("run_id").unique()))
-        )
+        tiles.append(Tile("Likely misses", f"{missed.height:,}", detail))
     for row in reach.iter_rows(named=True):
         tiles.append(
             Tile(

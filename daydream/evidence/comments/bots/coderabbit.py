@@ -25,6 +25,10 @@ _LINES = re.compile(r"`?L?(\d+)(?:-L?(\d+))?`?")
 _END = "</blockquote></details>"
 _FINDINGS_LABEL = re.compile(r"(?:comments|failed to post) \(\d+\)$|^<em>.*</code>$")
 _COMMITS = re.compile(r"between [0-9a-f]{7,40} and ([0-9a-f]{7,40})")
+_SETTLED = re.compile(
+    r"(?i)^LGTM|\b(?:issues?|concerns?|comments?) (?:ha(?:s|ve) been |now )?(?:resolved|addressed)"
+)
+"""Among its duplicates it also lists earlier findings to say that they have been put right."""
 _TOOLS = re.compile(r"Tools$")
 _NOTICE = re.compile(r"^> \[!\w+\]((?:\n>.*)+)", re.M)
 
@@ -73,6 +77,8 @@ def _in_section(markup: Markup, name: str, section: str) -> Iterator[Comment]:
         comment = labels.with_defaults(
             comment, severity=SEVERITY_OF.get(word), category=word if word == "nitpick" else None
         )
+        if word == "duplicate" and _SETTLED.search(comment.title):
+            comment = replace(comment, addressed_in=())
         yield replace(comment, placement="folded", echo="repeated" if word == "duplicate" else None)
 
 

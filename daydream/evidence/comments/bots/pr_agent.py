@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from daydream.evidence.comments import labels
-from daydream.evidence.comments.markup import HIDDEN, Markup, entries, without_folds
+from daydream.evidence.comments.markup import HIDDEN, Markup, entries, folds, without_folds
 from daydream.evidence.comments.records import Bot, Comment, Summary
 from daydream.evidence.vocabulary import severity
 
@@ -56,6 +56,13 @@ def _focus_areas(markup: Markup, text: str) -> Iterator[Comment]:
 
 def _breaches(markup: Markup, text: str) -> Iterator[Comment]:
     """Only a check that failed, or that needs a person, links to the code."""
+    for fold in folds(text):
+        if (name := re.match(r"<strong>([^<>\n]{1,200})", fold.label)) and "Description:" in fold.content:
+            link = re.search(r"<a href='([^'<>]*)'", fold.content)
+            prose = fold.content.partition("Description:</b>")[2].partition("<strong><a ")[0]
+            yield replace(
+                _linked(markup, link and link[1], name[1], prose), placement="folded", category="security"
+            )
     for opening, entry in entries(text, re.compile(_LINKED_TITLE)):
         comment = _linked(markup, opening[1], opening[2], re.split(r"</details>|\n> Learn more", entry)[0])
         yield replace(comment, placement="folded", category="compliance")

@@ -29,7 +29,7 @@ def _finding(markup: Markup, badge: str | None, heading: str, text: str) -> Comm
     kinds = [tag for tag in tags if tag not in ("resolved", "new", "dismissed")]
     return replace(
         labels.read_comment(markup, pr_agent.as_markdown(without_folds(text))),
-        title=labels.clipped(markup.plain(_TAG.sub("", heading)).replace("\\", "").rstrip(".")),
+        title=labels.clipped(markup.plain(_TAG.split(heading)[0]).replace("\\", "").rstrip(".")),
         severity=_SEVERITIES.get(badge or ""),
         category=kinds[-1] if kinds else None,
         addressed_in=() if "resolved" in tags else None,

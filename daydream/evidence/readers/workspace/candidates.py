@@ -138,6 +138,8 @@ def _findings_on(head: str, comment: Comment) -> Iterator[Candidate | None]:
     if not summary.stated_inline and all(count.stated == count.found for count in summary.counts):
         yield None
     for number, found in enumerate(summary.findings, 1):
+        if found.echo and found.addressed_in is not None:
+            continue  # it was about an earlier commit
         place = None
         if found.path and found.start_line and found.end_line:
             place = Location(path=found.path, start_line=found.start_line, end_line=found.end_line)
