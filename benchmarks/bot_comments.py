@@ -178,7 +178,8 @@ def main():
     parser.add_argument("--errors", action="store_true", help="show each comment that was read wrongly")
     arguments = parser.parse_args()
     if arguments.scaling:
-        return scaling()
+        scaling()
+        return
     files = [path for path in sorted(arguments.folder.glob("*.json")) if path.name != "labels.json"]
     every = [comment for path in files for comment in json.loads(path.read_bytes())]
     comments = {each["body"]: each for each in every if each["body"] and bot_of(each["user"]["login"], None)}

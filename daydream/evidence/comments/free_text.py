@@ -130,9 +130,7 @@ class _Splitter:
                 found[-1].append(block.text)  # the code or the fix that goes with the point before it
             elif block.kind == "paragraph" and re.match(r"[^:\n]{1,40}:\s*✅", plain):
                 is_about_the_change = True  # the list under "Tests: ✅" gives the reasons for that approval
-            elif _PAST_TENSE.match(plain) and not is_in_group:
-                continue
-            elif _APPROVAL.match(plain) or not status.raises_a_point(plain, inline=False):
+            elif _raises_nothing(plain, is_in_group):
                 continue
             elif block.kind == "item":
                 found += [] if is_about_the_change else [[block.text]]
@@ -190,6 +188,13 @@ class _Splitter:
         comment = replace(comment, title=named.title, placement="summary", is_extracted=True)
         place = _place_in(whole)
         return labels.placed(comment, *place.groups()) if place else comment
+
+
+def _raises_nothing(text: str, is_in_group: bool) -> bool:
+    describes_the_change = not is_in_group and _PAST_TENSE.match(text)
+    return bool(
+        describes_the_change or _APPROVAL.match(text) or not status.raises_a_point(text, inline=False)
+    )
 
 
 def _has_fields(section: Section) -> bool:
