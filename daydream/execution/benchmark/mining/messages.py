@@ -29,7 +29,8 @@ _NO_BUG = re.compile(
     r"^(?:docs?|tests?|ci|build|chore|style|refactor|feat|perf|cleanup|release|bump|merge|reapply)\b|"
     r"\b(?:typos?|spell\w*|grammar|wording|docs|documentation|docstrings?|comments?|readme|changelog|"
     r"white.?space|indent\w*|formatting|reformat\w*|(?:code|coding).style|lint\w*|flake8|pep.?8|ruff|black|"
-    r"mypy|pyright|typing|type.(?:hint|annotation|check)\w*|annotations?|warnings?|unused|tests?|coverage|"
+    r"mypy|pyright|typing|type.(?:hint|annotation|check|signature)\w*|annotations?|overloads?|"
+    r"warnings?|unused|tests?|coverage|"
     r"compil\w+|builds?|tidy\w*|clean.?ups?|refactor\w*|renam\w+|simplif\w+|nits?|review|conflicts?)\b",
     re.I,
 )
@@ -52,6 +53,14 @@ def is_fix(message: str) -> bool:
     if _NO_BUG.search(subject) or subject.lower().startswith("revert"):
         return False
     return bool(_FIX.search(subject) or _FIX_IN_BODY.search(body) or _BLAME.search(message))
+
+
+def is_chore(message: str) -> bool:
+    """Whether the commit is upkeep, in which any change of behaviour would stand out."""
+    subject = message.partition("\n")[0]
+    return bool(
+        _NO_BUG.search(subject) or re.search(r"(?i)\b(?:dependenc\w+|deps|version|release)\b", subject)
+    )
 
 
 def blamed_commits(message: str) -> list[str]:

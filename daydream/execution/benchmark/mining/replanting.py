@@ -14,7 +14,7 @@ _MAX_FIX_LINES, _MAX_FIX_SPAN = 12, 40
 _CONTEXT = 3
 _NEARBY_COMMITS = 12
 _TRIES = 4
-_COVER_LINES = range(20, 401)
+_AMPLE_COVER_LINES, _MAX_COVER_LINES = 15, 400
 """How large the real change should be: enough to hide the bug in, and still one change to read."""
 
 
@@ -119,11 +119,17 @@ def _fitness(history: History, commit: Commit, is_later: bool, path: str) -> tup
     if is_later and (messages.is_fix(commit.message) or messages.blamed_commits(commit.message)):
         return None
     lines = sum(file.added + file.removed for file in history.changed_files(commit.parent, commit.sha))
-    paths = [file.path for file in edits.program_files(history, commit)]
-    if not paths or lines >= _COVER_LINES.stop:
+    files = edits.program_files(history, commit)
+    if not files or lines > _MAX_COVER_LINES:
         return None
-    folders = {PurePosixPath(each).parent for each in paths}
-    return lines in _COVER_LINES, not is_later, path in paths, PurePosixPath(path).parent in folders
+    paths = [file.path for file in files]
+    return (
+        not messages.is_chore(commit.message),
+        sum(file.added + file.removed for file in files) >= _AMPLE_COVER_LINES,
+        not is_later,
+        path in paths,
+        PurePosixPath(path).parent in {PurePosixPath(each).parent for each in paths},
+    )
 
 
 def _other_files(history: History, fix: Commit, later: Commit, path: str) -> dict[str, bytes | None] | None:
