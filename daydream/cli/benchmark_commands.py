@@ -88,6 +88,7 @@ def _options(arguments: Namespace) -> dict[str, str]:
     options = {name: value for name, value in vars(arguments).items() if name.startswith("DAYDREAM_")}
     options["DAYDREAM_REVIEW_VARIABLES"] = " ".join(arguments.reviewer_env)
     options["DAYDREAM_BENCHMARK_WHEEL"] = arguments.daydream_wheel and str(arguments.daydream_wheel.resolve())
+    options["diff_only"] = getattr(arguments, "diff_only", False) and "yes"
     options["ready_only"] = arguments.ready_only and "yes"
     return {name: value for name, value in options.items() if value}
 
@@ -114,7 +115,6 @@ def build_harbor(arguments: Namespace) -> None:
 
 def run(arguments: Namespace) -> None:
     from daydream.execution.benchmark import harbor_dataset, running
-    from daydream.execution.benchmark.holding_back import Filters
     from daydream.execution.benchmark.plan import BenchmarkPlan, preflight
     from daydream.execution.benchmark.profile import BenchmarkProfile
 
@@ -122,8 +122,8 @@ def run(arguments: Namespace) -> None:
         raise UsageError(
             "--local uses no container, so it goes with neither --base-image nor --daydream-wheel."
         )
-    filters = Filters(rules(arguments), arguments.diff_only)
-    if arguments.oracle and filters.label:
+    rule = rules(arguments)
+    if arguments.oracle and (rule or arguments.diff_only):
         raise UsageError("The Oracle submits all the gold, so it goes with neither --rules nor --diff-only.")
     workspace = Workspace.open(arguments.workspace)
     with workspace.running():
@@ -137,7 +137,7 @@ def run(arguments: Namespace) -> None:
             workspace,
             profile,
             harbor_dataset.runnable(workspace, profile.ready_only),
-            filters=filters,
+            rule=rule,
             **choices,
         )
         preflight(plan)

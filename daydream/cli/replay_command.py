@@ -17,7 +17,6 @@ from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import estimates
 from daydream.execution.benchmark.gold import reviewed_commits
-from daydream.execution.benchmark.holding_back import Filters
 from daydream.execution.benchmark.plan import BenchmarkPlan, preflight
 from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.execution.benchmark.replay import sides, sources, trials
@@ -41,10 +40,7 @@ def replay(arguments: Namespace) -> int:
             f"{arguments.source} is not a folder; give a git clone, an imported history or a workspace."
         )
     bot = _recorded_baseline(arguments, source)
-    filters = {
-        BASELINE: Filters(None, arguments.diff_only),
-        CANDIDATE: Filters(options.rules(arguments), arguments.diff_only),
-    }
+    rules = {BASELINE: None, CANDIDATE: options.rules(arguments)}
     if arguments.rules and not arguments.candidate and bot is None:
         arguments.candidate = arguments.baseline
         arguments.candidate_profile = arguments.candidate_profile or arguments.baseline_profile
@@ -60,7 +56,7 @@ def replay(arguments: Namespace) -> int:
         trials.close_unfinished(workspace)
         running: list[Side] = []
         for name, given in settings.items():
-            plan = replace(_plan(arguments, workspace, cases, given), filters=filters[name])
+            plan = replace(_plan(arguments, workspace, cases, given), rule=rules[name])
             running.append(side := Side.of(name, plan, unlike=running[0] if running else None))
             preflight(side.plan)
             side.collect(afresh=name in arguments.again)
@@ -105,6 +101,7 @@ def _settings(arguments: Namespace, side: str) -> dict[str, str]:
         "DAYDREAM_REVIEW_VARIABLES": " ".join(arguments.reviewer_env),
         "DAYDREAM_BENCHMARK_TIMEOUT": arguments.timeout,
         "DAYDREAM_BENCHMARK_IMAGE": arguments.base_image,
+        "diff_only": "yes" if arguments.diff_only else None,
     }
     return {name: value for name, value in settings.items() if value}
 

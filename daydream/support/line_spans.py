@@ -49,6 +49,13 @@ def points_at(comment: Mapping[str, Any], spans: Iterable[Span]) -> bool:
     return bool(first) and any(span.touches(path, first, first + width(comment) - 1) for span in spans)
 
 
+def is_within(comment: Mapping[str, Any], spans: list[Span]) -> bool:
+    """Whether a comment points at the spans, at one of their files as a whole, or at no file."""
+    if comment["start_line"] and comment["path"]:
+        return points_at(comment, spans)
+    return not comment["path"] or any(span.path == comment["path"] for span in spans)
+
+
 def lines_pointing_at(targets: list[Span], changed: Iterable[Span]) -> int:
     """On how many of the changed lines a comment would point at one of the targets."""
     paths = {target.path for target in targets}

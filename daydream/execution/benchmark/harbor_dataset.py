@@ -90,7 +90,7 @@ def reviewer_files(workspace: Workspace, case: Case, profile: BenchmarkProfile) 
     prompts = profile.prompts.prompts if profile.prompts else {}
     task = {"key": defects.task_key(case.case_id), "text": _text(case), "backend": backend}
     return {
-        "task.json": _json(task | {"most_findings": profile.most_findings}),
+        "task.json": _json(task | {"most_findings": profile.most_findings, "diff_only": profile.diff_only}),
         "repository.bundle": workspace.path(case.snapshot.bundle_file or ""),
         **{f"prompts/{name}.md": f"{text}\n".encode() for name, text in prompts.items()},
     }

@@ -6,13 +6,13 @@ from textwrap import shorten
 from typing import Any
 from urllib.parse import urlsplit
 
+from daydream.analysis.advice.rules import Rule
 from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace import defects
 from daydream.evidence.readers.workspace.results import Attempt
 from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import estimates, harbor_dataset
-from daydream.execution.benchmark.holding_back import Filters
 from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.support.wording import counted
 
@@ -30,7 +30,7 @@ class BenchmarkPlan:
     attempts: int
     concurrency: int
     label: str | None
-    filters: Filters = field(default_factory=Filters)
+    rule: Rule | None = None
     side_sha256: str | None = None
     """Given by ``replay``, as is ``input_files``; see ``Run``."""
     input_files: Mapping[str, str] = field(default_factory=dict)
@@ -54,14 +54,14 @@ class BenchmarkPlan:
             reviewer = f"`{shorten(backend.command or '', 200)}`"
         reviewer += f" at {urlsplit(url).hostname}" if url else ""
         reviewer += f", prompts {prompts.name} ({prompts.digest[:12]})" if prompts else ""
-        reviewer += ", on changed lines only" if self.filters.diff_only else ""
-        return reviewer + (f", with {self.filters.rule.label}" if self.filters.rule else "")
+        reviewer += ", on changed lines only" if self.profile.diff_only else ""
+        return reviewer + (f", with {self.rule.label}" if self.rule else "")
 
     def reviewer_identity(self) -> dict[str, Any]:
         """A reviewer whose findings are filtered is another reviewer."""
         identity = self.profile.reviewer_identity()
-        if self.filters.label:
-            identity["profile_digest"] = defects.digest([identity["profile_digest"], self.filters.label])
+        if self.rule:
+            identity["profile_digest"] = defects.digest([identity["profile_digest"], self.rule.label])
         return identity
 
     def describe(self) -> str:

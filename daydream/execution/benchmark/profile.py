@@ -100,6 +100,11 @@ class BenchmarkProfile:
         )
 
     @property
+    def diff_only(self) -> bool:
+        """Whether findings on lines that the change left alone are held back."""
+        return "diff_only" in self.settings
+
+    @property
     def most_findings(self) -> int:
         return MAX_FINDINGS if self.judge else MAX_FINDINGS_OFFLINE
 
@@ -164,7 +169,7 @@ class BenchmarkProfile:
         else:
             fingerprint = digest([backend.command, prompts and prompts.digest])
         return {
-            "profile_digest": fingerprint,
+            "profile_digest": digest([fingerprint, "diff-only"]) if self.diff_only else fingerprint,
             "reviewer_backend": backend.name,
             "reviewer_model": backend.model,
             "reviewer_base_url": self.reviewer_url,

@@ -12,7 +12,7 @@ from daydream.evidence.readers.workspace.store import now
 from daydream.execution import process
 from daydream.execution.benchmark import harbor_dataset, on_host
 from daydream.execution.benchmark.containers import docker_engine, harbor_job, image_files
-from daydream.execution.benchmark.holding_back import Filters
+from daydream.execution.benchmark.holding_back import hold_back
 from daydream.execution.benchmark.plan import BenchmarkPlan
 from daydream.support.progress import notice, progress
 from daydream.support.wording import counted
@@ -32,7 +32,7 @@ def start(plan: BenchmarkPlan, announce: Callable[[Run], None]) -> tuple[Run, Re
     """Run to the end, or resume an unfinished run of the same plan. The caller holds ``running``."""
     if plan.local and plan.profile.judge and not plan.oracle and not plan.has_receipt():
         notice("The Oracle has not passed for this dataset and judge, so it goes first.")
-        start(replace(plan, oracle=True, attempts=1, label=None, filters=Filters()), lambda run: None)
+        start(replace(plan, oracle=True, attempts=1, label=None, rule=None), lambda run: None)
     run, recorded = open_run(plan)
     announce(run)
     with process.deferring_signals() as cancel, progress("Trials", recorded.planned) as advance:
@@ -59,7 +59,8 @@ def finish(
         known = {attempt.trial for attempt in recorded.attempts}
         for attempt in attempts:
             if attempt.trial not in known:
-                plan.filters.apply(attempt, cases[attempt.case_id])
+                if plan.rule:
+                    hold_back(plan.rule, attempt, cases[attempt.case_id])
                 recorded.attempts.append(attempt)
                 results.save_results(plan.workspace, run, recorded)
                 _stop_if_refused(attempt)

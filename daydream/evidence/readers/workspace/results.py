@@ -94,6 +94,8 @@ class Account(Stored):
     provider_failed: bool = False
     """The error came from the reviewer's model provider, and says nothing about the reviewer."""
     provider_status: int | None = None
+    findings_off_the_diff: NonNegativeInt = 0
+    """How many pointed at lines that the change left alone. ``--diff-only`` holds those back."""
     reviewer: str | None = None
     model: str | None = None
     prompt: str | None = None
@@ -130,7 +132,7 @@ class Attempt(Stored):
     account: Account = Account()
     findings: list[dict[str, Any]] | None = None
     held_back: list[dict[str, Any]] = Field(default_factory=list)
-    """The findings that ``--rules`` or ``--diff-only`` took out, each with ``why``."""
+    """The findings that ``--rules`` took out, each with ``why``."""
     reward: Reward | None = None
     verdicts: list[dict[str, Any]] = Field(default_factory=list)
     """Those in which the judge saw a match, however unsure it was."""

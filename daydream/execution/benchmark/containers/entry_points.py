@@ -11,8 +11,10 @@ from pathlib import Path
 
 from daydream.evidence.readers.workspace import defects
 from daydream.execution import process
+from daydream.execution.benchmark.changed_lines import changed_spans
 from daydream.execution.benchmark.containers import egress_proxy
 from daydream.execution.git import git
+from daydream.support import line_spans
 from daydream.support.files import write_json
 
 LAUNCH = ["python3", "-I", "/opt/daydream"]
@@ -36,6 +38,7 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
     brief = json.loads((task / "task.json").read_bytes())
     backend = Backend(**brief["backend"], api_key=os.environ.get("DAYDREAM_REVIEW_API_KEY"))
     check_out(task / "repository.bundle", checkout)
+    changed = changed_spans(checkout, "base", "head")
     started_at, started = datetime.now(UTC), time.monotonic()
     with process.deferring_signals() as cancel:
         profile = load_profile(task / "prompts") if (task / "prompts").exists() else None
@@ -43,12 +46,17 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
             checkout, "base", "head", backend, profile, pr_text=brief["text"], cancel=cancel
         )
     nameless = outcome.reviewer == "command" and defects.sha256(backend.command or "")[:12] == outcome.prompt
+    kept = (*defects.CONTENT, *defects.DETAILS)
+    found = [{name: getattr(finding, name) for name in kept} for finding in outcome.findings]
+    on_the_diff = [finding for finding in found if line_spans.is_within(finding, changed)]
+    found = on_the_diff if brief["diff_only"] else found
     account = {
+        "findings_off_the_diff": len(outcome.findings) - len(on_the_diff),
         "error": outcome.error,
         "provider_failed": outcome.provider_failed,
         "provider_status": outcome.provider_status,
         "model": outcome.model,
-        "prompt": outcome.prompt,
+        "prompt": f"{outcome.prompt}+diff-only" if brief["diff_only"] else outcome.prompt,
         "release": outcome.release,
         "reviewer": None if nameless else outcome.reviewer,
         "started_at": started_at.isoformat(),
@@ -58,13 +66,11 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
             for name in ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
         },
     }
-    if len(outcome.findings) > (most := brief["most_findings"]):
-        account["error"] = f"The review has {len(outcome.findings):,} findings; at most {most:,} are judged."
+    if len(found) > (most := brief["most_findings"]):
+        account["error"] = f"The review has {len(found):,} findings; at most {most:,} are judged."
     write_json(logs / "account.json", account, 0o644)
     write_json(logs / "trajectory.json", outcome.trajectory, 0o644)
     if not account["error"]:
-        kept = (*defects.CONTENT, *defects.DETAILS)
-        found = [{name: getattr(finding, name) for name in kept} for finding in outcome.findings]
         fitted = map(defects.fitted, found)
         write_json(artifacts / "review.json", defects.review_of(brief["key"], fitted), 0o644)
 

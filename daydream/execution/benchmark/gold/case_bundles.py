@@ -12,10 +12,10 @@ from daydream.errors import DaydreamError
 from daydream.evidence.readers.workspace.defects import sha256
 from daydream.evidence.readers.workspace.shapes import Case, PullRequest, Snapshot, case_id_of
 from daydream.evidence.readers.workspace.store import Workspace
-from daydream.execution.git import DIFF_OPTIONS, git, output
+from daydream.execution.benchmark.changed_lines import changed_spans
+from daydream.execution.git import git, output
 from daydream.execution.importing.mirror import Mirror
 from daydream.support import line_spans
-from daydream.support.diff import parse_diff
 from daydream.support.files import replacing
 
 MIRROR = "cache/repository.git"
@@ -91,19 +91,9 @@ def write_bundle(
     changes = re.findall(r"(\d+|-)\t(\d+|-)\t([^\0]+)\0", listing.decode(errors="replace"))
     snapshot.changed_files = [path for _, _, path in changes]
     snapshot.lines_changed = sum(int(count) for *counts, _ in changes for count in counts if count != "-")
-    snapshot.changed_spans = line_spans.as_text(_changed_spans(repository, first, second))
+    snapshot.changed_spans = line_spans.as_text(changed_spans(repository, first, second))
     snapshot.status, snapshot.base_resolution = "ready", MERGE_BASE
     snapshot.base_tree_sha, snapshot.head_tree_sha = base_tree, head_tree
-
-
-def _changed_spans(repository: Path, base: str, head: str) -> list[line_spans.Span]:
-    """Where lines were only removed, the line before the gap stands for them."""
-    patch = output(repository, "diff", *DIFF_OPTIONS, "--unified=0", "--diff-filter=d", base, head)
-    return [
-        line_spans.Span(file.path, max(hunk.start, 1), max(hunk.stop - 1, hunk.start, 1))
-        for file in parse_diff(patch.decode(errors="replace"))
-        for hunk in file.hunks
-    ]
 
 
 def _bundle(repository: Path, base: str, head: str, path: Path, packing: tuple[str, ...]) -> str:

@@ -49,7 +49,7 @@ class Side:
             name,
             replace(
                 plan,
-                label=(plan.label or _label(plan)) + plan.filters.label.removeprefix("+diff-only"),
+                label=(plan.label or _label(plan)) + (f"+{plan.rule.label}" if plan.rule else ""),
                 side_sha256=key,
                 input_files=inputs,
             ),

@@ -12,7 +12,6 @@ from daydream.evidence.readers.workspace.results import Attempt, Results, Run
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution import process
 from daydream.execution.benchmark import commands, running
-from daydream.execution.benchmark.holding_back import off_the_diff
 from daydream.execution.benchmark.replay.sides import Side
 from daydream.support.progress import notice, progress, warn
 from daydream.support.wording import counted
@@ -104,18 +103,15 @@ def _mention_gaps(side: Side) -> None:
             f"The {side.name} failed in {len(failed)} of {counted(len(attempts), 'review')}, which counts "
             f"their bugs as missed. {failed[0].error}"
         )
-    if held := sum(len(attempt.held_back) for attempt in attempts):
+    off = sum(attempt.account.findings_off_the_diff for attempt in attempts)
+    diff_only = side.plan.profile.diff_only
+    if held := sum(len(attempt.held_back) for attempt in attempts) + (off if diff_only else 0):
         notice(f"Held back {counted(held, 'finding')} of the {side.name}.")
-    off = [
-        is_off
-        for case in side.plan.cases
-        for _, attempt in side.reviews[case.case_id]
-        for is_off in off_the_diff(attempt.findings or [], case)
-    ]
-    if 2 * sum(off) > len(off) > len(attempts):
+    kept = sum(len(attempt.findings or ()) for attempt in attempts)
+    if not diff_only and 2 * off > kept > len(attempts):
         notice(
-            f"{sum(off):,} of the {side.name}'s {len(off):,} findings are on lines that were not changed, "
-            "and count as volume. If your bot would not post those, add --diff-only."
+            f"{off:,} of the {side.name}'s findings are on lines that were not changed, and count as volume. "
+            "If your bot would not post those, add --diff-only."
         )
     if lacking := len(side.lacking()):
         warn(
