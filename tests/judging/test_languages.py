@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import daydream
-from daydream.judging.offline.language import languages
+from daydream.judging.offline.language import differ, languages
 from tests.support.judging import contest, edges, verdict
 
 # In each language: two golden findings, then a rewording of each.
@@ -80,3 +80,8 @@ def test_english_rules_and_the_classifier_leave_a_short_review_in_another_langua
     evidence = daydream.classify(daydream.assess(contest(TEXTS[language][:1], ["Gold."])))
     scored = evidence.scores.drop_nulls("value").height, evidence.findings["kind"].count()
     assert scored == ((4, 1) if language == "English" else (0, 0))
+
+
+def test_an_unlisted_language_differs_from_english_and_perhaps_not_from_others():
+    [swedish] = languages(pl.Series(["Rabatten dras två gånger, så summan blir för låg."]))
+    assert (differ(swedish, "English"), differ(swedish, "German")) == (True, False)

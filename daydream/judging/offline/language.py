@@ -76,8 +76,10 @@ def languages(texts: pl.Series) -> pl.Series:
     doubtful = openings.filter(~at_a_glance).with_columns(
         text.str.replace_all(_NOT_PROSE, " ").str.to_lowercase()
     )
+    accented_words = text.str.count_matches(r"[\p{Latin}&&[^a-z]]\p{Latin}*")
+    by_accents = pl.when(accented_words >= 2).then(pl.lit(UNNAMED))
     told = doubtful.join(_by_small_words(doubtful), on="row", how="left", maintain_order="left").select(
-        "row", language=pl.coalesce(_by_script(text), "language")
+        "row", language=pl.coalesce(_by_script(text), "language", by_accents)
     )
     presumed = openings.select(pl.when(text.is_not_null()).then(pl.lit(ENGLISH))).to_series()
     return presumed.scatter(told["row"], told["language"]).alias("language")
