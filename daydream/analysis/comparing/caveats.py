@@ -63,4 +63,4 @@ def uneven_split(
     risk = "check how arms are assigned and whether one side's runs go missing, since that can fake a result"
     if planned:
         return f"the split is not what was planned: {found}, not {share:.0%}; {risk}"
-    return f"the split is uneven: {found}; if that was planned, say so with --split, and otherwise {risk}"
+    return f"the split is uneven: {found}; unless that was planned, {risk}"

@@ -125,7 +125,7 @@ def _next(comparison: Comparison) -> str:
 def _warnings(comparison: Comparison) -> list[str]:
     setting = comparison.setting
     fragile = any(result.fragile for result in overall(comparison.results).grounds)
-    doubts = [setting.split_warning, "runs without a score could change this verdict" if fragile else None]
+    doubts = ["runs without a score could change this verdict"] if fragile else []
     return [f"Warning: {doubt}." for doubt in (*doubts, *setting.caveats) if doubt]
 
 
@@ -143,6 +143,9 @@ def figures(comparison: Comparison) -> list[str]:
             )
     if cost := _money(comparison):
         said.append(_cost(cost, comparison))
+    # An uneven split may well have been planned, so it is told without putting the verdict in doubt.
+    if split := comparison.setting.split_warning:
+        said.append(phrases.sentence(split))
     return [*said, *_warnings(comparison)]
 
 
