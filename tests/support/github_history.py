@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-_IDS = itertools.count(5_000_000_000)  # past 32 bits, as real ones are
+_IDS = itertools.count(6_000_000_000)  # past 32 bits, as real ones are, and past those in tests/released
 
 
 @dataclass(eq=False)
