@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shlex
 
 import polars as pl
 import pytest
@@ -174,6 +175,37 @@ def test_each_count_of_the_leaderboard_opens_as_many_rows_and_a_run_sets_them_be
         assert left["y"] == right["y"] and left["x"] + left["width"] < right["x"]
         assert "missed" in missed.inner_text() and "credited to another" in missed.inner_text()
         assert "Matched by the judge panel" in page.inner_text("dialog.run")
+
+
+@pytest.mark.parametrize(("choice", "count"), [("tenant=a+b", 30), ("mode=", 20)])
+def test_the_command_under_a_filter_selects_the_same_runs(browser, choice, count):
+    runs = scored(
+        60,
+        level=lambda n: 5 if n < 30 else 7,
+        prompt=lambda n: "old" if n < 30 else "new",
+        tenant=lambda n: "a b" if n % 2 else "c",
+        mode=lambda n: "review" if n % 3 else None,
+    )
+    with opened(browser, report(tables("runs", runs=runs))["report"], fragment=choice, ready=None) as page:
+        assert page.inner_text(".filter-count") == f"{count} of 60 runs"
+        assert ("replaced old. In a b alone" in page.inner_text(".slice")) == (choice == "tenant=a+b")
+        command = shlex.split(page.inner_text(".slice pre"))
+    assert report(*command[2:])["selected"] == count
+
+
+def test_where_judges_differ_a_run_gives_each_ones_opinion(browser):
+    rows = contest(6, {"bot": range(6)})
+    rows["matches"] = [match | {"reason": "The same null check."} for match in rows["matches"]]
+    rows["judgments"] += [judgment | {"judge": "strict"} for judgment in rows["judgments"]]
+    with opened(
+        browser, report(tables("contest", **rows), "--notebook", "judges")["report"], ready=None
+    ) as page:
+        assert "panel: The same null check." in page.inner_text("#disagreements tbody tr >> nth=0")
+        page.click("#disagreements tbody .link >> nth=0")
+        gold = page.inner_text("dialog.run[open] .gold")
+        assert (
+            "Found, says panel: “A hit in 0” The same null check." in gold and "Missed, says strict." in gold
+        )
 
 
 def test_a_count_says_how_many_of_its_rows_are_not_in_a_large_page(browser, monkeypatch):

@@ -162,9 +162,8 @@ def _tiles(findings: pl.DataFrame, overall: pl.DataFrame, pulls: pl.DataFrame) -
         tiles.append(Tile("Not settled", f"{waiting:,}", detail, opens=Rows(findings.filter(~_SETTLED))))
     each = " from each reviewer" if pulls["reviewer"].n_unique() > 1 else ""
     detail = f"mean{each}, on {counted(pulls['case'].n_unique(), 'pull request')}"
-    return Tiles(
-        [*tiles, Tile("Comments per pull request", formatted(pulls["comments"].mean(), "score"), detail)]
-    )
+    mean = formatted(pulls["comments"].mean(), "score")
+    return Tiles([*tiles, Tile("Comments per pull request", mean, detail, opens=Rows(findings))])
 
 
 def _over_time(evidence: Evidence, findings: pl.DataFrame) -> Block | None:
@@ -225,7 +224,13 @@ def _by_set_up(evidence: Evidence, findings: pl.DataFrame) -> Block | None:
         Column("value", "Acted on", "percent", interval=("low", "high"), bar=True),
         Column("dismissed_value", "Dismissed", "percent", interval=("dismissed_low", "dismissed_high")),
         Column("settled", "Settled", "count", opens=Rows(findings.filter(_SETTLED), by=keys)),
-        Column("cases", "In pull requests", "count", missing="0"),
+        Column(
+            "cases",
+            "In pull requests",
+            "count",
+            missing="0",
+            opens=Rows(findings.filter(_SETTLED).select("run_id", *keys), by=keys),
+        ),
         Column("waiting", "Not settled", "count", opens=Rows(findings.filter(~_SETTLED), by=keys)),
     ]
     caption = "Plain rates, not adjusted for what was reviewed; the verdicts at the top are."

@@ -170,7 +170,9 @@ def _tiles(arms: Arms, baseline: str, candidate: str) -> Tiles:
     for label, amount in amounts.items():
         if found := tasks.ratio(arms.attempts, baseline, candidate, amount):
             detail = [span(found["low"], found["high"], "ratio"), counted(int(found["cases"]), "task")]
-            tiles.append(Tile(f"{label} ratio", f"{found['value']:.2f}×", ", ".join(filter(None, detail))))
+            known = Rows(both.filter(amount.is_not_null()).drop_nulls("success"))
+            value = f"{found['value']:.2f}×"
+            tiles.append(Tile(f"{label} ratio", value, ", ".join(filter(None, detail)), opens=known))
         else:
             tiles.append(Tile(f"{label} ratio", "unknown", "not recorded"))
     return Tiles(tiles)
