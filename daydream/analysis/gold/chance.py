@@ -72,10 +72,12 @@ def net_recall(counts: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
         findings_per_run=pl.col("findings").mean(),
         chance_recall=(pl.col("chance").sum() / bottom.filter(top.is_not_null()).sum()).fill_nan(None),
     )
+    # Cases that all tell the same story would give an interval of no width, which claims too much.
+    has_width = pl.col("high") - pl.col("low") > 1e-9
     net = pooled(partial, by, top, bottom, share=False).select(
         *by,
         net_recall="value",
-        net_recall_low=pl.col("low").clip(-1, 1),
-        net_recall_high=pl.col("high").clip(-1, 1),
+        net_recall_low=pl.when(has_width).then(pl.col("low").clip(-1, 1)),
+        net_recall_high=pl.when(has_width).then(pl.col("high").clip(-1, 1)),
     )
     return totals.join(net, on=by, how="left", nulls_equal=True)

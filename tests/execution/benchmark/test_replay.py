@@ -1,6 +1,7 @@
 """``daydream replay``, with real git and small programs as the reviewers."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -226,3 +227,14 @@ def test_two_profiles_of_the_own_reviewer_take_the_commands_place(tmp_path, monk
         outcome = replay("shop", "bundled", "keen")
     assert metric(outcome, "recall")["raw_difference"] == 1
     assert not any("Fix the overrun" in request.text for request in provider.requests)
+
+
+def test_the_readmes_quick_start_runs():
+    clone = Clone("path/to/clone")
+    clone.commit("Start", {"README.md": "Shop\n"})
+    clone.commit("Add a basket", {"basket.py": "def add(item, items=[]):\n    return items\n"})
+    clone.commit("Fix the shared list", {"basket.py": ("[]", "()")})
+    readme = (Path(__file__).parents[3] / "README.md").read_text()
+    command = re.search(r"## Quick start.*?```sh\n(.*?)\n```", readme, re.S)[1]
+    subprocess.run(["bash", "-c", f"{command} --yes --json replay.json"], check=True)
+    assert metric(json.loads(Path("replay.json").read_text()), "recall")["raw_difference"] == 1
