@@ -21,7 +21,7 @@ from daydream.evidence.dated_changes import change_names, with_baselines, with_c
 from daydream.evidence.model import Evidence
 from daydream.report import invocation, jupyter, parameters, study
 from daydream.report.document import Document, Section
-from daydream.report.html import page
+from daydream.report.html import page, sampling
 from daydream.report.html.run_data import run_data
 from daydream.report.parameters import ReportSettings
 from daydream.report.sections import finding_list, header, limits, run_list
@@ -384,7 +384,7 @@ class Report:
             footer=f"Made by Daydream {__version__} on {day(datetime.now(UTC))}. Times are UTC. {holds}",
             command=None if settings.share or self._given is not None else command,
         )
-        data = run_data(study.evidence, study.ground, study.strips)
+        data = run_data(study.evidence, study.ground, study.strips, sampling.named_runs(document))
         html = page.render(document, data, output_folder(settings.output_dir, "tmp"))
         path = output_folder(settings.output_dir, "reports").resolve() / f"{self._stem()}.html"
         write_atomic(path, html)

@@ -55,19 +55,6 @@ function formatted(value, style) {
   return style === "count" || size >= 100 || Number.isInteger(value) ? whole(value) : value.toFixed(size < 10 ? 2 : 1);
 }
 
-/** The mean of a column over some runs, and how many of them have a value. */
-function meanOf(values, positions) {
-  let sum = 0;
-  let count = 0;
-  for (const position of positions) {
-    if (values[position] != null) {
-      sum += values[position];
-      count++;
-    }
-  }
-  return { mean: count ? sum / count : null, count };
-}
-
 function showTip(text, x, y) {
   const tip = document.querySelector(".tip");
   tip.hidden = !text;
@@ -102,12 +89,12 @@ const brief = (label) =>
     .replace(/^https?:\/\/([^/]+\/(?=.))?/, "")
     .replace(/^([0-9a-f]{8})[0-9a-f]{3,}$/, "$1");
 
-/** How often each value occurs among some rows. */
-function tally(rows, valueOf) {
+/** How often each value occurs among some rows, each of which may stand for several. */
+function tally(rows, valueOf, weightOf = () => 1) {
   const counts = new Map();
   for (const row of rows) {
     const value = valueOf(row);
-    counts.set(value, (counts.get(value) ?? 0) + 1);
+    counts.set(value, (counts.get(value) ?? 0) + weightOf(row));
   }
   return counts;
 }

@@ -42,6 +42,7 @@ function rowsDialog(view, dialog, sources) {
     dialog.ariaLabel = dialog.querySelector("h2").textContent = rows.title;
     dialog.querySelector(".about").replaceChildren(...present([
       `${source.describe(rows.members)}. `,
+      view.sampled && "These are from the page's sample of the runs; the number counts them all. ",
       rows.absent > 0 && `${whole(rows.absent)} more are counted but are not in this page. `,
       view.filtering && (rows.filtered ? "The page's filters apply." : "Like the number, this list is of all runs, whatever the page's filters."),
     ]));

@@ -70,6 +70,7 @@ class Lanes {
     const hidden = view.get("hide")?.split("|") ?? [];
     this.lanes = this.offered.filter((lane) => !hidden.includes(lane.label));
     this.shown = view.visible.filter((position) => this.times[position] != null && view.runs.on_timeline[position]);
+    this.cells = view.visibleCells.filter((cell) => view.cells.on_timeline[cell]);
     // A band ends where the next value began, even if the filters hide that value.
     this.strips = view.data.strips
       .map((strip) => ({
@@ -130,7 +131,9 @@ class Lanes {
     const culprits = spanning.length > 0 && spanning.length < this.lanes.length && ` Hide ${spanning.map((lane) => lane.label).join(", ")} to fit the rest.`;
     const show = (label) => button(`Show ${label}`, () => this.hide(hidden.filter((other) => other !== label)), { class: "link" });
     this.figure.querySelector(".lane-status").replaceChildren(...present([
-      undrawn > 0 && `${whole(this.shown.length)} of the ${counted(view.visible.length, "run")} are drawn: ${reasons.join(", and ")}. `,
+      view.sampled &&
+        `The dots and the line are of a sample: ${whole(this.shown.length)} of ${counted(view.count(this.cells), "run")}. The means at the left are of all of them. `,
+      undrawn > 0 && !view.sampled && `${whole(this.shown.length)} of the ${counted(view.visible.length, "run")} are drawn: ${reasons.join(", and ")}. `,
       view.get("scale") === "fit" && !fitted && this.shown.length > 0 &&
         element("b", {}, "The visible scores already span the whole scale.", culprits || (this.lanes.length > 1 && " Hiding a lane (×) refits the rest."), " "),
       this.offered.filter((lane) => !this.lanes.includes(lane)).map((lane) => [show(lane.label), " "]),
@@ -149,8 +152,9 @@ class Lanes {
   }
 
   holds({ label, reviewer }, value) {
-    const { runs } = this.view;
-    return this.shown.some((position) => runs[label][position] === value && runs.reviewer[position] === reviewer);
+    const { cells, runs } = this.view;
+    const [table, rows] = label in cells && "reviewer" in cells ? [cells, this.cells] : [runs, this.shown];
+    return rows.some((row) => table[label][row] === value && table.reviewer[row] === reviewer);
   }
 
   /** Lanes in one format share one range, so that equal steps look equal. */
@@ -199,12 +203,12 @@ class Lanes {
       ...this.strips.map((strip) => row("strip", STRIP, strip.heading)),
       row("", 4),
       ...this.lanes.map((lane) => {
-        const { mean, count } = meanOf(lane.values, this.shown);
+        const { mean, count } = this.view.mean(lane, this.cells);
         const summary = count ? `${formatted(mean, lane.format)}, n = ${whole(count)}` : "no values";
         const ends = [element("i", { class: "high" }, end(lane, 1)), element("i", { class: "low" }, end(lane, 0))];
         const hide = () => this.hide([...(this.view.get("hide")?.split("|") ?? []), lane.label]);
         const remove = this.lanes.length > 1 && button("×", hide, { "aria-label": `Hide ${lane.label}`, title: "Hide this lane", tabindex: -1 });
-        return row("lane", LANE, element("b", { title: lane.hint }, lane.label, remove), element("small", { title: "Mean of the runs shown" }, count > 0 && element("span", {}, "mean "), summary), ends);
+        return row("lane", LANE, element("b", { title: lane.hint }, lane.label, remove), element("small", { title: "Mean of the runs that pass the filters" }, count > 0 && element("span", {}, "mean "), summary), ends);
       }),
     );
   }

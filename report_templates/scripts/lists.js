@@ -133,7 +133,7 @@ class RowList {
     const rows = this.found.slice(0, this.limit).map((row) => element("tr", { "data-row": row }, this.columns.map((fields) => cell(fields, row))));
     this.body.replaceChildren(...(rows.length ? rows : [nothing(this.columns.length, `No ${this.source.noun} matches.`)]));
     oneTabStop(this.table);
-    this.output.textContent = `Showing ${whole(rows.length)} of ${this.source.describe(this.found)}`;
+    this.output.textContent = `Showing ${whole(rows.length)} of ${this.source.describe(this.found)}${this.view.sampled ? " in the sample" : ""}`;
     this.more.hidden = this.found.length <= this.limit;
   }
 

@@ -46,7 +46,7 @@ function goTo(view, part) {
 function filterMenus(view, rail) {
   const form = rail.querySelector(".filters");
   const menus = FILTERS.flatMap((name) => {
-    const known = [...new Set(view.runs[name])].filter((value) => value != null);
+    const known = [...new Set(view.cells[name])].filter((value) => value != null);
     if (known.length < (name === "reviewer" ? 2 : 1)) return [];
     const select = element("select", { name, "aria-label": sentenceCase(view.noun(name)) });
     select.onchange = () => view.set({ [name]: menuChoice(select) });
@@ -63,10 +63,11 @@ function filterMenus(view, rail) {
   const update = () => {
     for (const { name, select, values } of menus) {
       const all = name === "tenant" ? "All repositories" : `All ${view.noun(name)}s`;
-      fillMenu(select, all, values, tally(view.passing(name), (position) => view.runs[name][position]), view.get(name));
+      const counts = tally(view.passing(view.cells, view.allCells, name), (cell) => view.cells[name][cell], (cell) => view.runsIn(cell));
+      fillMenu(select, all, values, counts, view.get(name));
     }
-    const total = counted(view.size, "run");
-    form.querySelector("output").textContent = view.filtering ? `${whole(view.visible.length)} of ${total}` : total;
+    const total = counted(view.count(view.allCells), "run");
+    form.querySelector("output").textContent = view.filtering ? `${whole(view.count(view.visibleCells))} of ${total}` : total;
     form.querySelector("button").hidden = !view.filtering;
     document.body.classList.toggle("filtering", view.filtering);
     const chips = view.filters.map((name) =>
@@ -88,14 +89,14 @@ function sliceNote(view, note) {
     if (note.hidden) return;
     const { command, verdicts, renamedArms } = view.data.slices;
     // An arm that Daydream named has no column to select by, and one arm alone has no verdict.
-    const selectable = view.visible.length > 0 && !renamedArms.includes(view.get("reviewer"));
+    const selectable = view.visibleCells.length > 0 && !renamedArms.includes(view.get("reviewer"));
     const known = view.filters.length === 1 ? verdicts.filter(({ label, value }) => view.get(label) === value) : [];
     const where = view.filters.map((name) => `--where ${shellWord(`${name}=${view.get(name)}`)}`);
     note.replaceChildren(...present([
       element("h2", {}, `Filtered to ${view.filters.map((name) => filterText(view, name)).join(", ")}`),
       known.length > 0 && element("ul", { class: "bullets" }, known.map(({ about, text }) => element("li", {}, about && element("b", {}, `${about}. `), text))),
       element("p", {},
-        `${whole(view.visible.length)} of ${counted(view.size, "run")} pass. The lanes and lists follow the filters; `,
+        `${whole(view.count(view.visibleCells))} of ${counted(view.count(view.allCells), "run")} pass. The lanes and lists follow the filters; `,
         "whatever is marked “all runs”, like the verdicts below, does not. ",
         selectable && (command
           ? "For the whole report on these runs alone:"

@@ -12,6 +12,11 @@ class View extends EventTarget {
     this.size = data.runs.run_id.length;
     this.all = data.runs.run_id.map((_, position) => position);
     this.positions = new Map(data.runs.run_id.map((id, position) => [id, position]));
+    // Counts and means are added up from cells. Where the page holds every run, each run is a cell. Beside a
+    // sample, a cell has the totals of all the runs that share its labels.
+    this.sampled = data.totals != null;
+    this.cells = data.totals ?? data.runs;
+    this.allCells = this.cells.on_timeline.map((_, cell) => cell);
     this.choices = new URLSearchParams(location.hash.slice(1));
     this.chunks = new Map();
     this.refilter();
@@ -71,16 +76,38 @@ class View extends EventTarget {
     for (const name of names) this.addEventListener(name, listener);
   }
 
-  /** The runs that pass the filters, leaving the filter `ignored` aside. */
-  passing(ignored = null) {
-    const tests = this.filters.filter((name) => name !== ignored).map((name) => [this.runs[name], this.get(name) || null]);
-    return tests.length ? this.all.filter((position) => tests.every(([column, wanted]) => column[position] === wanted)) : this.all;
+  /** Those `rows` of the runs or of the cells that pass the filters, leaving the filter `ignored` aside. */
+  passing(table, rows, ignored = null) {
+    const tests = this.filters.filter((name) => name !== ignored).map((name) => [table[name], this.get(name) || null]);
+    return tests.length ? rows.filter((row) => tests.every(([column, wanted]) => column[row] === wanted)) : rows;
+  }
+
+  runsIn(cell) {
+    return this.sampled ? this.cells.runs[cell] : 1;
+  }
+
+  count(cells) {
+    return cells.reduce((sum, cell) => sum + this.runsIn(cell), 0);
+  }
+
+  /** A lane's mean over the runs of some cells, and how many of them have a value. */
+  mean({ column }, cells) {
+    const [means, counts] = [this.cells[column], this.cells[`${column}_count`]];
+    let [sum, count] = [0, 0];
+    for (const cell of cells) {
+      if (means[cell] == null) continue;
+      const weight = counts?.[cell] ?? 1;
+      sum += weight * means[cell];
+      count += weight;
+    }
+    return { mean: count ? sum / count : null, count };
   }
 
   refilter() {
-    this.filters = FILTERS.filter((name) => this.choices.has(name));
+    this.filters = FILTERS.filter((name) => this.choices.has(name) && name in this.cells);
     this.filtering = this.filters.length > 0;
-    this.visible = this.passing();
+    this.visible = this.passing(this.runs, this.all);
+    this.visibleCells = this.passing(this.cells, this.allCells);
     this.dispatchEvent(new Event("filter"));
   }
 
@@ -106,7 +133,7 @@ class View extends EventTarget {
   }
 
   lanesOf(figure) {
-    return JSON.parse(figure.dataset.lanes).map((index) => ({ ...this.data.lanes[index], values: this.runs[`lane${index}`] }));
+    return JSON.parse(figure.dataset.lanes).map((index) => ({ ...this.data.lanes[index], column: `lane${index}`, values: this.runs[`lane${index}`] }));
   }
 
   title(position) {

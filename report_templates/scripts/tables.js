@@ -5,8 +5,8 @@ const textStyle = (text) => (text == null ? "text missing" : text.length > 24 ? 
 
 function groupMeans(view, figure) {
   const lanes = view.lanesOf(figure);
-  const { labels, small, headings } = view.data.groups[figure.dataset.groups];
-  const groupOf = view.runs[`group${figure.dataset.groups}`];
+  const { labels, small, headings, cases: allCases } = view.data.groups[figure.dataset.groups];
+  const groupOf = view.cells[`group${figure.dataset.groups}`];
   const table = figure.querySelector("table");
   const numeric = { class: "numeric", scope: "col" };
   const head = element("tr", {},
@@ -14,25 +14,31 @@ function groupMeans(view, figure) {
     element("th", numeric, "Runs"),
     lanes.map((lane) => element("th", numeric, lane.label)));
 
-  const row = (positions, group) => {
-    const cases = new Set(positions.map((position) => view.runs.case_id[position] ?? position)).size;
-    const exposed = positions.some((position) => view.runs.isolated[position] === false);
+  /** Beside a sample, the cases are known only for whole groups. */
+  const casesIn = (cells, group) => {
+    if (view.sampled) return view.filtering ? null : allCases[group];
+    return new Set(cells.map((position) => view.runs.case_id[position] ?? position)).size;
+  };
+
+  const row = (cells, group) => {
+    const [runs, cases] = [view.count(cells), casesIn(cells, group)];
+    const exposed = cells.some((cell) => view.cells.isolated[cell] === false);
     const means = lanes.map((lane) => {
-      const { mean, count } = meanOf(lane.values, positions);
+      const { mean, count } = view.mean(lane, cells);
       return element("td", { class: count ? "numeric" : "numeric missing" }, formatted(mean, lane.format), element("small", {}, `n = ${whole(count)}`));
     });
     const opener = { type: "button", class: "count", "data-rows": `group-${figure.dataset.groups}-${group}` };
     return element("tr", {},
       labels[group].map((label, index) => element("td", { class: `${textStyle(label)}${index ? "" : " name"}` }, label ?? "unknown",
-        index === 0 && element("small", {}, cases < small && flag("small"), exposed && flag("not isolated")))),
-      element("td", { class: "numeric" }, element("button", opener, whole(positions.length)), element("small", {}, counted(cases, "case"))),
+        index === 0 && element("small", {}, (cases ?? runs) < small && flag("small"), exposed && flag("not isolated")))),
+      element("td", { class: "numeric" }, element("button", opener, whole(runs)), cases != null && element("small", {}, counted(cases, "case"))),
       means);
   };
 
   const update = () => {
     const members = labels.map(() => []);
-    for (const position of view.visible) members[groupOf[position]]?.push(position);
-    const rows = present(members.map((positions, group) => positions.length > 0 && row(positions, group)));
+    for (const cell of view.visibleCells) members[groupOf[cell]]?.push(cell);
+    const rows = present(members.map((cells, group) => cells.length > 0 && row(cells, group)));
     table.replaceChildren(
       element("thead", {}, head),
       element("tbody", {}, rows.length ? rows : nothing(lanes.length + headings.length + 1, "No run matches the filters.")),

@@ -1,7 +1,7 @@
 """A document as one HTML file that makes no request."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,10 @@ import polars as pl
 from markupsafe import Markup
 
 from daydream import __version__
+from daydream.analysis.labels import noun
 from daydream.report import figures, plotly_json
-from daydream.report.document import Document, Figure, GroupMeans, Lane, Lanes, RunList, Verdict, walk
-from daydream.report.html import markup, payloads, terms
+from daydream.report.document import Block, Document, Figure, GroupMeans, Lane, Lanes, RunList, Verdict, walk
+from daydream.report.html import markup, payloads, sampling, terms
 from daydream.report.html.finding_data import LISTED
 from daydream.report.html.row_sets import RowSets
 from daydream.report.html.run_data import RunData
@@ -37,10 +38,25 @@ def _by_run(values: pl.DataFrame, ids: pl.Series) -> pl.Series:
     """Each run's first ``value``, in the order of ``ids``."""
     if values["run_id"].equals(ids):
         return values["value"]
-    first = values.lazy().select("run_id", "value").unique("run_id", keep="first")
+    wanted = values.lazy().select("run_id", "value").filter(pl.col("run_id").is_in(ids.implode()))
+    first = wanted.unique("run_id", keep="first")
     return (
         ids.to_frame().lazy().join(first, on="run_id", how="left", maintain_order="left").collect()["value"]
     )
+
+
+def _with_values(runs: pl.DataFrame, columns: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    return runs.hstack([_by_run(values, runs["run_id"]).alias(name) for name, values in columns.items()])
+
+
+def _numbers(values: pl.DataFrame) -> pl.DataFrame:
+    return values.select("run_id", pl.col("value").cast(pl.Float64).fill_nan(None))
+
+
+def _numbered(block: GroupMeans) -> pl.DataFrame:
+    """Each member's ``run_id``, with its group's place in the table as its ``value``."""
+    numbers = block.groups.select("group").with_row_index("value")
+    return block.members.join(numbers, on="group", nulls_equal=True, maintain_order="left")
 
 
 class _Page:
@@ -54,7 +70,12 @@ class _Page:
         self._lanes = list(dict.fromkeys(lane for block in with_lanes for lane in block.lanes))
         self._verdicts = [block for block in blocks if isinstance(block, Verdict)]
         self._data, self._command = data, document.command
-        self.rows = RowSets(data.runs, data.findings.listed)
+        self._lane_values = {f"lane{index}": _numbers(lane.values) for index, lane in enumerate(self._lanes)}
+        self._group_numbers = {f"group{index}": _numbered(block) for index, block in enumerate(self._groups)}
+        self.held = frozenset(data.runs["run_id"])
+        self.sampled_from = None if data.population is None else data.population.height
+        self._totals, self._cases = self._summaries(blocks)
+        self.rows = RowSets(data.runs, data.findings.listed, sampled=data.population is not None)
         self.has_figures = bool(self._figures)
         self.kinds = {trace.get("type", "scatter") for each in self._figures for trace in each.spec["data"]}
 
@@ -75,16 +96,27 @@ class _Page:
 
     def _runs(self) -> pl.DataFrame:
         """The runs, with a column for each lane, score and grouping."""
-        value = pl.col("value").cast(pl.Float64).fill_nan(None).round_sig_figs(4)
-        ids = self._data.runs["run_id"]
-        measures = {f"lane{index}": lane.values for index, lane in enumerate(self._lanes)}
-        measures |= {f"score{index}": score.values for index, score in enumerate(self._data.scores)}
-        values = {name: frame.select("run_id", value) for name, frame in measures.items()}
-        for index, block in enumerate(self._groups):
-            numbers = block.groups.select("group").with_row_index("value")
-            values[f"group{index}"] = block.members.join(numbers, on="group", nulls_equal=True)
-        runs = self._data.runs.with_columns(pl.col("started_at").dt.epoch("s"))
-        return runs.hstack([_by_run(frame, ids).alias(name) for name, frame in values.items()])
+        scores = {f"score{index}": _numbers(score.values) for index, score in enumerate(self._data.scores)}
+        measures = self._lane_values | scores
+        return _with_values(self._data.runs, measures | self._group_numbers).with_columns(
+            pl.col("started_at").dt.epoch("s"), pl.col(list(measures)).round_sig_figs(4)
+        )
+
+    def _summaries(self, blocks: Sequence[Block]) -> tuple[pl.DataFrame | None, dict[str, dict[int, int]]]:
+        """Beside a sample: the totals of all runs, and the cases in each group of each table of means."""
+        if self._data.population is None:
+            return None, {}
+        averaged = [lane for block in blocks if isinstance(block, Lanes | GroupMeans) for lane in block.lanes]
+        lanes = {f"lane{index}": self._lane_values[f"lane{index}"] for index in self.lanes(averaged)}
+        runs = _with_values(self._data.population, lanes | self._group_numbers)
+        cases = {name: sampling.cases_by_group(runs, name) for name in self._group_numbers}
+        return sampling.totals(runs, list(self._group_numbers), list(lanes)), cases
+
+    def without_filter(self) -> list[str]:
+        """The labels that have too many values for the page to hold their totals."""
+        if self._totals is None:
+            return []
+        return [noun(label) for label in sampling.FILTERS if label not in self._totals.columns]
 
     def json(self) -> str:
         rest: dict[str, Any] = {
@@ -111,11 +143,14 @@ class _Page:
                     "headings": block.groups.drop("group").columns,
                     "labels": block.groups.drop("group").rows(),
                     "small": block.small,
+                    "cases": self._cases.get(name),
                 }
-                for block in self._groups
+                for name, block in zip(self._group_numbers, self._groups, strict=True)
             ],
         }
-        return f'{{"runs":{payloads.columnar(self._runs())},{json.dumps(rest, allow_nan=False)[1:]}'
+        runs = payloads.columnar(self._runs())
+        totals = "null" if self._totals is None else payloads.columnar(self._totals)
+        return f'{{"runs":{runs},"totals":{totals},{json.dumps(rest, allow_nan=False)[1:]}'
 
 
 def _styles() -> str:

@@ -32,7 +32,9 @@ class _Group(NamedTuple):
 class RowSets:
     """Numbers each set of rows that the template asks for."""
 
-    def __init__(self, runs: pl.DataFrame, findings: pl.DataFrame) -> None:
+    def __init__(self, runs: pl.DataFrame, findings: pl.DataFrame, sampled: bool = False) -> None:
+        """Where the ``runs`` are ``sampled``, rows of other runs are not counted as ``absent``."""
+        self._sampled = sampled
         self._runs = runs.select("run_id", "case_id").with_row_index("place")
         self._findings = findings.select("run_id", "finding_id", "gold_id", "result", place="row")
         self._groups: dict[Rows, dict[tuple[Any, ...], _Group]] = {}
@@ -68,6 +70,8 @@ class RowSets:
         frame = rows.frame.select(pl.col(ids).cast(TEXT), **dict(zip(keys, rows.by, strict=True)))
         if "run_id" not in ids:
             frame = frame.unique().join(self._runs.drop("place"), on="case_id")
+        elif self._sampled:
+            frame = frame.filter(pl.col("run_id").is_in(self._runs["run_id"].implode()))
         runs = frame.select("run_id", *keys).unique().join(self._runs, on="run_id", how="left")
         groups = _places("runs", runs, keys)
         if "finding_id" in ids or "gold_id" in ids:

@@ -1,5 +1,6 @@
 """What the page knows about each run: for the filters, the lanes, the list and the run's dialog."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,18 +10,17 @@ import polars.selectors as cs
 from daydream.analysis import tasks
 from daydream.analysis.gold.counting import GoldBasis
 from daydream.analysis.metrics import describe
-from daydream.evidence.model import Evidence
+from daydream.evidence.model import Evidence, only_runs
 from daydream.evidence.vocabulary import OFFLINE, RECORDED
 from daydream.judging.rubrics_used import dimensions_of
 from daydream.report import markers
-from daydream.report.html import markdown, payloads
+from daydream.report.html import markdown, payloads, sampling
 from daydream.report.html.finding_data import FindingData, finding_data
 from daydream.support.wording import UNIT_FORMATS, sentence_case
 
-LABELS = ("tenant", "mode", "model", "prompt", "release", "reviewer")
 _LISTED = (
     *("run_id", "started_at", "title", "case_id", "status", "outcome", "isolated"),
-    *("finding_count", "cost_usd", *LABELS),
+    *("finding_count", "cost_usd", *sampling.FILTERS, "on_timeline"),
 )
 _UNSHOWN = ("skip_reason", "session_modes", "run_kind", "simulated")
 _MARKDOWN = r"[`*|]|\b_\w|~~|\]\(|(?m)^\s*(?:[-+>#]|\d+\.)"
@@ -39,9 +39,11 @@ class Score:
 @dataclass(frozen=True, eq=False)
 class RunData:
     runs: pl.DataFrame
-    """Always in the page, oldest first."""
+    """The runs in the page, oldest first."""
+    population: pl.DataFrame | None
+    """All the report's runs, if those in the page are only a sample of them."""
     scores: list[Score]
-    """Always in the page."""
+    """Of every run in the page."""
     strips: list[dict[str, Any]]
     details: list[str]
     """Findings and reasons, compressed in chunks. The oldest runs' are left out of too large a page."""
@@ -52,11 +54,20 @@ class RunData:
     renamed_arms: list[str]
 
 
-def run_data(evidence: Evidence, ground: GoldBasis | None, strips: list[dict[str, Any]]) -> RunData:
+def run_data(
+    evidence: Evidence, ground: GoldBasis | None, strips: list[dict[str, Any]], named: Sequence[str]
+) -> RunData:
+    """The ``named`` runs are in the page even if it holds only a sample."""
     runs, renamed_arms = _with_arms(evidence)
+    runs = runs.with_columns(on_timeline=markers.on_timeline(runs))
+    reviewer_label = "arm" if (runs["run_kind"] == "task").all() else "reviewer"
+    population = None
+    if runs.height > sampling.MOST_RUNS:
+        population, runs = runs.select(_LISTED), sampling.sample(runs, named)
+        evidence = only_runs(evidence, runs["run_id"])
     runs = runs.sort("started_at", "case_id", "reviewer", "run_id")
     findings = finding_data(evidence, ground, runs["run_id"])
-    listed = runs.select(*_LISTED, on_timeline=markers.on_timeline(runs))
+    listed = runs.select(_LISTED)
     further = runs.drop(*_LISTED[1:], *_UNSHOWN).select(cs.string() | cs.numeric() | cs.boolean())
     details = {
         "runs": further[[column.name for column in further if column.count() or column.name == "run_id"]],
@@ -83,8 +94,17 @@ def run_data(evidence: Evidence, ground: GoldBasis | None, strips: list[dict[str
     matcher = None
     if ground:
         matcher = "the offline judge's rules" if ground.judge == OFFLINE else f"the judge {ground.judge}"
-    reviewer_label = "arm" if (runs["run_kind"] == "task").all() else "reviewer"
-    return RunData(listed, _scores(evidence), strips, chunks, findings, matcher, reviewer_label, renamed_arms)
+    return RunData(
+        runs=listed,
+        population=population,
+        scores=_scores(evidence),
+        strips=strips,
+        details=chunks,
+        findings=findings,
+        matcher=matcher,
+        reviewer_label=reviewer_label,
+        renamed_arms=renamed_arms,
+    )
 
 
 def _cut(name: str, length: int) -> pl.Expr:
