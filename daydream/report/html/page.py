@@ -22,6 +22,7 @@ SCRIPTS = (
     "common",
     "state",
     "rail",
+    "lane_canvas",
     "lanes",
     "tables",
     "lists",
