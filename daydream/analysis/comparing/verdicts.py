@@ -108,12 +108,12 @@ def _result(effect: Effect, p_adjusted: float, tests: int, wanted: float | None)
     if estimate is None:
         return Result(effect, TOO_FEW, cases_needed=max(MIN_CASES - cases, 0) or None)
     verdict = CONFOUNDED if effect.confounders else _verdict(effect, estimate.difference, p_adjusted)
-    difference, chosen, wanted = estimate.difference, bool(wanted), wanted or wanted_effect(effect)
+    chosen, wanted = bool(wanted), wanted or wanted_effect(effect)
     low, high = _limits(effect, estimate)
     result = Result(
-        effect,
-        verdict,
-        difference=difference,
+        effect=effect,
+        verdict=verdict,
+        difference=estimate.difference,
         low=low,
         high=high,
         p_adjusted=p_adjusted,

@@ -17,6 +17,7 @@ from daydream.execution.benchmark.containers.entry_points import LAUNCH
 from daydream.execution.benchmark.gold.validation import examine, next_step
 from daydream.execution.benchmark.profile import BenchmarkProfile
 from daydream.judging.model import prompting
+from daydream.support.digests import ascii_digest, sha256
 from daydream.support.progress import notice
 from daydream.support.wording import listed
 
@@ -75,7 +76,7 @@ def _text(case: Case) -> str:
 
 def gold_digest(cases: Sequence[Case]) -> str:
     """Stands for the dataset alone: the snapshots, their text and their gold."""
-    return defects.digest(
+    return ascii_digest(
         {
             case.case_id: [case.snapshot.base_tree_sha, case.snapshot.head_tree_sha, _text(case), case.gold()]
             for case in cases
@@ -152,11 +153,11 @@ def compile_dataset(workspace: Workspace, cases: Sequence[Case], profile: Benchm
     files: Files = {f"runtime/{name}": data for name, data in context.items()}
     for case in cases:
         files |= _task_files(workspace, case, profile, image)
-    digests = {name: defects.sha256(content(data)) for name, data in sorted(files.items())}
+    digests = {name: sha256(content(data)) for name, data in sorted(files.items())}
     held = _on_disk(workspace)
     held.pop(Path(LOCK).name, None)
     for name, path in list(held.items()):
-        if path.is_symlink() or defects.sha256(path.read_bytes()) != digests.get(name):
+        if path.is_symlink() or sha256(path.read_bytes()) != digests.get(name):
             held.pop(name).unlink()
     for folder in workspace.path("harbor").glob("case-*"):
         if f"{folder.name}/task.toml" not in files:
@@ -198,7 +199,7 @@ def compiled_faults(workspace: Workspace, cases: Sequence[Case]) -> list[str]:
         keys, digests = list(lock["cases"]), dict(lock["files"])
     except (DaydreamError, KeyError, TypeError):
         return [f"{LOCK} is missing or damaged; run `build-harbor`."]
-    held = {name: defects.sha256(path.read_bytes()) for name, path in _on_disk(workspace).items()}
+    held = {name: sha256(path.read_bytes()) for name, path in _on_disk(workspace).items()}
     changed = [name for name, expected in digests.items() if held.get(name) != expected]
     changed += [key for key in keys if not Task.is_valid_dir(workspace.path(f"harbor/{key}"))]
     faults = [f"harbor/{name} is not as it was built; run `build-harbor`." for name in changed[:5]]

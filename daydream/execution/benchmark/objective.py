@@ -5,10 +5,10 @@ from typing import Any
 
 from daydream.errors import DaydreamError
 from daydream.evidence.pricing.price_list import price
-from daydream.evidence.readers.workspace.defects import digest
 from daydream.evidence.readers.workspace.results import Account, Attempt, Results, Reward, Run
 from daydream.execution.benchmark.reward import rates_or_one, ratio_or_one
 from daydream.support.dates import parse_time
+from daydream.support.digests import ascii_digest
 from daydream.support.wording import counted, formatted
 
 Recorded = tuple[Run, Results]
@@ -142,11 +142,11 @@ def aggregate(manifest: dict[str, Any], recorded: Sequence[Recorded]) -> dict[st
                 "one reviewer, judge and release."
             )
     locks = sorted({run.compiled_lock_sha256 or "" for run, _ in recorded})
-    identity = first.identity() | ({"compiled_lock_sha256": digest(locks)} if len(locks) > 1 else {})
+    identity = first.identity() | ({"compiled_lock_sha256": ascii_digest(locks)} if len(locks) > 1 else {})
     totals = pooled([attempt for _, results in recorded for attempt in results.attempts], 0)
     entries = sorted(manifest["entries"], key=lambda entry: (entry["workspace"], entry["run_id"]))
     return {
-        "experiment_id": digest({"manifest": manifest | {"entries": entries}, "identity": identity}),
+        "experiment_id": ascii_digest({"manifest": manifest | {"entries": entries}, "identity": identity}),
         "profile_digest": first.profile_digest,
         "identity": identity,
         "objective": {theirs: totals[ours] for theirs, ours in _POOLED_NAMES.items()}

@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 
 from daydream.analysis.advice.rules import Rule
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.workspace import defects
 from daydream.evidence.readers.workspace.results import Attempt
 from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import estimates, harbor_dataset
 from daydream.execution.benchmark.profile import BenchmarkProfile
+from daydream.support.digests import ascii_digest
 from daydream.support.wording import counted
 
 Record = Callable[[list[Attempt]], None]
@@ -38,9 +38,7 @@ class BenchmarkPlan:
     def receipt(self, *, local: bool) -> str:
         """Where the proof lies that this judge recognises this gold. Reviewers have no part in it."""
         judge = self.profile.judge_identity() | {"url": self.profile.judge and self.profile.judge.base_url}
-        return (
-            f"runtime/receipts/{defects.digest([harbor_dataset.gold_digest(self.cases), judge, local])}.json"
-        )
+        return f"runtime/receipts/{ascii_digest([harbor_dataset.gold_digest(self.cases), judge, local])}.json"
 
     def has_receipt(self) -> bool:
         names = {self.receipt(local=False), self.receipt(local=self.local)}
@@ -61,7 +59,7 @@ class BenchmarkPlan:
         """A reviewer whose findings are filtered is another reviewer."""
         identity = self.profile.reviewer_identity()
         if self.rule:
-            identity["profile_digest"] = defects.digest([identity["profile_digest"], self.rule.label])
+            identity["profile_digest"] = ascii_digest([identity["profile_digest"], self.rule.label])
         return identity
 
     def describe(self) -> str:

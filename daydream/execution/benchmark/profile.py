@@ -17,7 +17,7 @@ from pydantic import Field
 
 from daydream import __version__
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.readers.workspace.defects import MAX_FINDINGS, MAX_FINDINGS_OFFLINE, digest
+from daydream.evidence.readers.workspace.defects import MAX_FINDINGS, MAX_FINDINGS_OFFLINE
 from daydream.evidence.readers.workspace.manifest import Privacy
 from daydream.evidence.readers.workspace.store import Workspace, read_stored
 from daydream.evidence.readers.workspace.stored import Versioned
@@ -27,6 +27,7 @@ from daydream.execution.review.prompt_set import PromptSet as Prompts
 from daydream.execution.review.prompt_set import load_profile
 from daydream.judging.model import pair_question
 from daydream.judging.model.client import JudgeEndpoint
+from daydream.support.digests import ascii_digest
 from daydream.support.hosts import is_loopback
 from daydream.support.redaction import redact
 
@@ -167,9 +168,9 @@ class BenchmarkProfile:
         if backend.name == "pi":
             fingerprint = (prompts or load_profile()).digest
         else:
-            fingerprint = digest([backend.command, prompts and prompts.digest])
+            fingerprint = ascii_digest([backend.command, prompts and prompts.digest])
         return {
-            "profile_digest": digest([fingerprint, "diff-only"]) if self.diff_only else fingerprint,
+            "profile_digest": ascii_digest([fingerprint, "diff-only"]) if self.diff_only else fingerprint,
             "reviewer_backend": backend.name,
             "reviewer_model": backend.model,
             "reviewer_base_url": self.reviewer_url,

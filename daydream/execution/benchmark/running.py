@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.workspace import defects, results
+from daydream.evidence.readers.workspace import results
 from daydream.evidence.readers.workspace.results import Attempt, Results, Run
 from daydream.evidence.readers.workspace.store import now
 from daydream.execution import process
@@ -14,6 +14,7 @@ from daydream.execution.benchmark import harbor_dataset, on_host
 from daydream.execution.benchmark.containers import docker_engine, harbor_job, image_files
 from daydream.execution.benchmark.holding_back import hold_back
 from daydream.execution.benchmark.plan import BenchmarkPlan
+from daydream.support.digests import ascii_digest, sha256
 from daydream.support.progress import notice, progress
 from daydream.support.wording import counted
 
@@ -99,7 +100,7 @@ def open_run(plan: BenchmarkPlan) -> tuple[Run, Results]:
         code, inputs = image_files.own_code()[1], harbor_dataset.gold_digest(plan.cases)
     else:
         code = harbor_dataset.build(workspace, plan.cases, profile)["daydream"]["sha256"]
-        inputs = defects.sha256(workspace.path(harbor_dataset.LOCK).read_bytes())
+        inputs = sha256(workspace.path(harbor_dataset.LOCK).read_bytes())
         identity["harbor_version"] = docker_engine.HARBOR_VERSION
     identity |= {"compiled_lock_sha256": inputs, "daydream_wheel_sha256": code, "attempts": plan.attempts}
     identity |= {
@@ -109,7 +110,7 @@ def open_run(plan: BenchmarkPlan) -> tuple[Run, Results]:
     }
     if plan.side_sha256:
         identity |= {"side_sha256": plan.side_sha256, "input_files": dict(plan.input_files)}
-    run = Run(run_id=str(uuid.uuid4()), started_at=now(), plan_sha256=defects.digest(identity), **identity)
+    run = Run(run_id=str(uuid.uuid4()), started_at=now(), plan_sha256=ascii_digest(identity), **identity)
     rows = results.ledger(workspace).runs
     for earlier in reversed(rows):
         if earlier.plan_sha256 == run.plan_sha256 and earlier.state in ("running", "cleanup_pending"):

@@ -51,12 +51,11 @@ def section(study: Study) -> Section | None:
     if any(verdict.chart for verdict in verdicts):
         blocks.append(Paragraph(effects.LEGEND, quiet=True))
     if earlier := verdicts[in_view:]:
-        more = [
-            Paragraph(f"Only the newest {LIMIT} changes are judged; --to reaches older ones.", quiet=True)
-        ]
-        blocks.append(
-            Details(counted(len(earlier), "earlier change"), earlier + more * (len(found) == LIMIT))
-        )
+        folded: list[Block] = [*earlier]
+        if len(found) == LIMIT:
+            limit = f"Only the newest {LIMIT} changes are judged; --to reaches older ones."
+            folded.append(Paragraph(limit, quiet=True))
+        blocks.append(Details(counted(len(earlier), "earlier change"), folded))
     blocks += _unpaid(study)
     others: list[Block] = [*_leader(study)]
     # A change's verdict already covers what developers did, unless there are reviewers to compare.

@@ -11,6 +11,7 @@ import yaml
 import daydream
 from daydream.evidence.readers.workspace import defects
 from daydream.evidence.readers.workspace.store import Workspace
+from daydream.support.digests import sha256
 from tests.support import benchmark as support
 from tests.support.benchmark import NEGATIVE, TENANT, apply_gold, as_gold, benchmark, case_of, contents
 
@@ -68,9 +69,7 @@ def test_upgrade_repairs_first_version_ids_and_finds_the_merge_base_in_the_mirro
     current, legacy = case_of("ws", 1), case_of("ws", 1)
     legacy["schema_version"], legacy["snapshot"]["original_base_sha"] = 1, pull.base
     del legacy["snapshot"]["requested_base_sha"], legacy["snapshot"]["base_resolution"]
-    legacy["curation"]["findings"][0]["finding_id"] = defects.sha256(
-        defects.content(TENANT | {"severity": None})
-    )
+    legacy["curation"]["findings"][0]["finding_id"] = sha256(defects.content(TENANT | {"severity": None}))
     first, second = sorted(Path("ws/cases").iterdir())
     first.write_text(yaml.safe_dump(legacy))
     second.write_text("schema_version: 3\n")

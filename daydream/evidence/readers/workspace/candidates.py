@@ -9,6 +9,7 @@ from daydream.evidence.comments.bots import reviewer_name
 from daydream.evidence.comments.parser import is_finding, parse_comment, parse_summary
 from daydream.evidence.readers.workspace import defects
 from daydream.evidence.readers.workspace.shapes import Candidate, Comment, Imported, Location, PullRequest
+from daydream.support.digests import sha256
 
 _OWN_MARKER = re.compile(r"<!-- daydream-finding: [0-9a-f]{64} -->")
 _COPIED = (
@@ -35,7 +36,7 @@ def pull_request_record(pull: dict[str, Any]) -> PullRequest:
         "author": _author(pull),
     }
     record |= {side: {"sha": pull[side]["sha"], "ref": pull[side]["ref"]} for side in ("base", "head")}
-    record |= {f"{name}_sha256": defects.sha256(str(record[name])) for name in ("title", "body")}
+    record |= {f"{name}_sha256": sha256(str(record[name])) for name in ("title", "body")}
     return PullRequest.model_validate(record)
 
 
@@ -54,7 +55,7 @@ def comment_record(kind: str, item: dict[str, Any], thread: dict[str, Any] | Non
             "author": author,
             "is_bot": author["type"] == "Bot" or author["login"].endswith("[bot]"),
             "body": body,
-            "body_sha256": defects.sha256(body),
+            "body_sha256": sha256(body),
             "url": item.get("html_url"),
             "thread_id": thread.get("id"),
             "resolved": bool(thread.get("isResolved")),

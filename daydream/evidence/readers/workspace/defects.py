@@ -1,6 +1,5 @@
 """Defects, their ids, and the ``review.json`` that a reviewer hands in. Imports only the standard library."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from daydream.errors import DaydreamError
+from daydream.support.digests import sha256
 from daydream.support.files import MEGABYTE, read_bytes
 
 Defect = Mapping[str, Any]
@@ -21,15 +21,6 @@ MAX_TITLE, MAX_BODY_BYTES = 500, 8192
 MAX_FINDINGS, MAX_FINDINGS_OFFLINE = 100, 5000
 """In one review. A model judge is paid for each pair of a finding and a gold entry."""
 _MAX_REVIEW_BYTES = 32 * MEGABYTE
-
-
-def sha256(data: str | bytes) -> str:
-    return hashlib.sha256(data.encode(errors="replace") if isinstance(data, str) else data).hexdigest()
-
-
-def digest(value: object) -> str:
-    """The SHA-256 of a JSON value, written with sorted keys and no spaces."""
-    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":")))
 
 
 def content(defect: Defect) -> str:

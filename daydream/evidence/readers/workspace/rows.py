@@ -12,7 +12,7 @@ from daydream.evidence.readers.workspace.results import Account, Attempt, Run, U
 from daydream.evidence.readers.workspace.shapes import Case, Imported
 from daydream.evidence.readers.workspace.store import Workspace, import_file
 from daydream.evidence.rows import Rows
-from daydream.support.digests import derive_id
+from daydream.support.digests import ascii_digest, derive_id
 
 NOT_ISOLATED = "Not isolated: it ran on the host, where it could have read the gold or used the network."
 _EXPOSED = " (not isolated)"
@@ -33,7 +33,7 @@ class _Gold(NamedTuple):
     @property
     def version(self) -> str:
         listed = sorted((entry["finding_id"], bool(entry.get("optional"))) for entry in self.entries)
-        return defects.digest(listed if self.complete else [listed, "incomplete"])[:12]
+        return ascii_digest(listed if self.complete else [listed, "incomplete"])[:12]
 
 
 def _content(defect: dict[str, Any]) -> dict[str, Any]:

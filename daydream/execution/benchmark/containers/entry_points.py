@@ -15,6 +15,7 @@ from daydream.execution.benchmark.changed_lines import changed_spans
 from daydream.execution.benchmark.containers import egress_proxy
 from daydream.execution.git import git
 from daydream.support import line_spans
+from daydream.support.digests import sha256
 from daydream.support.files import write_json
 
 LAUNCH = ["python3", "-I", "/opt/daydream"]
@@ -45,7 +46,7 @@ def review(task: Path, checkout: Path, artifacts: Path, logs: Path) -> None:
         outcome = review_checkout(
             checkout, "base", "head", backend, profile, pr_text=brief["text"], cancel=cancel
         )
-    nameless = outcome.reviewer == "command" and defects.sha256(backend.command or "")[:12] == outcome.prompt
+    nameless = outcome.reviewer == "command" and sha256(backend.command or "")[:12] == outcome.prompt
     kept = (*defects.CONTENT, *defects.DETAILS)
     found = [{name: getattr(finding, name) for name in kept} for finding in outcome.findings]
     on_the_diff = [finding for finding in found if line_spans.is_within(finding, changed)]

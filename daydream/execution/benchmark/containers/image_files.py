@@ -6,7 +6,7 @@ from pathlib import Path
 
 import daydream
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.workspace.defects import digest, sha256
+from daydream.support.digests import ascii_digest, sha256
 
 # What the reviewer and the verifier import besides the standard library. All run as pure Python.
 _LIBRARIES = (
@@ -77,7 +77,7 @@ def own_code(wheel: Path | None = None) -> tuple[dict[str, bytes], str]:
 
 
 def digest_of(files: dict[str, bytes]) -> str:
-    return digest({name: sha256(data) for name, data in files.items()})
+    return ascii_digest({name: sha256(data) for name, data in files.items()})
 
 
 def build_context(code: dict[str, bytes], base_image: str | None) -> dict[str, bytes]:

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from daydream.errors import DaydreamError
-from daydream.evidence.readers.workspace.defects import sha256
 from daydream.evidence.readers.workspace.shapes import Case, PullRequest, Snapshot, case_id_of
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark.changed_lines import changed_spans
 from daydream.execution.git import git, output
 from daydream.execution.importing.mirror import Mirror
 from daydream.support import line_spans
+from daydream.support.digests import sha256
 from daydream.support.files import replacing
 
 MIRROR = "cache/repository.git"

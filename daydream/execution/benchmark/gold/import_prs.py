@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from daydream.errors import DaydreamError
 from daydream.evidence.comments.parser import parse_comment
-from daydream.evidence.readers.workspace import candidates, defects
+from daydream.evidence.readers.workspace import candidates
 from daydream.evidence.readers.workspace.manifest import CaseEntry, PullEntry, WorkspaceManifest
 from daydream.evidence.readers.workspace.shapes import (
     PULL_CASE_VERSION,
@@ -30,6 +30,7 @@ from daydream.execution.github.client import GitHub
 from daydream.execution.importing.line_history import Anchor, follow
 from daydream.execution.importing.mirror import Mirror
 from daydream.support.dates import parse_time
+from daydream.support.digests import ascii_digest, sha256
 from daydream.support.progress import warn
 
 
@@ -169,7 +170,7 @@ class Importer:
         workspace.save_manifest(manifest)
         entry.import_file = import_file(pull.number)
         data = workspace.path(entry.import_file).read_bytes() if kept else _import_bytes(imported)
-        entry.import_sha256 = defects.sha256(data)
+        entry.import_sha256 = sha256(data)
         for head in dict.fromkeys([*wanted, *held]):
             if kept and head in held:
                 continue
@@ -255,5 +256,5 @@ def _essence(imported: Imported) -> object:
 
 def _import_bytes(imported: Imported) -> bytes:
     payload = imported.model_dump(mode="json")
-    fetch = {"fetched_at": now(), "etag": None, "payload_sha256": defects.digest(payload)}
+    fetch = {"fetched_at": now(), "etag": None, "payload_sha256": ascii_digest(payload)}
     return json.dumps(payload | {"fetch": fetch}, indent=2).encode()

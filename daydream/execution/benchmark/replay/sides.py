@@ -6,12 +6,13 @@ from pathlib import Path
 
 from daydream import __version__
 from daydream.errors import DaydreamError, unknown_name
-from daydream.evidence.readers.workspace import candidates, defects, results, rows
+from daydream.evidence.readers.workspace import candidates, results, rows
 from daydream.evidence.readers.workspace.results import Attempt, Run
 from daydream.evidence.readers.workspace.shapes import Case
 from daydream.evidence.readers.workspace.store import Workspace
 from daydream.execution.benchmark import commands
 from daydream.execution.benchmark.plan import BenchmarkPlan
+from daydream.support.digests import ascii_digest
 
 _LABEL_LENGTH = 60
 
@@ -38,9 +39,9 @@ class Side:
             "timeout": backend.timeout,
             "variables": plan.profile.passed(),
         }
-        key = defects.digest(identity)
+        key = ascii_digest(identity)
         if unlike and unlike.plan.side_sha256 == key:
-            key, plan = defects.digest([key, "again"]), replace(plan, label=f"{_label(plan)}, again")
+            key, plan = ascii_digest([key, "again"]), replace(plan, label=f"{_label(plan)}, again")
         files = (
             {name: commands.file_digest(name) for name in commands.named_files(command)} if plan.local else {}
         )

@@ -13,6 +13,7 @@ from daydream.execution.benchmark.gold import local_cases, reviewed_commits
 from daydream.execution.benchmark.gold.validation import examine
 from daydream.execution.benchmark.mining import cases as mining
 from daydream.execution.benchmark.mining import history
+from daydream.support.digests import sha256
 from daydream.support.progress import notice, warn
 from daydream.support.wording import counted
 
@@ -35,7 +36,7 @@ def is_workspace(source: Path) -> bool:
 
 def folder_name(source: Path) -> str:
     """A name that is the same each time for a source, and differs between two clones of one name."""
-    return f"{source.name.removesuffix('.git') or 'repository'}-{defects.sha256(str(source))[:8]}"
+    return f"{source.name.removesuffix('.git') or 'repository'}-{sha256(str(source))[:8]}"
 
 
 def from_repository(source: Path, folder: Path, choice: Choice) -> tuple[Workspace, list[Case]]:
