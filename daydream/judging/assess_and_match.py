@@ -9,6 +9,7 @@ from daydream.evidence.model import Evidence
 from daydream.evidence.vocabulary import OFFLINE
 from daydream.judging import names
 from daydream.judging.assessing import assess_with
+from daydream.judging.classifying import with_cached_kinds
 from daydream.judging.fix_checking import with_fixes_checked
 from daydream.judging.match_inputs import matchable
 from daydream.judging.matching import match_with
@@ -37,6 +38,7 @@ def judged(
     if judge or lacks_verdicts(evidence):
         evidence = match_with(evidence, judge or OFFLINE, options)
     evidence = with_fixes_checked(evidence, judge, options)
+    evidence = with_cached_kinds(evidence, judge, output_dir)
     checked_fixes = evidence.findings["outcome_basis"].eq("judge").any()
     if judge and names.split(judge)[0] == names.AGENT and evidence.runs.height and not checked_fixes:
         _require_verdicts(evidence, judge)

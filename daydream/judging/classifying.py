@@ -11,11 +11,13 @@ from daydream.evidence.kinds import KINDS, THEMES
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import SCHEMAS
 from daydream.evidence.vocabulary import OFFLINE
+from daydream.judging import names
+from daydream.judging.cache import ScoreCache
 from daydream.judging.model.asking import Invalid
 from daydream.judging.model.budget import Budget
 from daydream.judging.model.prompting import clipped
 from daydream.judging.offline.kinds.model import predict
-from daydream.judging.questions import Answers, QuestionType, ask_judge
+from daydream.judging.questions import KIND, Answers, QuestionType, ask_judge
 from daydream.judging.resolve import Options
 
 _COLUMNS = {name: SCHEMAS["findings"][name] for name in ("kind", "kind_probability", "theme")}
@@ -89,6 +91,25 @@ def classify(
         )
         found = {name: _as_frame(answers, name, frame.height) for name, frame in tables.items()}
     return model.with_tables(evidence, **{name: _filled(tables[name], found[name]) for name in tables})
+
+
+def with_cached_kinds(evidence: Evidence, judge: str | None, output_dir: str | Path | None) -> Evidence:
+    """Use the kinds that a report's model or agent has already given, if it has classified every finding."""
+    kind, named = names.split(judge or OFFLINE)
+    if kind not in (names.MODEL, names.AGENT) or evidence.findings.is_empty():
+        return evidence
+    with ScoreCache(output_dir) as cache:
+        if not cache.keys(KIND):
+            return evidence
+    # A bare `model` or `agent` stands for the one that has just judged these runs.
+    resolved = (
+        judge if named else names.resolve(kind, evidence.judgments["judge"].drop_nulls().unique().sort())
+    )
+    if not resolved:
+        return evidence
+    classified = classify(evidence, resolved, output_dir=output_dir, cached_only=True)
+    left = classified.findings.filter(pl.col("kind").is_null(), pl.coalesce("title", "body").is_not_null())
+    return evidence if left.height else classified
 
 
 def ask_about(evidence: Evidence, judge: str, options: Options) -> Answers[tuple[str, int], Classification]:

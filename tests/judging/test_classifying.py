@@ -6,6 +6,7 @@ import pytest
 import daydream
 from daydream.evidence.kinds import KINDS, THEMES
 from daydream.judging.agent_answers import store
+from daydream.judging.assess_and_match import judged
 from tests.support import judging
 
 EXAMPLES = {
@@ -113,3 +114,13 @@ def test_a_title_that_repeats_the_start_of_the_body_changes_nothing():
     findings = [{"title": title, "body": body} for title in (None, "The loop is slow, and…")]
     found = daydream.classify(judging.contest(findings, [judging.TYPO])).findings
     assert found.select("kind", "kind_probability", "theme").n_unique() == 1
+
+
+def test_a_report_uses_the_kinds_that_its_judge_has_given_and_pays_for_none(provider):
+    evidence = judging.history([1])
+    assert judged(evidence, "model").findings["kind"].count() == 0
+    provider.script = [{"kind": "docs", "probability": 1, "theme": "other"}]
+    daydream.classify(evidence, "model")
+    provider.requests.clear()
+    assert judged(evidence, "model").findings["kind"].to_list() == ["docs", "docs"]
+    assert provider.requests == []

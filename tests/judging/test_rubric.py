@@ -181,7 +181,9 @@ def test_a_model_scores_dimensions_of_ones_own(provider, own_folder, file):
 
 
 def test_an_agent_must_score_a_dimension_of_ones_own_or_say_null(own_folder, capsys):
-    (own_folder / "dimensions.md").write_text(TONE, encoding="utf-8-sig", newline="\r\n")
+    (own_folder / "dimensions.md").write_text(
+        TONE.replace(" ", "\u00a0"), encoding="utf-8-sig", newline="\r\n"
+    )
     [batch] = batches(tables([1]))
     write(batch, lambda item: compact(item, {"fix_effort": 3}))
     assert main(["judge", "store"]) == 1

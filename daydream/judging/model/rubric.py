@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -143,7 +144,8 @@ def _snake_case(name: str) -> str:
 def _sections(text: str) -> list[tuple[str, str, str]]:
     """The name, heading and body of each section that declares a further dimension."""
     found = []
-    for heading, body in re.findall(r"(?ms)^#{1,3} +([^\n]+)$(.*?)(?=^#{1,3} |\Z)", text):
+    plain = unicodedata.normalize("NFKC", text)  # pasted text often has no-break spaces
+    for heading, body in re.findall(r"(?ms)^#{1,3} *([^\n#][^\n]*)$(.*?)(?=^#{1,3}[^#]|\Z)", plain):
         key = re.search(r"\(\s*`([^`]+)`", heading)
         name = _snake_case(key[1] if key else heading.partition("(")[0])
         if name not in (*DIMENSIONS, "rubric") and (key or ("?" in body and len(_anchors(body)) >= 2)):
