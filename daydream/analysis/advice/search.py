@@ -18,7 +18,7 @@ _FOLDS = 10
 _SEARCH_SHARE = 0.6
 _ENOUGH_TO_SPLIT = 2000
 _SHUFFLES = 199
-LEVEL = 0.04
+LEVEL = 0.03
 """The risk of advice where there is nothing to find. It leaves a margin under one in twenty."""
 
 
