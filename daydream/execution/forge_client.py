@@ -13,6 +13,7 @@ import httpx
 
 from daydream import __version__
 from daydream.errors import DaydreamError
+from daydream.support.hosts import is_loopback
 from daydream.support.progress import notice
 
 _ATTEMPTS = 5
@@ -101,6 +102,11 @@ class ForgeClient(ABC):
             raise DaydreamError(
                 f"A reply from {self.base_url} {fault}; check that this is the address of {self.forge}'s API."
             ) from error
+
+    def may_fetch_from(self, address: str) -> bool:
+        """Whether a stated address may be given to git. Only a server on this machine may name its files."""
+        is_local = is_loopback(httpx.URL(self.base_url).host) and address.startswith(("/", "file://"))
+        return is_local or bool(re.match(r"(?:https?|git|ssh)://[\w\[]", address))
 
     def _git_environment(
         self, user: str, origins: Iterable[str], settings: Mapping[str, str]

@@ -39,7 +39,7 @@ def user(login):
         "node_id": f"user_{number}",
         "gravatar_id": "",
         "site_admin": False,
-        "type": "Bot" if login.endswith("[bot]") else "User",
+        "type": "Bot" if login.endswith("[bot]") or login == "Copilot" else "User",
     }
 
 

@@ -106,6 +106,7 @@ class LoopbackGitLab(LoopbackGitHub):
         super().__init__(folder, token=TOKEN, **options)
         self.prefix, self.api_path = prefix, rf"{prefix}/api(/graphql)|{prefix}/api/v4(/.*)"
         self.resolves_outdated = False
+        self.stated_url = None  # where it says that its repositories are, if not on itself
         self.now = None  # the time that its replies state
 
     def __enter__(self):
@@ -148,7 +149,7 @@ class LoopbackGitLab(LoopbackGitHub):
         )
 
     def get_project(self, request, project):
-        address = f"https://gitlab.example.com/{project.name}"
+        address = f"{self.stated_url or self.web_url + self.prefix}/{project.name}"
         return {"id": project.id, "path_with_namespace": project.name, "http_url_to_repo": f"{address}.git"}
 
     def list_requests(self, request, project):

@@ -12,7 +12,6 @@ import httpx
 
 from daydream.errors import DaydreamError
 from daydream.execution.forge_client import ForgeClient, ForgeError, seconds_until
-from daydream.support.hosts import is_loopback
 
 PUBLIC_API = "https://api.github.com"
 _GRAPHQL = "/graphql"
@@ -123,10 +122,7 @@ class GitHub(ForgeClient):
             raise ForgeError(message, 404) from error
         if not isinstance(found, dict) or "full_name" not in found:
             raise ForgeError(f"{self.base_url} does not answer like GitHub's API; check the address.")
-        address = found.get("clone_url") or ""
-        # Only a server on this machine may point git at this machine's files.
-        local = is_loopback(urlsplit(self.web_url).hostname or "") and address.startswith(("/", "file://"))
-        if local or re.match(r"(?:https?|git|ssh)://[\w\[]", address):
+        if self.may_fetch_from(address := found.get("clone_url") or ""):
             self._clone_urls[found["full_name"]] = address
         return found
 

@@ -79,8 +79,8 @@ class GitHubProject:
         self._batch = _BATCH
         self._has_fallen_back = False
 
-    def git_url(self) -> str:
-        return self.github.git_url(self.name)
+    def git_urls(self) -> Sequence[str]:
+        return [self.github.git_url(self.name)]
 
     def git_environment(self) -> Mapping[str, str]:
         return self.github.git_environment()

@@ -36,13 +36,17 @@ class GitLabProject:
             found = gitlab.project(project)
             self.id: int = found["id"]
             self.name: str = found["path_with_namespace"]
+            self._stated: str = found.get("http_url_to_repo") or ""
         self.gitlab, self.host, self._path = gitlab, gitlab.host, f"/projects/{self.id}/merge_requests"
         self._listed: dict[int, Json] = {}
         self._has_graphql = True
 
-    def git_url(self) -> str:
-        """On the API's own server, whatever address the project states."""
-        return f"{self.gitlab.web_url}/{self.name}.git"
+    def git_urls(self) -> Sequence[str]:
+        """The API's own server, which is given the token; then the address that the project states."""
+        own = f"{self.gitlab.web_url}/{self.name}.git"
+        return (
+            [own, self._stated] if self._stated != own and self.gitlab.may_fetch_from(self._stated) else [own]
+        )
 
     def git_environment(self) -> Mapping[str, str]:
         return self.gitlab.git_environment()

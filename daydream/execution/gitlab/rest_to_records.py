@@ -23,7 +23,6 @@ def _username(user: Json | None) -> str | None:
 def _note(note: Json, request: Json) -> Note:
     author, url = _username(note["author"]), request.get("web_url")
     return Note(
-        # The numbers of notes are unique only on one server, and a folder may hold imports from several.
         id=f"gitlab-{request['project_id']}-{note['id']}",
         url=url and f"{url}#note_{note['id']}",
         author=author,

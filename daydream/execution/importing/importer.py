@@ -100,16 +100,17 @@ def _fetch_commits(project: Project, mirror: Mirror, pulls: Sequence[Pull], fail
         stale.unlink()
     refs = project.head_refs([pull.number for pull in pulls])
     commits = {commit for pull in pulls for commit in commits_named(pull)}
-    try:
-        with progress(f"{project.name}: fetching commits", None):
-            mirror.fetch_refs(project.git_url(), project.git_environment(), refs, commits)
-    except GitError as error:
-        failures.append(
-            f"{error} Outcomes in {project.name} need its commits; "
-            "check that the token may read its contents."
-        )
-        return False
-    return True
+    errors = []
+    for url in project.git_urls():
+        try:
+            with progress(f"{project.name}: fetching commits", None):
+                mirror.fetch_refs(url, project.git_environment(), refs, commits)
+            return True
+        except GitError as error:
+            errors.append(error)
+    remedy = "check that the token may read its contents"
+    failures.append(f"{errors[0]} Outcomes in {project.name} need its commits; {remedy}.")
+    return False
 
 
 def _trace(origin: Origin, store: RepositoryStore, surveys: Sequence[Survey], failures: list[str]) -> None:

@@ -124,7 +124,8 @@ class Project(Protocol):
     def complete(self, pulls: Sequence[Pull]) -> Iterator[Pull]:
         """These pull requests, which lack responses, with them."""
 
-    def git_url(self) -> str: ...
+    def git_urls(self) -> Sequence[str]:
+        """Where its commits may be fetched from, the likeliest first."""
 
     def git_environment(self) -> Mapping[str, str]:
         """Variables that give git the token, for this host only."""

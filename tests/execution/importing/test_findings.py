@@ -6,6 +6,7 @@ from pathlib import Path
 
 import daydream
 from daydream.execution.github.client import GitHub
+from tests.support import benchmark
 from tests.support import bot_comments as written
 from tests.support.importing import BOT, cart, imported
 
@@ -211,3 +212,21 @@ def test_an_earlier_import_is_upgraded_in_place_and_asks_only_for_what_it_lacks(
     ]
     assert not any("shop" in json.dumps([request.path, request.body]) for request in github.requests)
     assert imported(github, bots=[RABBIT]).findings.equals(fresh.findings)
+
+
+def test_a_benchmark_workspace_has_one_copilot_with_its_folded_findings_and_its_silent_reviews(github):
+    copilot = "copilot-pull-request-reviewer[bot]"
+    for body in (written.COPILOT_REVIEW, "Copilot reviewed 1 out of 1 files and generated no comments."):
+        pull = github.shop.open_pull(cart())
+        review = pull.review(copilot, body)
+        if "suppressed" in body:
+            pull.comment("Copilot", "cart.py", 3, "The total overflows.", review=review)
+    benchmark.init("ws")
+    benchmark.benchmark("import-prs", "ws", "--pr", 1, "--pr", 2)
+    for number in (1, 2):
+        gold = [{"title": "The total overflows", "body": "It is 32 bits."}]
+        benchmark.apply_gold("ws", benchmark.case_of("ws", number)["case_id"], {"findings": gold})
+    assert sorted(daydream.load("ws").runs["reviewer", "finding_count"].rows()) == [
+        (copilot, 0),
+        (copilot, 3),
+    ]

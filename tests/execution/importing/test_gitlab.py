@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.github import LoopbackGitHub
+from tests.support.github import LoopbackGitHub, Reply
 from tests.support.gitlab import TOKEN, LoopbackGitLab
 from tests.support.importing import BOT, CART, cart, imported, serving
 
@@ -128,3 +128,14 @@ def test_the_commit_that_a_slow_review_names_is_believed_over_the_time_of_its_co
     evidence = imported(gitlab, bots=["coderabbitai"])
     assert evidence.runs["head_sha"].to_list() == [first]
     assert evidence.findings["start_line"].to_list() == [9]
+
+
+def test_commits_on_another_host_are_fetched_without_the_token(gitlab, monkeypatch):
+    pull = reviewed(gitlab.shop)
+    pull.push(cart(_3="mended()"))
+    pull.merge()
+    with LoopbackGitLab(gitlab.folder) as other:
+        other.repositories, gitlab.shop.private, gitlab.stated_url = gitlab.repositories, False, other.web_url
+        monkeypatch.setattr(gitlab, "serve_git", lambda request: Reply(404, b""))
+        assert imported(gitlab).findings["outcome"].to_list() == ["acted_on"]
+        assert {request.headers.get("Authorization") for request in other.git_requests} == {None}
