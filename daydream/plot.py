@@ -68,7 +68,7 @@ def over_time(
     lanes = lanes_of(values.join(runs, on="run_id", how="semi", maintain_order="left"))
     if not lanes:
         return _plotly(Figure({"data": []}, "No run with a start time has a value"))
-    return _plotly(lane_chart(lanes, runs, markers.strips(runs, runs), "Over time"))
+    return _plotly(lane_chart(lanes, runs, markers.strips(runs, evidence), "Over time"))
 
 
 def effects(comparison: pl.DataFrame, title: str = "What changed") -> go.Figure:

@@ -78,7 +78,17 @@ def configurations(runs: pl.DataFrame) -> pl.Series:
         pl.coalesce(given, "reviewer", "model", "source", pl.lit(UNKNOWN)).alias("name"),
         "source",
         *[pl.col(name).cast(TEXT) for name in settings],
-    ).with_columns(detail=pl.lit(""))
+    )
+    # Many runs share a set-up, so each is named once.
+    setups = frame.unique()
+    named = setups.with_columns(configuration=_names(setups, settings))
+    return frame.join(named, on=frame.columns, nulls_equal=True, maintain_order="left")[
+        "configuration"
+    ].alias("reviewer")
+
+
+def _names(setups: pl.DataFrame, settings: list[str]) -> pl.Series:
+    frame = setups.with_columns(detail=pl.lit(""))
     for setting in settings:
         value, group = pl.col(setting), ["name", "detail"]
         if frame[setting].drop_nulls().n_unique() < 2:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -59,6 +59,20 @@ class Measure:
     """For a measure of outcomes, the share of a run's findings that have none yet. NaN for a clean review."""
 
 
+# A report measures the same evidence for its verdicts, its lanes and its list of runs.
+@lru_cache(maxsize=1)
+def _scores_by_metric(evidence: Evidence, assessor: str | None) -> dict[tuple[str, ...], pl.DataFrame]:
+    """For each metric, this judge's scores and the recorded facts, with their run's ``row``."""
+    judge = pl.col("judge").fill_null(RECORDED)
+    scores = (
+        scan(evidence, "scores")
+        .filter(judge.is_in([RECORDED, assessor]))
+        .join(evidence.runs.lazy().select("run_id").with_row_index("row"), on="run_id")
+        .select("row", "metric", "value", judged=judge != RECORDED)
+    )
+    return scores.collect().partition_by("metric", as_dict=True)
+
+
 class Measurer:
     """Finds metrics in evidence, wherever they are kept, under one judge for each job."""
 
@@ -90,15 +104,7 @@ class Measurer:
 
     @cached_property
     def _scores(self) -> dict[tuple[str, ...], pl.DataFrame]:
-        """For each metric, the chosen judge's scores and the recorded facts, with their run's ``row``."""
-        judge = pl.col("judge").fill_null(RECORDED)
-        scores = (
-            scan(self.evidence, "scores")
-            .filter(judge.is_in([RECORDED, self.assessor]))
-            .join(self._ids.lazy().with_row_index("row"), on="run_id")
-            .select("row", "metric", "value", judged=judge != RECORDED)
-        )
-        return scores.collect().partition_by("metric", as_dict=True)
+        return _scores_by_metric(self.evidence, self.assessor)
 
     @cached_property
     def _assessed(self) -> tuple[Flags, Flags]:

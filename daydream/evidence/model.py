@@ -8,7 +8,7 @@ import polars as pl
 
 from daydream.errors import DaydreamError
 from daydream.evidence import display, edited_tables, selection
-from daydream.evidence.loading.shards import ROW_HASH, StoredTable, in_run_order, row_hash
+from daydream.evidence.loading.shards import ROW_HASH, StoredTable, in_run_order, row_hash, taken
 from daydream.evidence.schema import RUN_TABLES, TABLES, TEXT, conform, empty
 from daydream.support.dates import Moment, Period
 
@@ -306,6 +306,11 @@ def only_runs(evidence: Evidence, run_ids: Iterable[str] | pl.Series) -> Evidenc
         if name in RUN_TABLES
     }
     return with_tables(evidence, **held)
+
+
+def in_time_order(runs: pl.DataFrame) -> pl.DataFrame:
+    """Dated runs by their start and id. They are loaded in that order, and are then not copied."""
+    return taken(runs, runs.select(pl.arg_sort_by("started_at", "run_id")).to_series())
 
 
 def row_hashes(evidence: Evidence, name: str) -> pl.LazyFrame:

@@ -5,8 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from daydream.analysis.history.eras import LABELS, markers
+from daydream.analysis.history.eras import LABELS, markers, markers_on, timelines_of
 from daydream.analysis.labels import short
+from daydream.evidence.model import Evidence, in_time_order
 
 MOST_STRIPS = 9
 _WORDS = {"returned": "{} again", "alongside": "{} alongside {}"}
@@ -58,15 +59,20 @@ def _with_replaced_values(marks: list[tuple[Any, ...]], known: pl.DataFrame) -> 
     return bands
 
 
-def strips(runs: pl.DataFrame, history: pl.DataFrame) -> list[dict[str, Any]]:
+def strips(runs: pl.DataFrame, history: Evidence) -> list[dict[str, Any]]:
     """For each reviewer and label, the first value that is known and every change after it.
 
     ``history`` holds the runs before these too, so that a change on their first day is marked.
     """
-    drawn = runs.filter(on_timeline(runs)).sort("started_at")
+    noted = [f"{label}_note" for label in LABELS if f"{label}_note" in runs.columns]
+    drawn = in_time_order(
+        runs.select("run_id", "started_at", "reviewer", *LABELS, *noted).filter(on_timeline(runs))
+    )
     if not drawn.height:
         return []
-    changes = markers(history.filter(on_timeline(history))).filter(pl.col("at") >= drawn["started_at"][0])
+    shown = on_timeline(history.runs)
+    changes = markers_on(timelines_of(history)) if shown.all() else markers(history.runs.filter(shown))
+    changes = changes.filter(pl.col("at") >= drawn["started_at"][0])
     reviewers = drawn.partition_by("reviewer", maintain_order=True)
     found = []
     for own in reviewers:

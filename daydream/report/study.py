@@ -95,7 +95,7 @@ class Study:
 
     @cached_property
     def strips(self) -> list[dict[str, Any]]:
-        return markers.strips(self.evidence.runs, self.history.runs)
+        return markers.strips(self.evidence.runs, self.history)
 
     def showing(
         self,

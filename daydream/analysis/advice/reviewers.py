@@ -52,6 +52,8 @@ def reviewers(evidence: Evidence) -> pl.DataFrame:
         >>> advice.reviewers(daydream.load("data/sample"))["reviewer"][0]
         'house-bot'
     """
+    if not evidence.cases.height and not evidence.findings["outcome"].count():
+        return pl.DataFrame(schema={"reviewer": TEXT, "runs": COUNT, "findings": COUNT})
     return (
         reviews(reviews_only(evidence))
         .filter(_is_rated(evidence))

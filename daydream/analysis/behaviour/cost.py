@@ -179,19 +179,26 @@ def outliers(facts: pl.DataFrame) -> pl.DataFrame:
 
     Costs and times are skewed, so the distance is taken between logarithms, in median absolute deviations.
     """
-    peers = ["measure", "reviewer", "model", "run_kind"]
-    size, distance = pl.col("value").log(), pl.col("distance")
+    runs = facts.select(
+        "run_id", *OUTLYING, group=pl.row_index().first().over("reviewer", "model", "run_kind")
+    )
     return (
-        facts.select("run_id", *peers[1:], pl.col(OUTLYING).cast(NUMBER))
-        .unpivot(OUTLYING, index=["run_id", *peers[1:]], variable_name="measure")
-        .filter(pl.col("value") > 0)
-        .with_columns(distance=size - size.median().over(peers), peers=pl.len().over(peers))
+        pl.concat(_outlying(runs, measure) for measure in OUTLYING)
+        .sort("times", "run_id", "measure", descending=[True, False, False])
+        .unique("run_id", keep="first", maintain_order=True)
+    )
+
+
+def _outlying(runs: pl.DataFrame, measure: str) -> pl.DataFrame:
+    size, distance = pl.col(measure).cast(NUMBER).log(), pl.col("distance")
+    return (
+        runs.select("run_id", "group", measure)
+        .filter(pl.col(measure) > 0)
+        .with_columns(distance=size - size.median().over("group"), peers=pl.len().over("group"))
         .filter(
-            0.6745 * distance > OUTLIER_SCORE * distance.abs().median().over(peers),
+            0.6745 * distance > OUTLIER_SCORE * distance.abs().median().over("group"),
             distance.exp() >= OUTLIER_RATIO,
             pl.col("peers") >= FEWEST_PEERS,
         )
-        .select("run_id", "measure", "peers", times=distance.exp())
-        .sort("times", "run_id", "measure", descending=[True, False, False])
-        .unique("run_id", keep="first", maintain_order=True)
+        .select("run_id", pl.lit(measure).alias("measure"), "peers", times=distance.exp())
     )

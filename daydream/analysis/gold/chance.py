@@ -30,7 +30,12 @@ def with_chance(basis: GoldBasis, counts: pl.DataFrame) -> pl.DataFrame:
         .group_by("run_id")
         .agg(widths=_LINES)
     )
-    sizes = basis.evidence.runs.group_by("case_id").agg(pl.col("lines_changed").max())
+    sizes = (
+        basis.evidence.runs.select("case_id", "lines_changed")
+        .filter(pl.col("case_id").is_in(runs["case_id"].implode()))
+        .group_by("case_id")
+        .max()
+    )
     # A plain table need give only an entry's lines and the size of the change.
     guessed = pl.when(pl.col("start_line").is_null()).then(0).otherwise(_LINES + 2 * SLACK)
     entries = (

@@ -1,6 +1,6 @@
 """A verdict on each change of prompt, model or release in a history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -12,7 +12,7 @@ import polars as pl
 from daydream.analysis.comparing.comparer import Comparer, Comparison
 from daydream.analysis.doubts import doubts
 from daydream.analysis.gold.counting import ONE_TO_ONE
-from daydream.analysis.history.eras import LABELS, stints, successions
+from daydream.analysis.history.eras import Timeline, timelines, timelines_of
 from daydream.analysis.judges import choice
 from daydream.analysis.metric_values import Measurer
 from daydream.analysis.stats.intervals import Codes
@@ -79,17 +79,14 @@ def comparers_of(history: Evidence, judge: str | None, counting: str) -> Compare
 
 
 def _markers(
-    runs: pl.DataFrame, since: datetime | None, limit: int
+    lines: Mapping[str, Timeline], since: datetime | None, limit: int
 ) -> Iterator[tuple[dict[str, Any], Codes, Codes]]:
     """The newest markers, each with the rows of the stint before it and of its own."""
     found = []
-    for label in LABELS:
-        if runs[label].drop_nulls().n_unique() > 1:
-            dated = stints(runs, label)
-            marks = successions(dated)
-            marks = marks if since is None else marks.filter(pl.col("at") >= since)
-            stint, row = dated["stint"].to_numpy(), dated["row"].to_numpy().astype(np.intp)
-            found += [(mark | {"label": label}, stint, row) for mark in marks.tail(limit).to_dicts()]
+    for label, (dated, marks) in lines.items():
+        recent = marks if since is None else marks.filter(pl.col("at") >= since)
+        stint, row = dated["stint"].to_numpy(), dated["row"].to_numpy().astype(np.intp)
+        found += [(mark | {"label": label}, stint, row) for mark in recent.tail(limit).to_dicts()]
     for mark, stint, row in sorted(found, key=lambda entry: entry[0]["at"], reverse=True)[:limit]:
         facts = {name: mark[name] for name in ("label", "value", "previous", "reviewer", "at", "kind")}
         yield facts, row[stint == mark["before"]], row[stint == mark["stint"]]
@@ -99,7 +96,7 @@ def baseline_runs(runs: pl.DataFrame, since: datetime | None, limit: int = LIMIT
     """The ids of the runs before ``since`` that serve as a baseline for a change after it."""
     if since is None:
         return runs["run_id"].clear()
-    rows = [before for _, before, _ in _markers(runs, since, limit)]
+    rows = [before for _, before, _ in _markers(timelines(runs), since, limit)]
     earlier = runs.select("run_id", "started_at")[np.unique(np.concatenate([np.empty(0, np.intp), *rows]))]
     return earlier.filter(pl.col("started_at") < since)["run_id"]
 
@@ -120,7 +117,7 @@ def judged_changes(
 def _judged_changes(
     history: Evidence, since: datetime | None, judge: str | None, counting: str, limit: int
 ) -> list[Change]:
-    marked = list(_markers(history.runs, since, limit))
+    marked = list(_markers(timelines_of(history), since, limit))
     if not marked:
         return []
     comparers, found = comparers_of(history, judge, counting), []

@@ -1,13 +1,15 @@
 """When prompts, models and releases changed, and what the periods between the changes were like."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from functools import lru_cache
+from typing import NamedTuple
 
 import polars as pl
 
 from daydream.analysis.labels import case_key
 from daydream.analysis.metric_values import Measurer
-from daydream.evidence.model import Evidence
+from daydream.evidence.model import Evidence, in_time_order
 from daydream.evidence.schema import COUNT
 
 LABELS = ("prompt", "model", "release")
@@ -34,7 +36,7 @@ def stints(runs: pl.DataFrame, label: str) -> pl.DataFrame:
         .with_row_index("row")
         .drop_nulls(["started_at", "value"])
         .filter(pl.col("run_kind") != "task")
-        .sort("started_at", "run_id")
+        .pipe(in_time_order)
         .with_columns(
             stream=_key(*_STREAM),
             work=_key(*_STREAM, "mode"),
@@ -106,13 +108,37 @@ def successions(dated: pl.DataFrame) -> pl.DataFrame:
     ).sort("stint")
 
 
+class Timeline(NamedTuple):
+    """One label through a history."""
+
+    stints: pl.DataFrame
+    """The ``stint`` of each ``row`` of the runs."""
+    successions: pl.DataFrame
+
+
+def timelines(runs: pl.DataFrame) -> dict[str, Timeline]:
+    found = {}
+    for label in LABELS:
+        dated = stints(runs if runs[label].drop_nulls().n_unique() > 1 else runs.clear(), label)
+        found[label] = Timeline(dated.select("row", "stint"), successions(dated))
+    return found
+
+
+@lru_cache(maxsize=1)
+def timelines_of(history: Evidence) -> dict[str, Timeline]:
+    """A report's markers and its verdicts are about the same changes, which are found once."""
+    return timelines(history.runs)
+
+
 def markers(runs: pl.DataFrame) -> pl.DataFrame:
     """A row for each change of prompt, model or release, oldest first. Runs without the label make none."""
+    return markers_on(timelines(runs))
+
+
+def markers_on(lines: Mapping[str, Timeline]) -> pl.DataFrame:
     found = [
-        successions(stints(runs if runs[label].drop_nulls().n_unique() > 1 else runs.clear(), label))
-        .drop("stint", "before")
-        .insert_column(1, pl.lit(label).alias("label"))
-        for label in LABELS
+        line.successions.drop("stint", "before").insert_column(1, pl.lit(label).alias("label"))
+        for label, line in lines.items()
     ]
     return pl.concat(found).sort("at", maintain_order=True)
 

@@ -107,6 +107,8 @@ def in_run_order(
 
 def placed(keys: pl.DataFrame, runs: pl.DataFrame, on: list[str], then: Sequence[str] = ()) -> pl.DataFrame:
     """The rows of ``keys`` that join ``runs``, in the runs' order, each with its ``INDEX`` in ``keys``."""
+    if keys.select(on).equals(runs.select(on)):  # a row for each run, and already in order
+        return runs.with_row_index(INDEX)
     joined = keys.with_row_index(INDEX).join(runs.with_row_index("_position"), on=on)
     return joined.sort("_position", *then, INDEX)
 

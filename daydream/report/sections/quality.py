@@ -65,6 +65,8 @@ def source(study: Study) -> Block:
 
 
 def _has_scores(study: Study, runs: pl.DataFrame) -> bool:
+    if runs.height == study.evidence.runs.height:
+        return any(lane.values.height for lane in study.lanes)
     ids = runs["run_id"].implode()
     return any(lane.values["run_id"].is_in(ids).any() for lane in study.lanes)
 
@@ -89,7 +91,7 @@ def _eras(study: Study, dated: pl.DataFrame, lanes: list[Lane]) -> Block:
     )
     members = (
         dated.select("run_id", *_KEYS)
-        .join(table.select("group", *_KEYS), on=_KEYS, nulls_equal=True)
+        .join(table.select("group", *_KEYS), on=_KEYS, nulls_equal=True, maintain_order="left")
         .select("run_id", "group")
     )
     caption = f"{_MEANS} An era of fewer than {SMALL_ERA} cases is marked small: its means say little."
