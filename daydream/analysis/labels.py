@@ -54,7 +54,9 @@ def find_value(runs: pl.DataFrame, label: str, wanted: Any) -> str | None:
         number = pl.Series([typed]).cast(pl.Float64, strict=False)[0]
         near = [value for value in values if float(value) == number]
     else:
-        near = [value for value in values if value.lower() == typed.lower()]
+        # Scripts written for the first release name a labelled run on the host "LABEL (not isolated)".
+        spellings = typed.lower(), typed.lower().removesuffix(" (not isolated)")
+        near = [value for value in values if value.lower() in spellings]
         # Only a fingerprint may be cut short: release 1.1 is not a way to write 1.10.
         if not near and typed:
             near = [value for value in values if value.startswith(typed) and _FINGERPRINT.fullmatch(value)]

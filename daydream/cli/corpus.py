@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     listing.add_argument("--label", type=str.lower, choices=LABELS, help="only the runs with this label")
     listing.add_argument("--format", choices=("table", "csv", "json"), default="table")
     options.add_sources(listing)
-    options.add_period(listing)
+    options.add_period(listing, where=True)
     sql.configure(action("sql", "query the archive with DuckDB; a run's label is runs.outcome"))
     export.configure(action("export", "write the archive's tables as plain files"))
 

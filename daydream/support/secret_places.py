@@ -23,7 +23,9 @@ PREFIXES = _words(
     "xoxa-|xoxb-|xoxe-|xoxp-|xoxr-|xoxs-|xapp-|hf_|npm_|pypi-|gsk_|xai-|pplx-|r8_|nvapi-|AIza|GOCSPX-|ya29.",
     "SG.|dckr_pat_|dop_v1_|shpat_|shpss_|lin_api_|ntn_|hvs.|sntrys_|glsa_|ATATT",
 )
-"""How vendors start their keys. What follows must look random, so that `sk-frontend` stays."""
+"""How vendors start their keys."""
+_ALSO_IN_NAMES = _words("sk-|hf_|npm_|pypi-|xai-|pplx-|r8_|xapp-|nvapi-|SG.|hvs.|ntn_|lin_api_")
+"""What follows one of these must not read like a name, so that `sk-frontend` stays."""
 STRONG_WORDS = _words(
     "passw|passphrase|pwd|_pass|secret|authorization|cookie|apikey|api_key|api-key|accesskey|access_key",
     "privatekey|private_key|accesstoken|access_token|authtoken|auth_token|auth-token|private-token",
@@ -106,6 +108,8 @@ _SHAPES = (
     ),
 )
 _PREFIXED = rf"{_START}({'|'.join(map(re.escape, PREFIXES))})([\w-]+(?:\.[\w-]{{16,}})*)"
+_NO_NAME = r"\d{10}|^(?=.*\d).{30}|^(?=.*\d{3})(?=.*[A-Za-z]).{16}|^[a-z]{22}|^[A-Z]{22}"
+"""A run of letters and digits that nobody would choose as a word of a name."""
 
 _KEYWORD = (
     r"(?i)pass(?!ed|es|ing|ive)|pss?wo?r?d|pwd|(?<![a-z])pw(?![a-z])|secret|key|token|credential"
@@ -159,7 +163,9 @@ def secrets_in(line: str) -> Iterator[Span]:
 
 def _is_key(prefix: str, rest: str) -> bool:
     parts = re.split(r"[-_.]", rest)
-    if any(looks_random(part, 12) or re.search(r"\d{10}|^(?=.*\d).{30}", part) for part in parts):
+    if prefix not in _ALSO_IN_NAMES and not is_placeholder(rest) and max(map(len, parts)) >= 12:
+        return True
+    if any(looks_random(part, 12) or re.search(_NO_NAME, part) for part in parts):
         return True
     return looks_random(rest, 24) or (
         prefix == "sk-" and bool(re.match(r"(?:or-v1|ant-[a-z]+\d\d)-\w{6}", rest))

@@ -37,6 +37,7 @@ def test_the_calibration_gets_the_answers_of_compare():
     known.size[:] = np.log1p(lines)
     runs = [
         {"prompt": "b" if treated else "a", "case_id": str(known.case[row]), "lines_changed": int(lines[row])}
+        | {"started_at": None}  # these scenarios have no dates
         | {name: str(known.labels[name][row]) for name in ("tenant", "mode", "head_sha")}
         for row, treated in enumerate(history.treated)
     ]

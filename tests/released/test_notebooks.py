@@ -25,7 +25,7 @@ def report(printed, notebook, *words):
 @pytest.mark.parametrize(
     ("name", "words", "expected"),
     [
-        ("benchmark", ["workspace"], ["helper[bot]", "first (not isolated)", "F1"]),
+        ("benchmark", ["workspace"], ["helper[bot]", "first", "not isolated", "F1"]),
         ("compare", ["workspace", *SIDES], ["helper[bot]", "Cache key ignores the tenant"]),
         ("tasks", ["tasks/results"], ["guided", "Put the answer in answer.txt."]),
         ("run", ["archive"], ["returns the amount taken off", "shop/cart.py"]),

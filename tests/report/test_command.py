@@ -41,7 +41,7 @@ def test_with_no_source_the_sample_is_reported_as_simulated_and_only_the_real_ga
     summary = next(Path("benchmark-report/reports").glob("*.md")).read_text()
     for text in (printed, summary):
         assert "simulated" in text
-        assert text.index("No clear change: Release 1.5.0") < text.index("Better: Prompt c3d4")
+        assert text.index("Better: Prompt c3d4") < text.index("No clear change: Release 1.5.0")
     assert "rule-based" in summary and "cost" in summary
 
 

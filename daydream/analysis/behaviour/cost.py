@@ -179,9 +179,8 @@ def outliers(facts: pl.DataFrame) -> pl.DataFrame:
 
     Costs and times are skewed, so the distance is taken between logarithms, in median absolute deviations.
     """
-    runs = facts.select(
-        "run_id", *OUTLYING, group=pl.row_index().first().over("reviewer", "model", "run_kind")
-    )
+    group = pl.col("index").first().over("reviewer", "model", "run_kind")
+    runs = facts.with_row_index().select("run_id", *OUTLYING, group=group)
     return (
         pl.concat(_outlying(runs, measure) for measure in OUTLYING)
         .sort("times", "run_id", "measure", descending=[True, False, False])

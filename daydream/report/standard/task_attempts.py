@@ -43,7 +43,8 @@ def task_verdict(
 
     Example:
         >>> from daydream.report import standard
-        >>> "passed" in standard.task_verdict(daydream.attempts(daydream.load("data/sample"))).lead
+        >>> lead = standard.task_verdict(daydream.attempts(daydream.load("data/sample"))).lead
+        >>> lead.startswith("Arm omni is not clearly better or worse than raw")
         True
     """
     return sections.answer(Arms.of_attempts(attempts, baseline, candidate))

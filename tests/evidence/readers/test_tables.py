@@ -353,8 +353,8 @@ def test_labels_that_differ_only_in_case_are_kept_and_reported():
 
 def test_a_table_that_polars_splits_between_threads():
     count = 30_000
-    cells = "".join(f"13.08.2026 09:30;shop;{n};{n},5;{n % 3}\n" for n in range(count))
-    write("t/runs.csv", "started_at;tenant;case_id;cost_usd;tp\n" + cells)
+    cells = "".join(f"13.08.2026 09:30;shop;{n};{n},5;{n % 3};0;0\n" for n in range(count))
+    write("t/runs.csv", "started_at;tenant;case_id;cost_usd;tp;fp;fn\n" + cells)
     write("t/findings.csv", "case_id,title\n" + "".join(f"{n // 2},Wrong\n" for n in range(count)))
     evidence = daydream.load("t")
     assert evidence.problems.is_empty()

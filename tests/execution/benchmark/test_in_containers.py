@@ -123,8 +123,8 @@ def test_from_init_to_the_report_with_pi_and_no_file_holds_a_key(
     benchmark("clean", folder, "--derived")
     assert objective(folder, run_id) == view
     evidence = daydream.load(folder)
-    board = daydream.leaderboard(evidence, judge="model:scripted/judge").filter(reviewer="daydream")
-    assert board.select("reviewer", "cases", "tp", "fp", "fn").rows() == [("daydream", 2, 1, 2, 1)]
+    board = daydream.leaderboard(evidence, judge="model:scripted/judge").filter(reviewer="main")
+    assert board.select("reviewer", "cases", "tp", "fp", "fn").rows() == [("main", 2, 1, 2, 1)]
     assert evidence.runs.filter(label="main")["isolated"].to_list() == [True, True]
     report = json.loads(cli("report", folder, "--json", "-").stdout)
     assert (report["selected"], Path(report["report"]).is_file()) == (4, True)

@@ -287,7 +287,7 @@ def test_aggregate_pools_counts_across_repositories_and_refuses_what_differs(wor
     refusals = {
         "differ in profile_digest": [entries[0], (other, run(other, reporting([])))],
         "is listed twice": [entries[0], (f"{workspace}/../workspace", entries[0][1])],
-        "at least 1 item": [],
+        "needs at least one entry": [],
     }
     for cause, listed in refusals.items():
         aggregate(listed, status=1)
