@@ -58,7 +58,7 @@ def _clearest(grounds: Sequence[Result]) -> list[Result]:
 def _no_clear_difference(unclear: Sequence[Result], weaker_gains: Sequence[Result], setting: Setting) -> str:
     text = f"{setting.subject} made no clear difference"
     if setting.by not in ("prompt", "model", "release"):
-        text = f"{setting.subject} cannot yet be told apart from {setting.names[0]}"
+        text = f"{setting.subject} cannot yet be told apart from {setting.mentions[0]}"
     if weaker_gains:
         strongest, weaker = (EVIDENCE[group[0].effect.metric.basis] for group in (unclear, weaker_gains))
         return f"{text} in {strongest}, although it gained in {weaker}"

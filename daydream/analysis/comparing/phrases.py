@@ -47,6 +47,12 @@ class Setting:
         return names if names[0] != names[1] else (str(self.baseline), str(self.candidate))
 
     @property
+    def mentions(self) -> tuple[str, str]:
+        """The names as they stand in a sentence."""
+        before, after = (f"the {name}" if name in ("baseline", "candidate") else name for name in self.names)
+        return before, after
+
+    @property
     def subject(self) -> str:
         return "the candidate" if self.names[1] == "candidate" else f"{noun(self.by)} {self.names[1]}"
 
@@ -95,7 +101,7 @@ def _deed(result: Result, setting: Setting) -> tuple[str, str]:
     if not metric.decides:
         return moved, metric.label
     if setting.by not in ("prompt", "model", "release"):
-        return f"did {result.verdict} than {setting.names[0]} on", metric.label
+        return f"did {result.verdict} than {setting.mentions[0]} on", metric.label
     quality = metric.gain if result.verdict == BETTER else metric.loss
     return ("made reviews", quality) if quality else (moved, metric.label)
 

@@ -43,7 +43,7 @@ def _is_change(comparison: Comparison) -> bool:
 
 
 def _verdict(comparison: Comparison) -> str:
-    subject, before = comparison.setting.subject, comparison.setting.names[0]
+    subject, before = comparison.setting.subject, comparison.setting.mentions[0]
     if comparison.verdict in _UNKNOWN:
         return f"it is not yet known whether {subject} is better"
     if comparison.verdict == "inconclusive":
@@ -88,7 +88,7 @@ def _sureness(comparison: Comparison) -> str:
     others = f"{effect.baseline.cases:,}"
     both = f"with it and {others} without" if _is_change(comparison) else f"against {others}"
     cases = f"the same {cases}" if effect.design == "paired" else f"{cases} {both}"
-    if _warnings(comparison):
+    if _is_fragile(comparison):
         return f"that rests on {evidence} {cases}, and is in doubt: see the warning below"
     if comparison.verdict == "inconclusive":
         return f"going by {evidence} {cases}, the difference could be chance"
@@ -97,9 +97,9 @@ def _sureness(comparison: Comparison) -> str:
 
 def _next(comparison: Comparison) -> str:
     setting, cost = comparison.setting, _money(comparison)
-    before, after = setting.names
+    before, after = setting.mentions
     is_controlled = comparison.design in ("paired", "concurrent")
-    if comparison.verdict not in _UNKNOWN and _warnings(comparison):
+    if comparison.verdict not in _UNKNOWN and _is_fragile(comparison):
         return "rule that out before you act on it"
     match comparison.verdict:
         case "better":
@@ -122,11 +122,13 @@ def _next(comparison: Comparison) -> str:
     return f"to find out, {_REPLAY}"
 
 
+def _is_fragile(comparison: Comparison) -> bool:
+    return any(result.fragile for result in overall(comparison.results).grounds)
+
+
 def _warnings(comparison: Comparison) -> list[str]:
-    setting = comparison.setting
-    fragile = any(result.fragile for result in overall(comparison.results).grounds)
-    doubts = ["runs without a score could change this verdict"] if fragile else []
-    return [f"Warning: {doubt}." for doubt in (*doubts, *setting.caveats) if doubt]
+    doubts = ["runs without a score could change this verdict"] if _is_fragile(comparison) else []
+    return [f"Warning: {doubt}." for doubt in (*doubts, *comparison.setting.caveats)]
 
 
 def figures(comparison: Comparison) -> list[str]:
@@ -152,7 +154,7 @@ def figures(comparison: Comparison) -> list[str]:
 def _averages(result: Result, comparison: Comparison) -> str:
     effect = result.effect
     first, second = (amount(side.value, effect.metric) for side in (effect.baseline, effect.candidate))
-    before, after = comparison.setting.names
+    before, after = comparison.setting.mentions
     label = sentence_case(effect.metric.label.removeprefix("the "))
     return f"{label}: {first} with {before}, {second} with {after}"
 

@@ -7,7 +7,6 @@ from daydream.analysis.comparing.finding_changes import GAINED, LOST, SHARED, fi
 from daydream.analysis.labels import as_text
 from daydream.report.document import (
     Block,
-    Bullets,
     Column,
     Details,
     Rows,
@@ -59,9 +58,9 @@ def _who(study: Study, comparison: Comparison) -> list[Block]:
     if comparison.by != "replay" or "replay_reviewer" not in runs.columns:
         return []
     sides = runs.select("replay", "replay_reviewer").drop_nulls().unique().sort("replay")
-    return (
-        [Bullets([f"The {side} is {reviewer}." for side, reviewer in sides.rows()])] if sides.height else []
-    )
+    described = sides.with_columns(pl.col("replay_reviewer").str.replace(r"(?s)^`(.*)`", "${1}"))
+    columns = [Column("replay", "Side"), Column("replay_reviewer", "Reviewer", "code")]
+    return [Table(described, columns, "What was run")] if sides.height else []
 
 
 def gained_and_lost(study: Study, comparison: Comparison) -> Section | None:
@@ -72,7 +71,7 @@ def gained_and_lost(study: Study, comparison: Comparison) -> Section | None:
     changes = finding_changes(study.evidence, _sides(study, comparison).drop("name"))
     if changes.is_empty():
         return None
-    before, after = comparison.setting.names
+    before, after = comparison.setting.mentions
     gained, lost = changes.filter(change=GAINED), changes.filter(change=LOST)
     shared = changes.filter("is_candidate", change=SHARED)
     parts = (

@@ -33,7 +33,7 @@ _MOST_BARS = 200
 
 
 def title(comparison: Comparison) -> str:
-    return f"{sentence_case(comparison.setting.subject)} against {comparison.setting.names[0]}"
+    return f"{sentence_case(comparison.setting.subject)} against {comparison.setting.mentions[0]}"
 
 
 def verdict(comparison: Comparison) -> Section:
@@ -60,6 +60,7 @@ def cases(study: Study, comparison: Comparison, lower_is_better: Sequence[str] =
 def of_cases(comparison: Comparison, metric: Metric, table: pl.DataFrame) -> Section:
     """The section for these rows of ``cases_won_and_lost``."""
     before, after = comparison.setting.names
+    candidate = comparison.setting.mentions[1]
     rows = table.select(
         "result",
         "difference",
@@ -92,17 +93,18 @@ def of_cases(comparison: Comparison, metric: Metric, table: pl.DataFrame) -> Sec
                 for result, part in parts.items()
             ]
         ),
-        *([_bars(rows, effects.name(metric))] if 1 < rows.height <= _MOST_BARS else []),
+        *([_bars(rows, metric.label)] if 1 < rows.height <= _MOST_BARS else []),
         *(
             Details(
-                f"{result.capitalize()} by {after} ({part.height:,})", [Table(part, columns, caption=caption)]
+                f"{result.capitalize()} by {candidate} ({part.height:,})",
+                [Table(part, columns, caption=caption)],
             )
             for result, part in parts.items()
             if part.height
         ),
     ]
     lead = (
-        f"On {metric.label}, {after} won {parts['won'].height:,} of the {total} that both sides ran, "
+        f"On {metric.label}, {candidate} won {parts['won'].height:,} of the {total} that both sides ran, "
         f"and lost {parts['lost'].height:,}."
     )
     return Section("cases", "Cases won and lost", blocks, lead)
@@ -166,6 +168,7 @@ def findings(study: Study, comparison: Comparison) -> Section | None:
         Column("before", before, "number", run="before_run"),
         Column("after", after, "number", run="after_run"),
     ]
+    before, after = comparison.setting.mentions
     gained, lost = entries.filter(pl.col("gain") > 0), entries.filter(pl.col("gain") < 0)
     caption = "In how many runs each side found it. A count opens a run, with the finding or the miss."
     blocks: list[Block] = [
@@ -198,7 +201,7 @@ def findings(study: Study, comparison: Comparison) -> Section | None:
                 Details(f"Raised by {name} and not in gold ({part.height:,})", [Table(part, listing)])
             )
     lead = (
-        f"{after} found {counted(gained.height, 'known defect')} more often than {before} did, "
+        f"Against {before}, {after} found {counted(gained.height, 'known defect')} more often, "
         f"and {lost.height:,} less often."
     )
     return Section("findings", "The findings behind them", blocks, lead)

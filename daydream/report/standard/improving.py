@@ -147,7 +147,7 @@ def _examples(examples: pl.DataFrame) -> list[Block]:
     columns = [Column("case_id", "Pull request", run="run_id"), Column("text", "Example", "prose")]
     ids = [name for name in ("run_id", "finding_id", "gold_id") if examples[name].count()]
     table = Table(shown.with_columns(text=pl.Series(texts, dtype=pl.String)), columns, hide_unknown=True)
-    return [table, Link(f"See all {examples.height:,}", Rows(examples.select(ids)))]
+    return [table, Link(f"See {counted(examples.height, 'example')}", Rows(examples.select(ids)))]
 
 
 def _how_to_apply(report: Report, keep: str, description: str) -> list[Block]:
