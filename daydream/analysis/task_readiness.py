@@ -50,6 +50,7 @@ def pairs(frame: pl.DataFrame, baseline: str, candidate: str) -> pl.DataFrame:
 
     return (
         scored.filter(pl.col("arm") != baseline, arm=candidate)
+        .drop((f"{name}_before" for name in measures), strict=False)
         .join(before, on=["case_id", "round"], suffix="_before")
         .with_columns(
             uplift=pl.col("success") - pl.col("success_before"),

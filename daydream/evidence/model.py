@@ -9,7 +9,7 @@ import polars as pl
 from daydream.errors import DaydreamError
 from daydream.evidence import display, edited_tables, selection
 from daydream.evidence.loading.shards import ROW_HASH, StoredTable, in_run_order, row_hash, taken
-from daydream.evidence.schema import RUN_TABLES, TABLES, TEXT, conform, empty
+from daydream.evidence.schema import FLAG, RUN_TABLES, TABLES, TEXT, conform, empty
 from daydream.support.dates import Moment, Period
 
 Table = pl.DataFrame | pl.LazyFrame | StoredTable
@@ -255,10 +255,14 @@ def scan(evidence: Evidence, name: str) -> pl.LazyFrame:
 
 
 def with_columns_held(rows: pl.LazyFrame, **columns: pl.DataType) -> pl.LazyFrame:
-    """The rows with these further columns, null where no reader supplied them."""
+    """The rows with these further columns, null where no reader supplied them.
+
+    A user's column of words can have the name of a flag. It is a label, and says nothing of the flag.
+    """
     held = rows.collect_schema()
+    supplied = {name for name in held if (held[name], columns.get(name)) != (TEXT, FLAG)}
     return rows.with_columns(
-        (pl.col(name) if name in held else pl.lit(None)).cast(dtype, strict=False).alias(name)
+        (pl.col(name) if name in supplied else pl.lit(None)).cast(dtype, strict=False).alias(name)
         for name, dtype in columns.items()
     )
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import stat
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,6 +15,8 @@ from tests.report.histories import odd_tables, page_data, report, scored, tables
 from tests.support import judging
 from tests.support.browser import payloads
 from tests.support.provider import Provider
+
+SAMPLE = Path(__file__).parents[2] / "data" / "sample"
 
 
 def refusal(capsys, *words, status=1):
@@ -139,6 +142,16 @@ def test_odd_tables_give_a_report_or_a_sentence_and_never_a_traceback(seed, caps
         status = main(["report", str(source), *words])
         printed = capsys.readouterr()
         assert ".html" in printed.out if status == 0 else printed.err.startswith("daydream: ")
+
+
+@pytest.mark.parametrize("notebook", ["benchmark", "digest"])
+def test_a_users_column_may_have_the_name_of_one_that_an_analysis_uses(notebook):
+    source = Path(shutil.copytree(SAMPLE, "runs"))
+    expected = report(source, "--notebook", notebook)["summary"].read_text()
+    names = ("index", "found", "acted_on", "settled", "success_before", "task_valid", "path", "kind", "body")
+    runs = [json.loads(line) for line in (source / "runs.jsonl").read_text().splitlines()]
+    (source / "runs.jsonl").write_text("\n".join(json.dumps(dict.fromkeys(names, "x") | run) for run in runs))
+    assert report(source, "--notebook", notebook)["summary"].read_text() == expected
 
 
 def test_a_limit_on_cost_must_be_dollars_and_0_is_a_limit(cli):

@@ -179,8 +179,9 @@ def outliers(facts: pl.DataFrame) -> pl.DataFrame:
 
     Costs and times are skewed, so the distance is taken between logarithms, in median absolute deviations.
     """
-    group = pl.col("index").first().over("reviewer", "model", "run_kind")
-    runs = facts.with_row_index().select("run_id", *OUTLYING, group=group)
+    runs = facts.select(
+        "run_id", *OUTLYING, group=pl.col("run_id").first().over("reviewer", "model", "run_kind")
+    )
     return (
         pl.concat(_outlying(runs, measure) for measure in OUTLYING)
         .sort("times", "run_id", "measure", descending=[True, False, False])

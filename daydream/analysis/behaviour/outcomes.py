@@ -124,7 +124,8 @@ def comments_per_pull_request(evidence: Evidence, findings: pl.DataFrame) -> pl.
     tracked = evidence.runs.join(findings.select(keys).unique(), on=keys, how="semi", nulls_equal=True)
     counts = findings.group_by("run_id").agg(found=pl.len().cast(COUNT))
     return (
-        tracked.join(counts, on="run_id", how="left")
+        tracked.drop("found", strict=False)
+        .join(counts, on="run_id", how="left")
         .select("reviewer", case=case_key(), comments=pl.coalesce("found", "finding_count"))
         .drop_nulls("comments")
         .group_by("reviewer", "case")

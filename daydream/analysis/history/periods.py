@@ -114,7 +114,8 @@ def _reviewed(evidence: Evidence, runs: pl.DataFrame) -> pl.DataFrame:
         .agg(acted_on=(outcome == "acted_on").sum().cast(COUNT), settled=outcome.is_in(OUTCOMES).sum())
     )
     return (
-        runs.join(fates, on="run_id", how="left")
+        runs.drop("acted_on", "settled", strict=False)
+        .join(fates, on="run_id", how="left")
         .group_by("reviewer", "case_id")
         .agg(
             pl.col("acted_on", "settled").sum(),
