@@ -1,6 +1,6 @@
 """Time Daydream on large simulated sources, each figure beside a floor taken in the same run.
 
-    python benchmarks/speed.py [reviewphin] [archive] [large] [startup] [--work DIR] [--repeats N]
+    python benchmarks/speed.py [reviewphin] [archive] [large] [table] [startup] [--work DIR] [--repeats N]
 
 The floor is the time for one core to read the same files and rows and parse them with the standard library.
 Daydream is timed as a whole command, start-up included. Cold means no Daydream cache, with the source already
@@ -9,6 +9,7 @@ The ReviewPhin exports come from ``tools/make_reviewphin.py``, found beside ``DA
 """
 
 import argparse
+import csv
 import json
 import os
 import shutil
@@ -23,6 +24,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
+from plain_tables import simulated_runs
 from simulated_archive import write_archive
 
 DAYDREAM = str(Path(sys.executable).with_name("daydream"))
@@ -157,6 +159,22 @@ def large(work, repeats):
     print(f"| 100,000 runs against 10,000 | {medians[1] / medians[0]:.1f} x | - | - | - |")
 
 
+def csv_floor(path):
+    started = time.perf_counter()
+    with path.open(newline="") as file:
+        for _ in csv.DictReader(file):
+            pass
+    return time.perf_counter() - started
+
+
+def table(work, repeats):
+    source = work / "runs.csv"
+    if not source.exists():
+        simulated_runs(1_000_000).write_csv(source)
+    pairs = [(csv_floor(source), cold_report(source, work / "out")) for _ in range(repeats)]
+    show("Report, a CSV of 1,000,000 runs, cold", [p[1] for p in pairs], [p[0] for p in pairs])
+
+
 def simulated_archive(work):
     source = work / "archive-2000"
     if not source.exists():
@@ -182,7 +200,7 @@ def startup(work, repeats):
 
 
 def main():
-    cases = {case.__name__: case for case in (reviewphin, archive, large, startup)}
+    cases = {case.__name__: case for case in (reviewphin, archive, large, table, startup)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -179,9 +179,7 @@ def outliers(facts: pl.DataFrame) -> pl.DataFrame:
 
     Costs and times are skewed, so the distance is taken between logarithms, in median absolute deviations.
     """
-    runs = facts.select(
-        "run_id", *OUTLYING, group=pl.col("run_id").first().over("reviewer", "model", "run_kind")
-    )
+    runs = facts.select("run_id", *OUTLYING, group=pl.struct("reviewer", "model", "run_kind").hash())
     return (
         pl.concat(_outlying(runs, measure) for measure in OUTLYING)
         .sort("times", "run_id", "measure", descending=[True, False, False])
