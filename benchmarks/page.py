@@ -3,8 +3,9 @@
     python -m benchmarks.page [RUNS...] [--repeats N]
 
 The reviews are simulated. Their text is drawn word by word from Python's own manual, so that it compresses no
-better than real findings do; the ratio is printed. Times are medians in Chromium, from the start of loading
-the file to the first frame drawn after the event, each in a new browser context.
+better than real findings do; the ratio is printed. Over 100,000 runs, the source is a table of runs with no
+findings. Times are medians in Chromium, from the start of loading the file to the first frame drawn after the
+event, each in a new browser context.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from pydoc_data.topics import topics
 
 import polars as pl
 
+from benchmarks.plain_tables import simulated_runs
 from tests.support.browser import chromium, payloads
 
 WORDS = [word for word in " ".join(topics.values()).split() if any(map(str.isalpha, word))]
@@ -95,7 +97,7 @@ def visit(browser, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("runs", nargs="*", type=int, default=[200, 10_000])
+    parser.add_argument("runs", nargs="*", type=int, default=[200, 10_000, 1_000_000])
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     print("| Runs | Text compresses | Size | Runs in full detail | Usable | First chart | A filter |")
@@ -103,7 +105,11 @@ def main():
     with tempfile.TemporaryDirectory() as work, chromium() as browser:
         for count in arguments.runs:
             source = Path(work, str(count))
-            ratio = write_source(source, count)
+            if count > 100_000:
+                source, ratio = source.with_suffix(".csv"), "-"
+                simulated_runs(count).write_csv(source)
+            else:
+                ratio = f"{write_source(source, count):.1f} x"
             command = [sys.executable, "-m", "daydream", "report", source, "--out", Path(work, "out")]
             printed = subprocess.run([*command, "--json", "-"], check=True, stdout=subprocess.PIPE).stdout
             path = Path(json.loads(printed)["report"])
@@ -112,7 +118,7 @@ def main():
             visits = [visit(browser, path) for _ in range(arguments.repeats)]
             times = " | ".join(f"{statistics.median(column):.2f} s" for column in zip(*visits, strict=True))
             size = path.stat().st_size / 1e6
-            print(f"| {count:,} | {ratio:.1f} x | {size:.2f} MB | {detailed:,} | {times} |", flush=True)
+            print(f"| {count:,} | {ratio} | {size:.2f} MB | {detailed:,} | {times} |", flush=True)
 
 
 if __name__ == "__main__":

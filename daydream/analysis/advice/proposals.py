@@ -214,7 +214,7 @@ def _found_by_others(defects: pl.DataFrame) -> Iterator[Proposal]:
     )
     if commonest:
         effect += f" The commonest themes are {listed(commonest)}."
-    headline = "Aim the prompt at the sorts of defect that others find and it does not."
+    headline = f"Aim the prompt at defects like the {missed.height:,} that others found and it did not."
     yield Proposal(
         "prompt",
         headline,
