@@ -1,7 +1,6 @@
 """Which problems in the sources could change a given verdict, and what took no part in it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import polars as pl
 
@@ -10,7 +9,7 @@ from daydream.analysis.metrics import METRICS, Metric
 from daydream.evidence import model
 from daydream.evidence.model import Evidence
 from daydream.evidence.schema import ACCOUNT, SCHEMAS, TEXT
-from daydream.support.wording import counted, listed
+from daydream.support.wording import counted, listed, located
 
 OWN_COLUMN = "own column"
 """In shared evidence, stands for a column of the user's that is no longer there."""
@@ -64,10 +63,7 @@ def doubts(
         used = _SELECTING.union(_SET_UP, () if paired else _ADJUSTING, *map(_inputs, metrics))
         unrelated = ~name.is_in(list(used))
     relevant = problems.filter(~of_another_run.fill_null(False), ~(unrelated & (name != by)).fill_null(False))
-    return tuple(
-        message if not path or Path(path).name in message else f"{path}: {message}"
-        for path, message in relevant.select("path", "message").rows()
-    )
+    return tuple(located(path, message) for path, message in relevant.select("path", "message").rows())
 
 
 def leaderboard_doubts(evidence: Evidence) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import math
 from daydream.cli import options
 from daydream.errors import UsageError
 from daydream.support.progress import notice, warn
-from daydream.support.wording import counted
+from daydream.support.wording import counted, located
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -118,7 +118,9 @@ def run(arguments: argparse.Namespace) -> int:
             0, named=True
         )
         count = counted(loaded.problems.height, "problem")
-        warn(f"{count} in the sources; `daydream check` lists all. {first['path']}: {first['message']}")
+        warn(
+            f"{count} in the sources; `daydream check` lists all. {located(first['path'], first['message'])}"
+        )
     columns = loaded.runs.columns
     by = column_named(arguments.by, columns)
     metrics, lower = (

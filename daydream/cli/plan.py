@@ -6,7 +6,7 @@ from daydream.cli import options
 from daydream.cli.compare import column_named, columns_named, sizes, split_of
 from daydream.errors import UsageError
 from daydream.support.progress import warn
-from daydream.support.wording import counted
+from daydream.support.wording import counted, located
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     loaded = load(options.source_paths(arguments), output_dir=folder, **options.loading(arguments))
     if problems := loaded.problems.height:
         first = loaded.problems.row(0, named=True)
-        warn(f"{counted(problems, 'problem')} in the sources. {first['path']}: {first['message']}")
+        warn(f"{counted(problems, 'problem')} in the sources. {located(first['path'], first['message'])}")
     columns = loaded.runs.columns
     plan = plan_trial(
         loaded.select(arguments.since, arguments.until, arguments.modes),

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from daydream.support.progress import notice, warn
+from daydream.support.wording import located
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,6 @@ def run(arguments: argparse.Namespace) -> int:
         notice(f"daydream: {error}")
         return 2
     for path, message in evidence.problems.select("path", "message").rows():
-        warn(f"{path}: {message}" if path else message)
+        warn(located(path, message))
     print(markdown(evidence), end="")
     return 0

@@ -2,6 +2,7 @@
 
 import math
 from datetime import date, datetime
+from pathlib import Path
 from typing import Any, Literal
 
 Format = Literal[
@@ -110,3 +111,8 @@ def abridged(output: str, most: int) -> str:
 
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def located(path: str | None, message: str) -> str:
+    """A problem's message, after the path of its file unless the message already names that."""
+    return message if not path or Path(path).name in message else f"{path}: {message}"

@@ -28,6 +28,7 @@ from daydream.support.files import encodable
 from daydream.support.parallel import Processes, local_workers, map_batches
 from daydream.support.paths import output_folder
 from daydream.support.progress import progress, warn
+from daydream.support.wording import located
 
 PROCESSES_FROM = 400
 """With fewer units than this to read, starting worker processes costs more than it saves."""
@@ -191,7 +192,7 @@ def _no_runs(sources: Sequence[Path], failures: Mapping[Path, _Failure], evidenc
         return DaydreamError(max(failures.values(), key=lambda failure: failure.affects_verdict).message)
     worst_first = evidence.problems.sort("affects_verdict", descending=True, maintain_order=True)
     for path, message in worst_first.select("path", "message").head(1).iter_rows():
-        return DaydreamError(message if Path(path).name in message else f"{path}: {message}")
+        return DaydreamError(located(path, message))
     return DaydreamError(f"There are no runs in {', '.join(map(str, sources))}; give a source that has some.")
 
 
