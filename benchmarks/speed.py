@@ -92,7 +92,7 @@ def show(work, samples, floors=()):
     against = f"{base:.2f} s | {median / base:.2f}" if base else "- | -"
     spread = f"{min(seconds):.2f} to {max(seconds):.2f}"
     print(
-        f"| {work} | {median:.2f} s ({spread}) | {against} | {f'{peak:,.0f} MB' if base else '-'} |",
+        f"| {work} | {median:.2f} s ({spread}) | {against} | {f'{peak:,.0f} MiB' if base else '-'} |",
         flush=True,
     )
     return median
