@@ -153,7 +153,8 @@ def test_without_fixes_it_shows_the_findings_gained_and_lost_and_writes_outside_
     outcome = json.loads(said.out)
     assert "No fix was found" in said.err
     assert outcome["verdict"] == "not_measured"
-    assert "raises 2 findings that baseline does not, and drops 1" in Path(outcome["report"]).read_text()
+    page = Path(outcome["report"]).read_text()
+    assert "raises 2 findings that the baseline does not, and drops 1" in page
     assert clone.state() == before
 
 
