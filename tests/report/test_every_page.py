@@ -10,19 +10,13 @@ import pytest
 
 from daydream.support.paths import bundled
 from tests.report.test_fragments import snapshots
-from tests.support.browser import LAYOUT_FAULTS, UNFOLD, chromium, opened
+from tests.support.browser import LAYOUT_FAULTS, UNFOLD, opened
 from tests.support.firefox import firefox
 from tests.support.installation import ROOT
 
 NOTEBOOKS = [path.stem for path in sorted(bundled("notebooks").glob("*.ipynb"))]
 DESKTOP, PHONE = 1280, 390
 FIRST_RUN = ".run-list tbody .link"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

@@ -11,19 +11,13 @@ import daydream
 from daydream.report import Column, Report, Rows, Table
 from daydream.report.html import finding_data
 from tests.report.histories import contest, report, scored, tables
-from tests.support.browser import chromium, opened
+from tests.support.browser import opened
 
 MARKDOWN = (
     "**Bold** and `code`.\n\n- one\n- two\n\n![x](https://x.example/a.png) <img src=https://x.example/b.png>"
     " <script>alert(1)</script> [run](javascript:alert(1))\n\n```diff\n-old\n+new\n```"
 )
 OUTCOMES = ("acted_on", "ignored", "ignored", "dismissed")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

@@ -10,15 +10,9 @@ from daydream.report.html import payloads
 from daydream.report.notebook import Report
 from tests.report.histories import contest, page_data, report, scored, tables
 from tests.support import browser as support
-from tests.support.browser import chromium, opened
+from tests.support.browser import opened
 
 NASTY = "</script><a href=//x.example>$'{{ x }}</a> & <b>%{y}</b> $&"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
