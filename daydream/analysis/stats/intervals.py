@@ -20,7 +20,7 @@ MIN_CASES = 5
 
 
 def t_quantile(degrees_of_freedom: Any, probability: Any = 1 - ALPHA / 2) -> Any:
-    from scipy import special  # slow to import, and the loader may do so while it waits
+    from scipy import special  # slow to import
 
     return special.stdtrit(degrees_of_freedom, probability)
 
